@@ -1,0 +1,3 @@
+from plg_crawler_assets.cli import main
+
+main()

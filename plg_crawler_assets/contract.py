@@ -1,0 +1,83 @@
+"""The wire models of docs/plg-api.yaml, shared by the pipeline's client and the bundled crawler.
+
+Readers on both sides ignore fields that they do not know.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+MAX_BATCH = 1000
+MAX_REFERENCE_LENGTH = 191
+NOT_FOUND = "not_found"
+
+DataTypeName = Literal["product", "reviews", "category_ranking_group", "sq_ranking_group"]
+InputType = Literal["jan", "asin", "rakuten_id"]
+
+
+def _digits_to_int(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.isascii() and value.isdigit() else value
+
+
+# Strict, because a float or a boolean read as an id would name some other config.
+Int64 = Annotated[int, Field(strict=True, ge=-(2**63), le=2**63 - 1)]
+Id = Annotated[Int64, BeforeValidator(_digits_to_int)]
+
+
+class Config(BaseModel):
+    id: Id | None = None
+    reference: str = Field(max_length=MAX_REFERENCE_LENGTH)
+    mall_id: Id
+    schedule_id: Int64 | None
+    schedule_priority: Int64 | None
+    active: bool = Field(strict=True)
+    input: str | None = None
+    input_type: InputType | None = None
+    category_id: str | None = None
+    keyword: str | None = None
+
+
+class Batch(BaseModel):
+    data_type: DataTypeName
+    configs: list[Config] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Stored(BaseModel):
+    reference: str
+    id: Id
+
+
+class Rejection(BaseModel):
+    reference: str
+    message: str
+    code: str | None = None
+
+
+class BatchResult(BaseModel):
+    data: list[Stored]
+    errors: list[Rejection] | None = None
+
+
+class Failure(BaseModel):
+    config_id: Id
+    failed_at: str
+    reason: str | None = None
+
+
+class FailurePage(BaseModel):
+    data: list[Failure]
+    has_next: bool
+
+
+class Success(BaseModel):
+    config_id: Id
+    succeeded_at: str
+
+
+class SuccessPage(BaseModel):
+    data: list[Success]
+    has_next: bool
+
+
+class Problem(BaseModel):
+    message: str = ""

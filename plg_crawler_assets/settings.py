@@ -1,0 +1,146 @@
+"""Settings, read from the environment. docs/settings.md describes each one."""
+
+import codecs
+import io
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from dotenv import dotenv_values
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class SettingError(Exception):
+    """A setting is missing or wrong. The message names it and never repeats its value."""
+
+
+def load_env_file(path: Path = Path(".env")) -> None:
+    """Add the file's variables to the environment; those already set there win."""
+    if not path.is_file():
+        return
+    raw = path.read_bytes()
+    # PowerShell's `>` writes UTF-16, and Notepad may add a BOM or save comments as cp932.
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode("cp932", errors="replace")
+    for name, value in dotenv_values(stream=io.StringIO(text)).items():
+        if value is not None:
+            os.environ.setdefault(name, value)
+
+
+def _split_codes(value: Any) -> Any:
+    return [code.strip() for code in value.split(",")] if isinstance(value, str) else value
+
+
+def _distinct(count: int) -> AfterValidator:
+    def check(codes: tuple[int, ...]) -> tuple[int, ...]:
+        if len(codes) != count or len(set(codes)) != count:
+            raise ValueError(f"it takes {count} different integers, separated by commas")
+        return codes
+
+    return AfterValidator(check)
+
+
+def _http_url(url: SecretStr | None) -> SecretStr | None:
+    if url is None:
+        return None
+    text = url.get_secret_value().strip()
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not text.isprintable():
+        raise ValueError("it must be an http:// or https:// address")
+    return SecretStr(text)
+
+
+Codes = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_split_codes)]
+HttpAddress = Annotated[SecretStr | None, AfterValidator(_http_url)]
+
+
+class SharedSettings(BaseSettings):
+    """What the pipeline and the bundled crawler both read."""
+
+    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+
+    plg_home: Path = Path(".plg")
+    plg_api_token: SecretStr | None = None
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read the environment; `overrides` win over it."""
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise SettingError(f"{str(first['loc'][0]).upper()} is not valid: {cause}.") from None
+
+    @field_validator("plg_home")
+    @classmethod
+    def _expand_home(cls, home: Path) -> Path:
+        return home.expanduser()
+
+    @field_validator("plg_api_token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        text = token.get_secret_value().strip() if token else ""
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("it may hold only printable ASCII characters")
+        return SecretStr(text) if text else None
+
+
+class Settings(SharedSettings):
+    """The pipeline's settings."""
+
+    gb_console_url: SecretStr | None = None
+    gb_sending_codes: Annotated[Codes, _distinct(3)] = (0, 1, 2)
+    gb_crawl_codes: Annotated[Codes, _distinct(4)] = (0, 1, 2, 3)
+    gb_active_codes: Codes = Field((1,), min_length=1)
+
+    plg_api_url: HttpAddress = None
+    # A reference is at most 191 characters, of which the type and the row id take up to 44.
+    plg_reference_prefix: str = Field("gb_console", min_length=1, max_length=147)
+    plg_batch_size: int = Field(100, ge=1, le=1000)
+    plg_concurrency: int = Field(4, ge=1, le=64)
+    plg_lease_seconds: float = Field(60, gt=0)
+    plg_timeout_seconds: float = Field(30, gt=0)
+    plg_retry_base_seconds: float = Field(60, ge=0)
+    plg_dialect: str | None = None
+    plg_unknown_create: Literal["resend", "hold"] | None = None
+    plg_timezone: str = "Asia/Tokyo"
+    plg_pull_successes: bool = False
+    plg_history_days: float = Field(90, gt=0)
+    plg_slack_webhook_url: HttpAddress = None
+
+    plg_autostart: bool = False
+    plg_create_cron: str = "*/5 * * * *"
+    plg_update_cron: str = "*/5 * * * *"
+    plg_failures_cron: str = "*/30 * * * *"
+
+    @field_validator("plg_timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("it must name a time zone, such as Asia/Tokyo") from None
+        return name
+
+    @property
+    def holds_unknown_creates(self) -> bool:
+        """Another dialect's server is not known to honour `reference`, so it holds by default."""
+        return (self.plg_unknown_create or ("hold" if self.plg_dialect else "resend")) == "hold"

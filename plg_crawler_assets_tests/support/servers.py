@@ -1,0 +1,158 @@
+"""Real database servers on loopback, started and stopped by whoever needs one."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60, what="the condition"):
+    """Poll until `condition` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def missing(what, how):
+    """Skip for want of a program; in CI, where everything is installed, fail."""
+    message = f"{what} is not installed: {how}"
+    if os.environ.get("CI") == "true":
+        pytest.fail(message)
+    pytest.skip(message)
+
+
+def find_program(name, *folders):
+    return shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+
+
+class DatabaseServer:
+    """`durable=False` turns fsync off, which no test can see; benchmarks leave it on."""
+
+    def __init__(self, durable=False):
+        self.durable = durable
+        self.port = free_port()
+        self.process = None
+
+    def __enter__(self):
+        self.locate()
+        self.folder = Path(tempfile.mkdtemp(prefix="plg-db-"))
+        # Neither server agrees to run as root.
+        self.as_user = {"user": "nobody"} if IS_ROOT else {}
+        if IS_ROOT:
+            shutil.chown(self.folder, "nobody")
+        self.data = self.folder / "data"
+        done = subprocess.run(
+            self.install_command(), capture_output=True, text=True, cwd=self.folder, **self.as_user
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self.serve_command(), stdout=log, stderr=log, cwd=self.folder, **self.as_user
+            )
+        wait_until(self._answers, what=type(self).__name__)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(60)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        try:
+            self.admin("SELECT 1")
+        except sa.exc.OperationalError:
+            return False
+        return True
+
+    def admin(self, *statements, database=None):
+        """Run statements as the superuser, and return the rows of the last."""
+        url = self.url(database or self.admin_database)
+        engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        with engine.connect() as connection:
+            for statement in statements:
+                result = connection.execute(sa.text(statement))
+            return result.all() if result.returns_rows else []
+
+    def new_database(self):
+        """Create an empty database and return its URL."""
+        name = f"t{uuid.uuid4().hex[:12]}"
+        self.admin(f"CREATE DATABASE {name} {self.database_options}")
+        return self.url(name)
+
+
+class Postgres(DatabaseServer):
+    admin_database = "postgres"
+    database_options = ""
+    stop_signal = 2  # SIGINT, the fast shutdown: SIGTERM would wait for every client
+
+    def locate(self):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self.initdb = find_program("initdb", *debian)
+        if not self.initdb:
+            missing("PostgreSQL", "apt-get install postgresql, or brew install postgresql")
+
+    def install_command(self):
+        options = ["--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale"]
+        return [self.initdb, "--no-sync", *options, self.data]
+
+    def serve_command(self):
+        command = [Path(self.initdb).with_name("postgres"), "-D", self.data, "-p", str(self.port)]
+        return [*command, "-h", "127.0.0.1", "-k", "", *([] if self.durable else ["-F"])]
+
+    def url(self, database):
+        return f"postgresql+psycopg2://postgres@127.0.0.1:{self.port}/{database}"
+
+
+class MariaDb(DatabaseServer):
+    admin_database = "mysql"
+    # The console's own collation: it ignores case, kana marks and trailing spaces.
+    database_options = "CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci"
+    stop_signal = 15
+
+    def locate(self):
+        self.server = find_program("mariadbd", "/usr/sbin")
+        if not self.server:
+            missing("MariaDB", "apt-get install mariadb-server, or brew install mariadb")
+
+    def install_command(self):
+        options = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+        return ["mariadb-install-db", *self._options(), *options]
+
+    def _options(self):
+        lax = ["--innodb-flush-log-at-trx-commit=0", "--debug-no-sync", "--innodb-file-per-table=0"]
+        return ["--no-defaults", f"--datadir={self.data}", *([] if self.durable else lax)]
+
+    def serve_command(self):
+        address = ["--bind-address=127.0.0.1", f"--port={self.port}"]
+        return [self.server, *self._options(), *address, f"--socket={self.folder}/socket"]
+
+    def url(self, database):
+        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{database}"
