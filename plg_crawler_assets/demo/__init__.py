@@ -1,0 +1,1 @@
+"""The sample wishlist, and the sample shop that it is crawled from."""

@@ -1,0 +1,152 @@
+"""The sample shop's pages, as a pure function of the address and the time."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+from urllib.parse import parse_qsl, unquote, urlencode
+
+from plg_crawler_assets.demo.catalog import CATEGORIES, PRODUCTS, REVIEWS, Product
+
+PAGE_SIZE = 3
+_BY_CODE = {product.code: product for product in PRODUCTS}
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    content_type: str
+    body: bytes
+
+
+def reply_to(address: str, now: float) -> Reply:
+    path, _, query_text = address.partition("?")
+    query = dict(parse_qsl(query_text))
+    match [unquote(part) for part in path.strip("/").split("/")]:
+        case ["robots.txt"]:
+            return Reply(200, "text/plain", b"User-agent: *\nDisallow: /cart\n")
+        case [""]:
+            return _home()
+        case ["search"]:
+            words = query.get("q", "").casefold().split()
+            found = [p for p in PRODUCTS if all(word in p.name.casefold() for word in words)]
+            return _paged(f"検索: {query.get('q', '')}", _ranked(found, now), query)
+        case ["ranking", category] if category in CATEGORIES:
+            found = [product for product in PRODUCTS if product.category_id == category]
+            return _paged(f"ランキング: {CATEGORIES[category]}", _ranked(found, now), query)
+        case [first, second] if product := _find(first, second):
+            return _product(product, now)
+        case [first, second, "reviews"] if product := _find(first, second):
+            return _paged(product.name, _reviews(product), query, product.language)
+    return _not_found()
+
+
+def price_at(product: Product, now: float) -> int:
+    """Within 15% of the list price, in steps of ten yen."""
+    return round(product.list_price * (1 + 0.15 * _wave(f"price {product.code}", now)) / 10) * 10
+
+
+def _wave(seed: str, now: float) -> float:
+    """From -1 to 1. One part turns in minutes, for a short demo, and one in days."""
+    phase = zlib.crc32(seed.encode())
+    quick, slow = 600 + phase % 900, 86_400 * (3 + phase % 5)
+    return sum(math.sin(math.tau * now / period + phase) for period in (quick, slow)) / 2
+
+
+def _find(first: str, second: str) -> Product | None:
+    return _BY_CODE.get(second if first == "items" else f"{first}:{second}")
+
+
+def _path(product: Product) -> str:
+    shop, colon, item = product.code.partition(":")
+    return f"/{shop}/{item}/" if colon else f"/items/{product.code}"
+
+
+def _price(product: Product, now: float) -> str:
+    price = price_at(product, now)
+    shown = f"{price:,}円" if product.language == "ja" else f"¥{price:,}"
+    return f'<span class="price">{shown}</span>'
+
+
+def _home() -> Reply:
+    links = "".join(
+        f'<li><a href="/ranking/{category}">{escape(name)}</a></li>'
+        for category, name in CATEGORIES.items()
+    )
+    form = '<form action="/search"><input name="q" aria-label="検索"><button>検索</button></form>'
+    return _page("サンプルショップ", f"{form}<ul>{links}</ul>")
+
+
+def _product(product: Product, now: float) -> Reply:
+    offer = {"@type": "Offer", "price": price_at(product, now), "priceCurrency": "JPY"}
+    linked = {"@type": "Product", "name": product.name, "sku": product.code, "offers": offer}
+    head = (
+        f'<meta name="description" content="{escape(product.name)}">'
+        f'<meta property="og:title" content="{escape(product.name)}">'
+        f'<link rel="canonical" href="{_path(product)}">'
+        f'<script type="application/ld+json">{json.dumps(linked)}</script>'
+    )
+    reviews, cart = ("レビュー", "カート") if product.language == "ja" else ("Reviews", "Cart")
+    body = (
+        f"<p>{_price(product, now)}</p>"
+        f'<p><a href="{_path(product).rstrip("/")}/reviews">{reviews}</a> '
+        f'<a href="/cart">{cart}</a></p>'
+    )
+    return _page(product.name, body, head=head, language=product.language, charset=product.charset)
+
+
+def _reviews(product: Product) -> list[str]:
+    pool, seed = REVIEWS[product.language], zlib.crc32(product.code.encode())
+    chosen = [pool[(seed + step) % len(pool)] for step in range(4 + seed % 4)]
+    return [
+        f'<li class="review"><span class="stars" data-value="{stars}">{"★" * stars}</span> '
+        f'<span class="text">{escape(text)}</span></li>'
+        for stars, text in chosen
+    ]
+
+
+def _ranked(products: Iterable[Product], now: float) -> list[str]:
+    return [
+        f'<li class="product" data-code="{product.code}">'
+        f'<a href="{_path(product)}">{escape(product.name)}</a> {_price(product, now)}</li>'
+        # By the minute, so that the pages of one visit nearly always agree.
+        for product in sorted(products, key=lambda p: _wave(f"rank {p.code}", now // 60 * 60))
+    ]
+
+
+def _paged(title: str, entries: list[str], query: dict[str, str], language: str = "ja") -> Reply:
+    pages = range(1, max(1, math.ceil(len(entries) / PAGE_SIZE)) + 1)
+    page = next((number for number in pages if str(number) == query.get("page", "1")), None)
+    if page is None:
+        return _not_found()
+    start = (page - 1) * PAGE_SIZE
+    body = f'<ol start="{start + 1}">{"".join(entries[start : start + PAGE_SIZE])}</ol>'
+    if page + 1 in pages:
+        following = escape(urlencode({**query, "page": page + 1}))
+        body += f'<a rel="next" href="?{following}">{"次へ" if language == "ja" else "Next"}</a>'
+    return _page(title, body, language=language)
+
+
+def _not_found() -> Reply:
+    return _page("見つかりません / Not found", '<a href="/">サンプルショップ</a>', status=404)
+
+
+def _page(
+    title: str,
+    body: str,
+    *,
+    head: str = "",
+    language: str = "ja",
+    charset: str = "UTF-8",
+    status: int = 200,
+) -> Reply:
+    html = (
+        f'<!doctype html>\n<html lang="{language}"><head><meta charset="{charset}">'
+        f"<title>{escape(title)}</title>{head}</head>\n"
+        f"<body><h1>{escape(title)}</h1>\n{body}</body></html>\n"
+    )
+    # Japanese shops that declare Shift_JIS serve Microsoft's superset of it.
+    codec = "cp932" if charset == "Shift_JIS" else charset
+    return Reply(status, f"text/html; charset={charset}", html.encode(codec))
