@@ -1,9 +1,12 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
+from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import MariaDb, Postgres
+from plg_crawler_assets_tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -30,3 +33,38 @@ def postgres():
 def mariadb():
     with MariaDb() as server:
         yield server
+
+
+@pytest.fixture
+def plg():
+    with FakePlg() as server:
+        yield server
+    assert server.breaches == []
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/console.db"
+    return request.getfixturevalue(request.param).new_database()
+
+
+@pytest.fixture
+def bare_world(database_url, plg):
+    """On each database, before `init`."""
+    with closing(World(database_url, plg)) as world:
+        yield world
+
+
+@pytest.fixture
+def world(bare_world):
+    """On each database."""
+    return bare_world.init()
+
+
+@pytest.fixture
+def small_world(tmp_path, plg):
+    """On SQLite alone, for tests to which the database makes no difference."""
+    with closing(World(f"sqlite:///{tmp_path}/console.db", plg)) as world:
+        yield world.init()

@@ -1,21 +1,34 @@
 """The `plg-crawler` command. Commands import what they need when called, so that it starts fast."""
 
+import signal
+
 import typer
 
+from plg_crawler_assets.cli import crawler, ledger, status, sync
 from plg_crawler_assets.cli.terminal import fail
+from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, load_env_file
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    help="Keep the console's wishlist in step with the PLG crawler.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
-
-@app.callback()
-def _describe() -> None:
-    """Keep the console's wishlist in step with the PLG crawler."""
+for group in (ledger, sync, status, crawler):
+    group.register(app)
 
 
 def main() -> None:
+    # SIGTERM acts as Ctrl-C does, so that a pass stores what is in flight and frees its lease.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     load_env_file()
     try:
         app(prog_name="plg-crawler")
-    except SettingError as error:
+    except UsageError as error:
+        fail(str(error), code=2)
+    except (SettingError, SyncError) as error:
         fail(str(error))

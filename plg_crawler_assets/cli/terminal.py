@@ -1,8 +1,12 @@
 """Writing to the terminal. Strangers' text stays text: no escape codes and no markup."""
 
+import json
 import re
 import sys
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
+
+from pydantic_core import to_jsonable_python
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -23,3 +27,25 @@ def warn(text: str) -> None:
 def fail(message: str, code: int = 1) -> NoReturn:
     warn(f"error: {message}")
     raise SystemExit(code)
+
+
+def say_json(value: object) -> None:
+    """JSON escapes the low control characters itself; the others are escaped here."""
+    text = json.dumps(to_jsonable_python(value), ensure_ascii=False, indent=2)
+    lines = (_CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], s) for s in text.split("\n"))
+    print("\n".join(line.replace("\x7f", "\\u007f") for line in lines), flush=True)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, never wrapped or cut, so that they can be searched and pasted."""
+    from rich.cells import cell_len
+
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (text + " " * (w - cell_len(text)) for text, w in zip(line, widths, strict=True))
+        say("  ".join(padded).rstrip())
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else printable(value)

@@ -1,0 +1,29 @@
+"""What several commands share: their data type, and the console that they open."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
+from plg_crawler_assets.settings import Settings
+
+if TYPE_CHECKING:
+    from plg_crawler_assets.console_db.console import Console
+
+_NAMES = ", ".join(f"{each.name} ({each.cli_name})" for each in DATA_TYPES)
+
+OneType = Annotated[str, typer.Option("--data-type", metavar="T", help=f"One of {_NAMES}.")]
+AnyType = Annotated[
+    str | None, typer.Option("--data-type", metavar="T", help=f"Only one of {_NAMES}.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def chosen_types(name: str | None) -> tuple[DataType, ...]:
+    return DATA_TYPES if name is None else (data_type_named(name),)
+
+
+def open_console() -> "Console":
+    from plg_crawler_assets.console_db.console import Console
+
+    return Console(Settings.load())

@@ -1,0 +1,67 @@
+"""`sync`, and the two commands that existing crontabs call."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types
+from plg_crawler_assets.contract import MAX_BATCH
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.reasons import Operation
+
+
+class Mode(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(sync)
+    app.command("plg-api:sending-configs-to-crawler")(send_configs)
+    app.command("plg-api:sync-crawl-failed-from-crawler")(sync_failed_crawls)
+
+
+def sync(
+    data_type: AnyType = None,
+    max_rows: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Send at most N rows in all.")
+    ] = None,
+    allow_mass_change: Annotated[
+        bool,
+        typer.Option("--allow-mass-change", help="Pause or forget over 20% of a type's configs."),
+    ] = False,
+) -> None:
+    """Create configs, update them, then pull failed crawls."""
+    _run(chosen_types(data_type), list(Operation), None, max_rows, allow_mass_change)
+
+
+def send_configs(
+    mode: Annotated[Mode, typer.Option(case_sensitive=False, help="Which pass to run.")],
+    data_type: OneType,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_BATCH, help="The batch size.")] = 100,
+) -> None:
+    """Run one type's create pass or update pass."""
+    _run(chosen_types(data_type), [Operation[mode.name]], limit)
+
+
+def sync_failed_crawls(
+    data_type: OneType,
+    limit: Annotated[int, typer.Option(min=1, help="The page size.")] = 100,
+) -> None:
+    """Pull one type's failed crawls, and mark their rows."""
+    _run(chosen_types(data_type), [Operation.PULL], limit)
+
+
+def _run(
+    data_types: Sequence[DataType],
+    operations: Sequence[Operation],
+    limit: int | None,
+    max_rows: int | None = None,
+    allow_mass_change: bool = False,
+) -> None:
+    from plg_crawler_assets.cli.passes import run_passes
+
+    if not run_passes(data_types, operations, limit, max_rows, allow_mass_change):
+        raise typer.Exit(1)

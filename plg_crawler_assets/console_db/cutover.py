@@ -1,0 +1,105 @@
+"""What `init` does to the database: creating tables, and taking over the configs that exist."""
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db import console_tables, ledger_tables
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.flavours import Access, Expression
+from plg_crawler_assets.console_db.migrations import migrate, migration_sql
+from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.reasons import Operation
+
+
+def _tables_with_defaults(console: Console) -> sa.MetaData:
+    """So that a row inserted with only its target is new and active, in this console's codes."""
+    codes, metadata = console.codes, sa.MetaData()
+    defaults = {
+        "sending_status": codes.sending.not_sent,
+        "crawl_status": codes.crawl.new,
+        "status": codes.active[0],
+    }
+    for table in console_tables.metadata.sorted_tables:
+        for column in table.to_metadata(metadata).columns:
+            if column.name in defaults:
+                column.server_default = sa.DefaultClause(sa.text(str(defaults[column.name])))
+    return metadata
+
+
+def create_console_tables(console: Console) -> None:
+    """Those that are missing; a table that exists is left as it is."""
+    if console.file and not console.file.exists():
+        try:
+            console.file.parent.mkdir(parents=True, exist_ok=True)
+            # Only for a file of our own making: readers then never block the writer.
+            with console.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        except (OSError, sa.exc.OperationalError):
+            raise SyncError(
+                f"Cannot create {console.file}. Check PLG_HOME and GB_CONSOLE_URL."
+            ) from None
+    console.write(_tables_with_defaults(console).create_all)
+
+
+def migrate_ledger(console: Console) -> None:
+    console.write(migrate, Access.SCAN)
+
+
+def ddl(console: Console, *, with_console_tables: bool) -> str:
+    dialect = console.engine.dialect
+    tables = _tables_with_defaults(console).sorted_tables if with_console_tables else []
+    creates = (sa.schema.CreateTable(table, if_not_exists=True) for table in tables)
+    theirs = "".join(f"{str(create.compile(dialect=dialect)).strip()};\n\n" for create in creates)
+    return theirs + migration_sql(dialect.name)
+
+
+def count_by_status(console: Console, data_type: DataType) -> list[tuple[int | None, bool, int]]:
+    """(sending_status, whether they have a config id, how many rows)."""
+    row = console_tables.TABLES[data_type].c
+    groups = (row.sending_status, flag(row.crawl_config_id.is_not(None)))
+    query = sa.select(*groups, sa.func.count()).group_by(*groups).order_by(*groups)
+    found = console.read(lambda connection: connection.execute(query).all(), Access.SCAN)
+    return [(status, bool(has_id), count) for status, has_id, count in found]
+
+
+def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
+    """Give each row that has a config its entry, and open the type for passes, all at once."""
+    view = RowView(console, data_type)
+    row = view.row.c
+    has_target = view.owner.c.id.is_not(None)
+    trusted = has_target & (row.sending_status == view.codes.sending.sent) if adopt else sa.false()
+
+    def where(condition: Expression, prefix: str) -> dict[str, Expression]:
+        values = view.current.named(prefix).items()
+        return {name: sa.case((condition, value)) for name, value in values}
+
+    def work(connection: sa.Connection) -> None:
+        columns = {
+            "row_id": row.id,
+            "config_id": row.crawl_config_id,
+            "acked_at": sa.case((trusted, number(console.now(connection)))),
+            "asked": 1 - flag(trusted),
+            **where(trusted, "acked_"),
+            **where(has_target, "tried_"),
+        }
+        # Nobody knows whose values a config with two rows holds, so neither row is given it.
+        rows = view.rows(*labelled(**columns)).where(
+            row.crawl_config_id.is_not(None), view.uncontested(view.contested(connection))
+        )
+        entries = ledger_tables.ENTRIES[data_type]
+        connection.execute(console.flavour.upsert(entries, rows, overwrite=False))
+        connection.execute(sa.insert(ledger_tables.types).values(data_type=data_type.code))
+        lines = [{"data_type": data_type.code, "operation": int(each)} for each in Operation]
+        connection.execute(sa.insert(ledger_tables.leases), lines)
+        connection.execute(sa.insert(ledger_tables.progress), lines)
+
+    console.write(work, Access.SCAN)
+
+
+def ask_resend(console: Console, data_type: DataType) -> None:
+    """Have the next update pass send every config again."""
+    entries = ledger_tables.ENTRIES[data_type]
+    ask = sa.update(entries).where(entries.c.config_id.is_not(None))
+    ask = ask.values(asked=entries.c.asked + 1, next_attempt_at=None)
+    console.write(lambda connection: connection.execute(ask), Access.SCAN)

@@ -1,0 +1,252 @@
+"""Everything that differs between SQLite, PostgreSQL and MySQL/MariaDB."""
+
+import json
+import math
+import sqlite3
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql, postgresql, sqlite
+
+Expression = sa.ColumnElement[Any]
+Query = sa.Select[*tuple[Any, ...]]
+Row = sa.Row[*tuple[Any, ...]]
+Columns = Mapping[str, type[int] | type[str]]
+
+_CONNECT_SECONDS = 10
+# Short, because while we wait for one of the console's rows we hold locks on others.
+_LOCK_SECONDS = 5
+
+
+class Access(Enum):
+    """How a transaction reads. Freshly filled tables have no statistics, so we say it."""
+
+    BY_KEY = auto()
+    SCAN = auto()
+
+
+class Flavour(ABC):
+    """`idle_seconds` ends the transaction of a frozen process, which would keep its locks."""
+
+    driver: ClassVar[str]
+    now_sql: ClassVar[str]  # microseconds since 1970, on the database's clock
+    single_writer: ClassVar[bool] = False
+
+    def __init__(self, idle_seconds: float) -> None:
+        self.idle_seconds = max(math.ceil(idle_seconds), 2)
+        self.now: Expression = sa.literal_column(self.now_sql, sa.BigInteger)
+
+    @abstractmethod
+    def engine(self, url: sa.URL) -> sa.Engine: ...
+
+    @abstractmethod
+    def begin(self, connection: sa.Connection, access: Access, *, write: bool) -> None: ...
+
+    @abstractmethod
+    def is_contention(self, error: BaseException) -> bool:
+        """A deadlock or a lock timeout: the transaction may simply run again."""
+
+    def text(self, column: Expression) -> Expression:
+        """A console's column as text that the ledger can hold, whatever its type and charset."""
+        return sa.cast(column, sa.Text)
+
+    @abstractmethod
+    def exact(self, text: Expression) -> Expression:
+        """Text that compares byte for byte, whatever its collation."""
+
+    @abstractmethod
+    def checksum(self, text: Expression) -> Expression:
+        """A 32-bit hash."""
+
+    @abstractmethod
+    def rows_sql(self, columns: Columns) -> str:
+        """A SELECT over many rows given as parameters, so that a write is one statement."""
+
+    def rows_parameters(self, rows: Sequence[Sequence[object]]) -> dict[str, object]:
+        return {"bulk": json.dumps(rows, ensure_ascii=False, separators=(",", ":"))}
+
+    @abstractmethod
+    def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
+        """Insert `rows` by their column names; where the key exists, overwrite or leave it."""
+
+    def large_grouping(self, query: Query) -> Query:
+        """Mark a GROUP BY that has about as many groups as rows."""
+        return query
+
+
+def _on_conflict(
+    insert: postgresql.Insert | sqlite.Insert, rows: Query, overwrite: bool
+) -> sa.Insert:
+    names = list(rows.selected_columns.keys())
+    # Without a WHERE, SQLite reads the ON of ON CONFLICT as a join's.
+    insert = insert.from_select(names, rows.where(sa.true()))
+    key = [column.name for column in insert.table.primary_key]
+    if not overwrite:
+        return insert.on_conflict_do_nothing(index_elements=key)
+    changes = {name: insert.excluded[name] for name in names if name not in key}
+    return insert.on_conflict_do_update(index_elements=key, set_=changes)
+
+
+class Sqlite(Flavour):
+    driver = "sqlite+pysqlite"
+    now_sql = "(CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) * 1000)"
+    single_writer = True
+
+    def engine(self, url: sa.URL) -> sa.Engine:
+        engine = sa.create_engine(url, connect_args={"timeout": _LOCK_SECONDS})
+
+        @sa.event.listens_for(engine, "connect")
+        def _prepare(connection: sqlite3.Connection, _: object) -> None:
+            connection.isolation_level = None
+            # SQLite stores any bytes as text, and one such row must not stop the others.
+            connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
+            connection.create_function("crc32", 1, zlib.crc32)
+
+        return engine
+
+    def begin(self, connection: sa.Connection, access: Access, *, write: bool) -> None:
+        # A reader that turns into a writer fails at once where IMMEDIATE would wait.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def is_contention(self, error: BaseException) -> bool:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+    def exact(self, text: Expression) -> Expression:
+        return text.collate("BINARY")
+
+    def checksum(self, text: Expression) -> Expression:
+        return sa.func.crc32(sa.cast(text, sa.LargeBinary))
+
+    def rows_sql(self, columns: Columns) -> str:
+        fields = (f"json_extract(value, '$[{at}]') AS {name}" for at, name in enumerate(columns))
+        return f"SELECT {', '.join(fields)} FROM json_each(:bulk)"
+
+    def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
+        return _on_conflict(sqlite.insert(table), rows, overwrite)
+
+
+class Postgres(Flavour):
+    driver = "postgresql+psycopg2"
+    now_sql = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
+    _PLANS_OFF: ClassVar = {
+        Access.BY_KEY: ("seqscan", "bitmapscan", "hashjoin", "mergejoin"),
+        Access.SCAN: ("nestloop",),
+    }
+
+    def engine(self, url: sa.URL) -> sa.Engine:
+        defaults = {"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8"}
+        url = url.set(query={**defaults, "application_name": "plg-crawler", **url.query})
+        return sa.create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True)
+
+    def begin(self, connection: sa.Connection, access: Access, *, write: bool) -> None:
+        # LOCAL, so that nothing leaks to the console through a pooler such as PgBouncer.
+        options = [
+            f"lock_timeout = '{_LOCK_SECONDS}s'",
+            f"idle_in_transaction_session_timeout = '{self.idle_seconds}s'",
+            "jit = off",
+            *(f"enable_{plan} = off" for plan in self._PLANS_OFF[access]),
+        ]
+        connection.exec_driver_sql("; ".join(f"SET LOCAL {option}" for option in options))
+
+    def is_contention(self, error: BaseException) -> bool:
+        code = getattr(error, "pgcode", None) or getattr(error, "sqlstate", None)
+        return code in ("40001", "40P01", "55P03", "25P03")
+
+    def exact(self, text: Expression) -> Expression:
+        return text.collate("C")
+
+    def checksum(self, text: Expression) -> Expression:
+        return sa.func.hashtext(self.exact(text))
+
+    def rows_sql(self, columns: Columns) -> str:
+        fields = (
+            f"CAST(item ->> {at} AS {'BIGINT' if kind is int else 'TEXT'}) AS {name}"
+            for at, (name, kind) in enumerate(columns.items())
+        )
+        return f"SELECT {', '.join(fields)} FROM jsonb_array_elements(CAST(:bulk AS JSONB)) AS item"
+
+    def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
+        return _on_conflict(postgresql.insert(table), rows, overwrite)
+
+
+class Mysql(Flavour):
+    driver = "mysql+pymysql"
+    now_sql = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
+
+    def engine(self, url: sa.URL) -> sa.Engine:
+        # Always utf8mb4: a narrower charset would turn some of the console's text into "?".
+        query = {"connect_timeout": str(_CONNECT_SECONDS), **url.query, "charset": "utf8mb4"}
+        engine = sa.create_engine(
+            url.set(query=query), isolation_level="READ COMMITTED", pool_pre_ping=True
+        )
+
+        @sa.event.listens_for(engine, "connect")
+        def _prepare(connection: Any, _: object) -> None:
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"SET innodb_lock_wait_timeout = {_LOCK_SECONDS},"
+                    f" lock_wait_timeout = {_LOCK_SECONDS}, wait_timeout = {self.idle_seconds}"
+                )
+
+        return engine
+
+    def begin(self, connection: sa.Connection, access: Access, *, write: bool) -> None:
+        """The driver begins, and the planner samples the tables itself."""
+
+    def is_contention(self, error: BaseException) -> bool:
+        return bool(error.args) and error.args[0] in (1205, 1213)
+
+    def text(self, column: Expression) -> Expression:
+        return sa.cast(column, mysql.CHAR(charset="utf8mb4")).collate("utf8mb4_bin")
+
+    def exact(self, text: Expression) -> Expression:
+        # Even utf8mb4_bin ignores trailing spaces.
+        return sa.cast(text, sa.LargeBinary)
+
+    def checksum(self, text: Expression) -> Expression:
+        return sa.func.crc32(text)
+
+    def rows_sql(self, columns: Columns) -> str:
+        types = {int: "BIGINT", str: "VARCHAR(1000) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"}
+        fields = (
+            f"{name} {types[kind]} PATH '$[{at}]'"
+            for at, (name, kind) in enumerate(columns.items())
+        )
+        return f"SELECT * FROM JSON_TABLE(:bulk, '$[*]' COLUMNS ({', '.join(fields)})) AS item"
+
+    def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
+        names = list(rows.selected_columns.keys())
+        insert = mysql.insert(table).from_select(names, rows)
+        if not overwrite:
+            return insert.prefix_with("IGNORE")
+        # MySQL 8's newer spelling of VALUES() does not go with INSERT ... SELECT.
+        return insert.on_duplicate_key_update(
+            {name: sa.literal_column(f"VALUES({table.name}.{name})") for name in names}
+        )
+
+    def large_grouping(self, query: Query) -> Query:
+        return query.prefix_with("SQL_BIG_RESULT")
+
+
+FLAVOURS: dict[str, type[Flavour]] = {
+    "sqlite": Sqlite,
+    "postgresql": Postgres,
+    "postgres": Postgres,
+    "mysql": Mysql,
+    "mariadb": Mysql,
+}
+
+
+class Bulk:
+    """Rows from Python as a table that a statement can join."""
+
+    def __init__(self, flavour: Flavour, **columns: type[int] | type[str]) -> None:
+        typed = {name: sa.BigInteger if kind is int else sa.Text for name, kind in columns.items()}
+        self.table = sa.text(flavour.rows_sql(columns)).columns(**typed).subquery("given")
+        self.c = self.table.c
+        self.parameters = flavour.rows_parameters

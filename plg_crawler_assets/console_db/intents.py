@@ -1,0 +1,131 @@
+"""Recording what is about to be sent, before it is sent."""
+
+import secrets
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
+from plg_crawler_assets.console_db.following import STRANGE_IDS
+from plg_crawler_assets.console_db.history import recording
+from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
+from plg_crawler_assets.console_db.ledger_tables import ENTRIES, progress
+from plg_crawler_assets.console_db.rules import NOW, Contested, RowView, flag, labelled, number
+from plg_crawler_assets.console_db.stored_sets import Page, Pages
+from plg_crawler_assets.domain.reasons import Event, Operation, Reason
+from plg_crawler_assets.domain.values import Intent
+
+_CLAIM: Expression = sa.bindparam("new_claim", type_=sa.BigInteger)
+
+
+class Intents:
+    """Works through the stored set, checking each row against the rule again.
+
+    The database copies the values into the ledger, and what is sent is read back from there,
+    so the two cannot differ.
+    """
+
+    def __init__(self, lease: Lease, contested: Contested, *, may_pause: bool) -> None:
+        self._lease, self._contested, self._may_pause = lease, contested, may_pause
+        self._pages = Pages(lease.data_type, lease.operation)
+        self._given = Bulk(lease.console.flavour, row_id=int, reason=int)
+        view = RowView(lease.console, lease.data_type)
+        self._record = self._recording(view)
+        entry = view.entry.c
+        self._read_back = (
+            sa.select(entry.row_id, view.entry_row_id, entry.config_id, entry.pausing, *view.tried)
+            .join_from(self._given.table, view.entry, entry.row_id == self._given.c.row_id)
+            .where(entry.claim == _CLAIM)
+        )
+
+    def record_next(self, limit: int) -> list[Intent] | None:
+        """Of the next `limit` rows, those that still need sending. None once the set is used up."""
+
+        def record(connection: sa.Connection) -> tuple[Page, list[Intent]]:
+            skip_if_paused(connection, self._lease.data_type, lock=True)
+            page = self._pages.peek(connection, limit)
+            if not page:
+                self._lease.note(connection, waiting_since=None)
+                return page, []
+            parameters = {
+                **self._given.parameters(self._allowed(page)),
+                "now": self._lease.console.now(connection),
+                "new_claim": secrets.randbits(62),
+            }
+            connection.execute(self._record, parameters)
+            rows = connection.execute(self._read_back, parameters).all()
+            return page, list(map(Intent._make, rows))
+
+        page, intents = self._lease.write(record)
+        if not page:
+            return None
+        self._pages.advance(page)
+        return intents
+
+    def _allowed(self, page: Page) -> list[tuple[int, int]]:
+        bars = self._contested.bars if self._contested.held else None
+        return [
+            (row_id, reason)
+            for _, row_id, reason, config_id in page
+            if (self._may_pause or reason != Reason.GONE) and not (bars and bars(config_id, reason))
+        ]
+
+    def _recording(self, view: RowView) -> sa.Insert:
+        lease, given, row, entry = self._lease, self._given, view.row.c, view.entry.c
+        reason, pausing = view.reason(lease.operation), view.is_pause(lease.operation)
+        columns = {
+            **view.to_send(pausing).named("tried_"),
+            "tried_at": NOW,
+            "tried_reason": reason,
+            "claim": _CLAIM,
+            "pausing": flag(pausing),
+            "open_requests": sa.func.coalesce(entry.open_requests, 0) + 1,
+            "retarget_at": _retarget_at(view),
+            "seen_sending": row.sending_status,
+            "seen_crawl": row.crawl_status,
+            "seen_config_id": row.crawl_config_id,
+            "seen_asked": sa.func.coalesce(entry.asked, 0),
+            "next_attempt_at": sa.cast(sa.null(), sa.BigInteger),
+            "waiting_since": sa.func.coalesce(
+                entry.waiting_since,
+                sa.literal(lease.noted(progress.c.waiting_since), sa.BigInteger),
+                NOW,
+            ),
+        }
+        still_due: Expression = reason.is_not(None)
+        if lease.operation is Operation.UPDATE:
+            columns["config_id"] = view.config_id
+            # A strange id or a pause that arose since the set was stored has passed no guard yet.
+            still_due = reason.not_in(map(number, STRANGE_IDS)) & (
+                ~pausing | (given.c.reason == number(Reason.GONE))
+            )
+        rows = view.keyed(given.table, given.c.row_id, *labelled(**columns)).where(still_due)
+        return lease.console.flavour.upsert(ENTRIES[lease.data_type], rows, overwrite=True)
+
+
+def _retarget_at(view: RowView) -> Expression:
+    """When the target now being sent was first sent, if PLG may hold another."""
+    never = sa.cast(sa.null(), sa.BigInteger)
+    from_tried = view.differ(view.current, view.tried, target=True)
+    from_acked = view.acked.active.is_not(None) & view.differ(view.current, view.acked, target=True)
+    return sa.case(
+        (view.gone, never),
+        (view.is_open & from_tried, NOW),
+        (view.is_open & view.entry.c.retarget_at.is_not(None), view.entry.c.retarget_at),
+        (from_acked, NOW),
+        else_=never,
+    )
+
+
+def park_open_creates(lease: Lease) -> None:
+    """Under `hold`: whatever a dead sender left in flight is parked, never sent again."""
+    view = RowView(lease.console, lease.data_type)
+    left = view.open_create & (view.entry.c.parked == 0)
+    message = "the sender stopped before it had stored PLG's reply"
+    record = recording(view, Event.PARKED, sa.select().where(left), message=sa.literal(message))
+    park = sa.update(ENTRIES[lease.data_type]).where(left)
+
+    def work(connection: sa.Connection) -> None:
+        if connection.execute(record, {"now": lease.console.now(connection)}).rowcount:
+            connection.execute(park.values(parked=1, claim=None, last_error=message))
+
+    lease.write(work, Access.SCAN)

@@ -1,0 +1,137 @@
+"""The ledger's tables. Times are microseconds since 1970, on the database's clock."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+from plg_crawler_assets.console_db.console_tables import KEY
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+
+REVISION = "0001"
+VERSION_TABLE = "plg_sync_version"
+MESSAGE_LENGTH = 1000
+
+# A config that its row gave up keeps an entry of its own, keyed below this, until it is paused.
+RETIRED_BELOW = -(2**62)
+
+metadata = sa.MetaData()
+
+_TEXT = sa.Text().with_variant(mysql.MEDIUMTEXT(), "mysql", "mariadb")
+
+
+def _table(name: str, *parts: sa.Column[Any] | sa.Index, **options: Any) -> sa.Table:
+    options |= {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
+    return sa.Table(f"plg_sync_{name}", metadata, *parts, **options)
+
+
+def _key(name: str, kind: Any = sa.SmallInteger) -> sa.Column[int]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _big(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.BigInteger) for name in names]
+
+
+def _zeroed(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.Integer, nullable=False, server_default="0") for name in names]
+
+
+def _values(prefix: str) -> list[sa.Column[Any]]:
+    """The fields of domain.values.Values. `active` is NULL until there are values."""
+    return [
+        sa.Column(f"{prefix}term", _TEXT),
+        sa.Column(f"{prefix}kind", _TEXT),
+        *_big(f"{prefix}mall_id", f"{prefix}schedule_id", f"{prefix}schedule_priority"),
+        sa.Column(f"{prefix}active", sa.SmallInteger),
+    ]
+
+
+def _entries(data_type: DataType) -> sa.Table:
+    """A table for each type, so that every join is on one integer key."""
+    return _table(
+        f"rows_{data_type.name}",
+        _key("row_id", KEY),
+        *_big("former_row_id"),  # the row that gave up a retired config
+        *_big("config_id", "acked_at", "target_changed_at"),
+        *_values("acked_"),
+        # The last intent: its values, and the row's own columns as they were read with it.
+        *_values("tried_"),
+        *_big("tried_at", "seen_sending", "seen_crawl", "seen_config_id"),
+        sa.Column("tried_reason", sa.SmallInteger),
+        *_big("claim"),  # marks the rows of one intent until its outcome is stored
+        *_big("retarget_at"),  # when a target that is not yet acknowledged was first sent
+        *_zeroed("pausing"),  # the intent was for a config that no row needs
+        *_zeroed("open_requests"),  # of unknown outcome, since the last acceptance
+        *_zeroed("parked", "attempts"),
+        # Counts, so that an ask made while a request is out outlives that request's reply.
+        *_zeroed("asked", "seen_asked", "recrawl"),
+        *_big("next_attempt_at", "extra_send_at", "not_found_at", "waiting_since"),
+        sa.Column("last_error", sa.Text),
+    )
+
+
+ENTRIES = {data_type: _entries(data_type) for data_type in DATA_TYPES}
+
+types = _table("types", _key("data_type"), *_big("paused_at"), sa.Column("pause_note", sa.Text))
+
+leases = _table(
+    "leases",
+    _key("data_type"),
+    _key("operation"),
+    sa.Column("token", sa.BigInteger),
+    sa.Column("holder", sa.String(255)),
+    *_big("taken_at", "expires_at"),
+)
+
+progress = _table(
+    "progress",
+    _key("data_type"),
+    _key("operation"),
+    *_big("stored_at"),
+    *_big("waiting_since"),  # when the set was first found with rows that no pass has reached
+    *_big("first_accepted_at", "pulled_until"),
+)
+
+pending = _table(
+    "pending",
+    _key("data_type"),
+    _key("operation"),
+    _key("turn", sa.BigInteger),  # 0, or when the row was last tried; for a crawl, its time
+    _key("row_id", sa.BigInteger),
+    sa.Column("reason", sa.SmallInteger, nullable=False),
+    *_big("config_id"),
+    sqlite_with_rowid=False,
+)
+
+results = _table(
+    "results",
+    _key("data_type"),
+    _key("config_id", sa.BigInteger),
+    _key("failed"),
+    _key("crawled_at", sa.BigInteger),
+    *_zeroed("verdict"),
+    sa.Column("message", sa.Text),
+    sqlite_with_rowid=False,
+)
+
+history = _table(
+    "history",
+    sa.Column("id", KEY, primary_key=True),
+    sa.Column("data_type", sa.SmallInteger, nullable=False),
+    sa.Column("row_id", sa.BigInteger, nullable=False),
+    sa.Column("happened_at", sa.BigInteger, nullable=False),
+    sa.Column("event", sa.SmallInteger, nullable=False),
+    sa.Column("reason", sa.SmallInteger),
+    *_big("config_id"),
+    *_values(""),
+    sa.Column("message", sa.Text),
+    sa.Index("plg_sync_history_row", "data_type", "row_id"),
+)
+
+
+def storable(message: str | None) -> str | None:
+    """A stranger's text, cut to size and without what some database would refuse."""
+    if message is None:
+        return None
+    return message[:MESSAGE_LENGTH].replace("\0", "\ufffd").encode(errors="replace").decode()

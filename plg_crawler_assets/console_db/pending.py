@@ -1,0 +1,131 @@
+"""Finding the rows that need a create or an update: counting them, and storing them as a set."""
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.flavours import Access, Expression, Query
+from plg_crawler_assets.console_db.leases import Lease
+from plg_crawler_assets.console_db.ledger_tables import pending, progress
+from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, number
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.reasons import Operation, Reason
+
+
+def candidates(
+    view: RowView, operation: Operation, contested: Contested, /, **extra: Expression
+) -> list[Query]:
+    """The set by its rule, in two halves: the rows, and the entries that have lost theirs."""
+    reason = view.reason(operation)
+    columns = labelled(reason=reason, config_id=view.config_id, **extra)
+    halves = (
+        view.rows(view.row.c.id.label("row_id"), *columns),
+        view.vanished(view.entry.c.row_id, *columns),
+    )
+    allowed = view.uncontested(contested) if operation is Operation.UPDATE else sa.true()
+    return [half.where(reason.is_not(None), allowed) for half in halves]
+
+
+def count_pending(view: RowView, operation: Operation) -> dict[Reason, int]:
+    """The set's size by reason, as it would be stored now. Writes nothing."""
+
+    def count(connection: sa.Connection, contested: Contested) -> dict[Reason, int]:
+        members = sa.union_all(*candidates(view, operation, contested)).subquery("members")
+        query = sa.select(members.c.reason, sa.func.count()).group_by(members.c.reason)
+        found = connection.execute(query, {"now": view.console.now(connection)})
+        return {Reason(reason): size for reason, size in sorted(found)}
+
+    def read(connection: sa.Connection) -> dict[Reason, int]:
+        counts = count(connection, Contested())
+        # Looking for contested ids costs as much again, so an idle table is spared it.
+        if counts and operation is Operation.UPDATE:
+            contested = view.contested(connection)
+            return count(connection, contested) if contested.held else counts
+        return counts
+
+    return view.console.read(read, Access.SCAN)
+
+
+def has_work(console: Console, data_type: DataType, operation: Operation) -> bool:
+    """Whether a create or an update pass would do anything."""
+    view = RowView(console, data_type)
+    if count_pending(view, operation):
+        return True
+    if operation is Operation.CREATE and console.settings.holds_unknown_creates:
+        unmarked = sa.select(sa.exists().where(view.open_create, view.entry.c.parked == 0))
+        return bool(console.read(lambda connection: connection.scalar(unmarked), Access.SCAN))
+    return False
+
+
+def store_pending(lease: Lease) -> Contested:
+    """Replace the stored set, in one transaction. Returns the config ids that it left out."""
+    view = RowView(lease.console, lease.data_type)
+    entry = view.entry.c
+    failed_before = view.is_open | entry.last_error.is_not(None)
+    extra = {
+        "data_type": number(lease.data_type.code),
+        "operation": number(lease.operation),
+        "turn": sa.case((failed_before, sa.func.coalesce(entry.tried_at, 0)), else_=number(0)),
+    }
+
+    def fill(connection: sa.Connection, contested: Contested, now: int) -> int:
+        connection.execute(sa.delete(pending).where(lease.of(pending)))
+        # A row deleted between the two queries is in both.
+        inserts = (
+            lease.console.flavour.upsert(pending, half, overwrite=False)
+            if late
+            else sa.insert(pending).from_select(list(half.selected_columns.keys()), half)
+            for late, half in enumerate(candidates(view, lease.operation, contested, **extra))
+        )
+        return sum(connection.execute(insert, {"now": now}).rowcount for insert in inserts)
+
+    def store(connection: sa.Connection) -> Contested:
+        now, contested = lease.console.now(connection), Contested()
+        size = fill(connection, contested, now)
+        if size and lease.operation is Operation.UPDATE:
+            contested = view.contested(connection)
+            if contested.held:
+                size = fill(connection, contested, now)
+        since = sa.func.coalesce(progress.c.waiting_since, now) if size else None
+        lease.note(connection, stored_at=now, waiting_since=since)
+        return contested
+
+    return lease.write(store, Access.SCAN)
+
+
+def stored_keys(lease: Lease, *reasons: Reason) -> sa.Subquery:
+    """The rows that were stored for one of these reasons."""
+    query = sa.select(pending.c.row_id).where(lease.of(pending))
+    return query.where(pending.c.reason.in_(map(number, reasons))).subquery("stored")
+
+
+def count_pauses(lease: Lease, contested: Contested) -> int:
+    """How many configs that may be crawling the stored set would pause."""
+    view = RowView(lease.console, lease.data_type)
+    query = view.keyed(stored_keys(lease, Reason.GONE), sa.func.count()).where(
+        view.reason(Operation.UPDATE) == number(Reason.GONE),
+        view.uncontested(contested),
+        sa.func.coalesce(view.acked.active, 1) == 1,
+    )
+
+    def read(connection: sa.Connection) -> int:
+        return int(connection.scalar(query, {"now": lease.console.now(connection)}) or 0)
+
+    return lease.console.read(read)
+
+
+def count_configs(console: Console, data_type: DataType) -> int:
+    """The type's configs, less those long paused for want of a row, which would dilute a share."""
+    view = RowView(console, data_type)
+    entry = view.entry.c
+    retired = (entry.pausing == 1) & (sa.func.coalesce(entry.acked_active, 1) == 0)
+    query = sa.select(sa.func.count(entry.config_id)).where(~retired)
+    return int(console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+
+
+def stored_size(lease: Lease) -> int:
+    query = sa.select(sa.func.count()).where(lease.of(pending))
+    return int(lease.console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+
+
+def find_contested(lease: Lease) -> Contested:
+    return lease.console.read(RowView(lease.console, lease.data_type).contested, Access.SCAN)

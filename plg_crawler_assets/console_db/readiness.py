@@ -1,0 +1,97 @@
+"""Whether the database holds what a command needs, checked before anything is changed."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db import ledger_tables
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db.ledger_tables import REVISION, VERSION_TABLE
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.errors import SyncError
+
+
+def require_ready(console: Console, data_types: Iterable[DataType] = DATA_TYPES) -> None:
+    """The console's tables for these types are there, and the ledger is current."""
+    require_tables(console, data_types)
+    version = ledger_version(console)
+    refuse_newer(version)
+    if version not in (None, REVISION):
+        raise SyncError(f"The ledger (version {version}) is out of date: run `plg-crawler init`.")
+    if version is None or begun_types(console) != set(DATA_TYPES):
+        raise SyncError(f"{console.address} has no ledger yet: run `plg-crawler init`.")
+
+
+def require_tables(console: Console, data_types: Iterable[DataType] = DATA_TYPES) -> None:
+    for data_type in data_types:
+        for needed in filter(None, (data_type, data_type.parent)):
+            require_table(console, needed)
+
+
+def require_table(console: Console, data_type: DataType) -> frozenset[str]:
+    """The columns of the type's table, which has at least those that we need."""
+    if data_type.table not in console.columns:
+        _require_file(console)
+        found = console.read(lambda connection: _columns_of(connection, data_type.table))
+        if found is None:
+            raise SyncError(
+                f"{console.address} has no table {data_type.table}. Check GB_CONSOLE_URL, or for"
+                " a new database run `plg-crawler init --create-console-tables`."
+            )
+        if lacking := [name for name in TABLES[data_type].c.keys() if name not in found]:  # noqa: SIM118
+            raise SyncError(
+                f"The table {data_type.table} has no column {', '.join(lacking)}."
+                " Check that GB_CONSOLE_URL names the console's database."
+            )
+        console.columns[data_type.table] = found
+    return console.columns[data_type.table]
+
+
+def _require_file(console: Console) -> None:
+    """Connecting would create an empty SQLite database where the path is a slip."""
+    if console.file is None or console.file.is_file():
+        return
+    if console.settings.gb_console_url is None:
+        raise SyncError(
+            "There is no database yet. Set GB_CONSOLE_URL and run `plg-crawler init` (without the"
+            " setting, it makes a local one), or try `plg-crawler demo`."
+        )
+    raise SyncError(
+        f"There is no database file {console.file}. Check GB_CONSOLE_URL, or make it with"
+        " `plg-crawler init --create-console-tables`."
+    )
+
+
+def _columns_of(connection: sa.Connection, table: str) -> frozenset[str] | None:
+    if not sa.inspect(connection).has_table(table):
+        return None
+    nothing = sa.select(sa.text("*")).select_from(sa.table(table)).where(sa.false())
+    with connection.execute(nothing) as result:
+        return frozenset(name.lower() for name in result.keys())  # noqa: SIM118
+
+
+def ledger_version(console: Console) -> str | None:
+    def read(connection: sa.Connection) -> str | None:
+        if not sa.inspect(connection).has_table(VERSION_TABLE):
+            return None
+        version = sa.table(VERSION_TABLE, sa.column("version_num"))
+        return connection.execute(sa.select(version)).scalar()
+
+    return console.read(read)
+
+
+def refuse_newer(version: str | None) -> None:
+    """Revisions are four digits, counting up."""
+    if version is not None and version > REVISION:
+        raise SyncError(
+            f"The ledger (version {version}) is newer than this program knows ({REVISION}):"
+            " upgrade the plg-crawler-assets package."
+        )
+
+
+def begun_types(console: Console) -> set[DataType]:
+    """The types whose cut-over `init` has finished."""
+    query = sa.select(ledger_tables.types.c.data_type)
+    codes = console.read(lambda connection: set(connection.scalars(query)))
+    return {data_type for data_type in DATA_TYPES if data_type.code in codes}

@@ -1,0 +1,191 @@
+"""Storing what PLG answered: the row, its ledger entry and its history, in one transaction."""
+
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
+from plg_crawler_assets.console_db.history import recording
+from plg_crawler_assets.console_db.leases import Lease
+from plg_crawler_assets.console_db.ledger_tables import ENTRIES, progress, storable
+from plg_crawler_assets.console_db.rules import NOW, RowView, number
+from plg_crawler_assets.domain.outcomes import Fate, Outcome
+from plg_crawler_assets.domain.reasons import Event, Operation
+from plg_crawler_assets.domain.timing import DOUBLINGS, micros
+from plg_crawler_assets.domain.values import Values
+
+
+class Replies:
+    """The statements for each fate are built once, and each handles any number of rows."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self._view = RowView(lease.console, lease.data_type)
+        self._entry = self._view.entry.c
+        self._creating = lease.operation is Operation.CREATE
+        flavour = lease.console.flavour
+        self._accepted = Bulk(flavour, row_id=int, config_id=int, doubted=int)
+        self._others = Bulk(flavour, row_id=int, message=str, doubted=int)
+        self._statements: dict[Fate, list[sa.Executable]] = {
+            Fate.ACCEPTED: self._on_acceptance(),
+            Fate.REFUSED: self._on_refusal(),
+            Fate.NOT_FOUND: [self._settling(not_found_at=NOW)],
+            Fate.UNKNOWN: self._on_unknown(),
+            Fate.UNSENT: [self._settling()],
+        }
+        self.accepted_before = lease.noted(progress.c.first_accepted_at) is not None
+
+    def store(self, outcomes: Mapping[Fate, Sequence[Outcome]]) -> None:
+        first_acceptance = Fate.ACCEPTED in outcomes and not self.accepted_before
+        given = {fate: self._parameters(fate, rows) for fate, rows in outcomes.items()}
+
+        def work(connection: sa.Connection) -> None:
+            now = self._lease.console.now(connection)
+            for fate, parameters in given.items():
+                for statement in self._statements[fate]:
+                    connection.execute(statement, {**parameters, "now": now})
+            if first_acceptance:
+                self._lease.note(connection, first_accepted_at=now)
+
+        self._lease.write(work)
+        self.accepted_before |= first_acceptance
+
+    def _parameters(self, fate: Fate, outcomes: Sequence[Outcome]) -> dict[str, object]:
+        if fate is Fate.ACCEPTED:
+            return self._accepted.parameters(
+                [(o.intent.key, o.config_id, int(o.doubted)) for o in outcomes]
+            )
+        return self._others.parameters(
+            [(o.intent.key, storable(o.message), int(o.doubted)) for o in outcomes]
+        )
+
+    def _awaited(self, given: Bulk) -> Expression:
+        """Storing clears the claim, so a transaction whose commit was in doubt can run again."""
+        return (self._entry.row_id == given.c.row_id) & self._entry.claim.is_not(None)
+
+    def _on_acceptance(self) -> list[sa.Executable]:
+        view, entry, given = self._view, self._entry, self._accepted
+        awaited, crawl = self._awaited(given), view.codes.crawl
+        all_asks_served = entry.asked == entry.seen_asked
+        crawls_anew = sa.or_(
+            sa.true() if self._creating else entry.retarget_at.is_not(None),
+            entry.seen_crawl == crawl.new,
+            (entry.recrawl == 1) & all_asks_served,
+        )
+        starts_crawling = (entry.tried_active == 1) & view.known_crawl & crawls_anew
+        mark = _guarded_update(
+            view,
+            awaited & (entry.pausing == 0) & (view.row.c.id == given.c.row_id),
+            sending_status=number(view.codes.sending.sent),
+            crawl_status=sa.case((starts_crawling, crawl.crawling), else_=view.row.c.crawl_status),
+            crawl_config_id=given.c.config_id,
+        )
+        done = Event.CREATED if self._creating else Event.UPDATED
+        event = sa.case((entry.pausing == 1, number(Event.PAUSED)), else_=number(done))
+        later = NOW + micros(view.console.backoff.before_extra_send)
+        # In order, each before the columns that it reads: MySQL assigns from left to right.
+        changes: dict[str, object] = {
+            "extra_send_at": sa.case(
+                (entry.open_requests + given.c.doubted > 1, later),
+                (entry.extra_send_at > entry.tried_at, entry.extra_send_at),
+            ),
+            "target_changed_at": sa.func.coalesce(entry.retarget_at, entry.target_changed_at),
+            "recrawl": sa.case((all_asks_served, 0), else_=entry.recrawl),
+            "asked": entry.asked - entry.seen_asked,
+            "config_id": given.c.config_id,
+            "acked_at": NOW,
+            **view.tried.named("acked_"),
+            **dict.fromkeys(("open_requests", "attempts", "parked", "seen_asked"), 0),
+            **dict.fromkeys(
+                ("retarget_at", "not_found_at", "waiting_since", "last_error", "claim")
+            ),
+        }
+        record = self._history(event, given, config_id=given.c.config_id)
+        return [mark, record, self._update(given, changes)]
+
+    def _on_refusal(self) -> list[sa.Executable]:
+        view, entry, given = self._view, self._entry, self._others
+        waits = [micros(view.console.backoff.after_refusal(n + 1)) for n in range(DOUBLINGS)]
+        wait = sa.case(dict(enumerate(waits)), value=entry.attempts, else_=waits[-1])
+        mark = _guarded_update(
+            view,
+            self._awaited(given) & (entry.pausing == 0) & (view.row.c.id == given.c.row_id),
+            sending_status=number(view.codes.sending.error),
+        )
+        return [
+            mark,
+            self._history(Event.REFUSED, given, message=given.c.message),
+            self._settling(
+                next_attempt_at=NOW + wait, attempts=entry.attempts + 1, not_found_at=None
+            ),
+        ]
+
+    def _on_unknown(self) -> list[sa.Executable]:
+        parks = self._creating and self._lease.console.settings.holds_unknown_creates
+        event, given = Event.PARKED if parks else Event.OUTCOME_UNKNOWN, self._others
+        changes = {"parked": int(parks), "last_error": given.c.message, "claim": None}
+        return [self._history(event, given, message=given.c.message), self._update(given, changes)]
+
+    def _settling(self, **changes: object) -> sa.Update:
+        """PLG did not take the request, so it is no longer open, unless an earlier try is."""
+        entry, given = self._entry, self._others
+        changes["open_requests"] = entry.open_requests - 1 + given.c.doubted
+        changes["last_error"] = sa.func.coalesce(given.c.message, entry.last_error)
+        return self._update(given, {**changes, "claim": None})
+
+    def _update(self, given: Bulk, changes: Mapping[str, object]) -> sa.Update:
+        entries = ENTRIES[self._lease.data_type]
+        ordered = ((entries.c[name], value) for name, value in changes.items())
+        return sa.update(entries).where(self._awaited(given)).ordered_values(*ordered)
+
+    def _history(self, event: Event | Expression, given: Bulk, **details: Expression) -> sa.Insert:
+        sent = {"reason": self._entry.tried_reason, "config_id": self._entry.config_id}
+        details = {**sent, **self._view.tried.named(""), **details}
+        return recording(self._view, event, sa.select().where(self._awaited(given)), **details)
+
+
+def _guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa.Update:
+    """Write each column only where it still holds what was read with the intent."""
+    row, entry = view.row.c, view.entry.c
+    seen = {
+        "sending_status": entry.seen_sending,
+        "crawl_status": entry.seen_crawl,
+        "crawl_config_id": entry.seen_config_id,
+    }
+    guarded = {
+        name: sa.case((row[name].is_not_distinct_from(seen[name]), value), else_=row[name])
+        for name, value in wanted.items()
+    }
+    # A write that changes nothing would still fire the console's triggers.
+    changes_something = sa.or_(*(row[name].is_distinct_from(new) for name, new in guarded.items()))
+    return sa.update(TABLES[view.data_type]).where(rows, changes_something).values(guarded)
+
+
+def count_not_found(lease: Lease) -> int:
+    query = sa.select(sa.func.count(ENTRIES[lease.data_type].c.not_found_at))
+    return int(lease.console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+
+
+def forget_not_found(lease: Lease) -> int:
+    """Forget the configs that PLG did not find in this pass, so that they are created again."""
+    view = RowView(lease.console, lease.data_type)
+    row, entry = view.row.c, view.entry.c
+    lost = entry.not_found_at >= lease.taken_at
+    own_id = sa.func.nullif(row.crawl_config_id, entry.config_id)
+    not_sent = sa.case((view.known_sending, view.codes.sending.not_sent), else_=row.sending_status)
+    mark = _guarded_update(
+        view, lost & (row.id == entry.row_id), sending_status=not_sent, crawl_config_id=own_id
+    )
+    record = recording(view, Event.FORGOTTEN, sa.select().where(lost), config_id=entry.config_id)
+    cleared = ["config_id", "acked_at", "extra_send_at", "not_found_at", "target_changed_at"]
+    cleared += [f"acked_{name}" for name in Values._fields]
+    forget = sa.update(ENTRIES[lease.data_type]).where(lost)
+    forget = forget.values({**dict.fromkeys(cleared), "open_requests": 0})
+
+    def work(connection: sa.Connection) -> int:
+        connection.execute(mark)
+        connection.execute(record, {"now": lease.console.now(connection)})
+        return connection.execute(forget).rowcount
+
+    return lease.write(work, Access.SCAN)

@@ -1,0 +1,185 @@
+"""Crawl results pulled from PLG: storing them, and marking their rows, each result once."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression, Query, Row
+from plg_crawler_assets.console_db.history import horizon, recording
+from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
+from plg_crawler_assets.console_db.ledger_tables import pending, progress, results, storable
+from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
+from plg_crawler_assets.console_db.stored_sets import Page, Pages, given_members
+from plg_crawler_assets.domain.crawl_results import CrawlResult, Verdict, judge, pull_window
+from plg_crawler_assets.domain.reasons import Event, Reason
+from plg_crawler_assets.domain.timing import from_stamp, to_stamp
+
+
+class PulledResults:
+    """One pull. Its window is fixed here, before the first page."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease, console = lease, lease.console
+        mark = lease.noted(progress.c.pulled_until)
+        self.start, self.end = pull_window(_moment(mark), from_stamp(lease.taken_at))
+        # Older results are pruned, so one that a server sent regardless would be applied twice.
+        self._kept_from = min(to_stamp(self.start), horizon(console, lease.taken_at))
+        self._of_type = results.c.data_type == lease.data_type.code
+        self._given = Bulk(console.flavour, config_id=int, failed=int, crawled_at=int, message=str)
+        rows = sa.select(number(lease.data_type.code).label("data_type"), *self._given.c)
+        self._insert = console.flavour.upsert(results, rows, overwrite=False)
+
+    def store(self, page: Sequence[CrawlResult], *, failed: bool) -> None:
+        rows = [(r.config_id, int(failed), to_stamp(r.at), storable(r.reason)) for r in page]
+        given = self._given.parameters([row for row in rows if row[2] >= self._kept_from])
+        self._lease.write(lambda connection: connection.execute(self._insert, given))
+
+    def finish(self, *, complete: bool) -> int:
+        """Store the set; move the mark if `complete`. Counts the failures of unknown configs."""
+        lease = self._lease
+        view = RowView(lease.console, lease.data_type)
+        unapplied = self._of_type & (results.c.verdict == int(Verdict.OPEN))
+
+        def work(connection: sa.Connection) -> int:
+            old = self._of_type & (results.c.crawled_at < self._kept_from)
+            connection.execute(sa.delete(results).where(old))
+            connection.execute(sa.delete(pending).where(lease.of(pending)))
+            lease.note(connection, stored_at=lease.console.now(connection))
+            if complete:
+                lease.note(connection, pulled_until=lease.taken_at)
+            if not connection.scalar(sa.select(sa.exists().where(unapplied))):
+                return 0
+            connection.execute(self._filling(view, Reason.CRAWL_FAILED))
+            connection.execute(self._filling(view, Reason.CRAWL_SUCCEEDED))
+            matched = sa.select(pending.c.config_id).where(lease.of(pending))
+            recent = (results.c.failed == 1) & (results.c.crawled_at >= to_stamp(self.start))
+            count = sa.select(sa.func.count()).where(unapplied, recent)
+            everything = connection.scalar(count) or 0
+            return everything - (
+                connection.scalar(count.where(results.c.config_id.in_(matched))) or 0
+            )
+
+        return lease.write(work, Access.SCAN)
+
+    def _filling(self, view: RowView, reason: Reason) -> sa.Insert:
+        columns = labelled(
+            data_type=results.c.data_type,
+            operation=number(self._lease.operation),
+            turn=results.c.crawled_at,
+            row_id=view.row.c.id,
+            reason=number(reason),
+            config_id=results.c.config_id,
+        )
+        rows = view.rows(*columns).join(results, _awaits(view))
+        rows = rows.where(results.c.failed == int(reason is Reason.CRAWL_FAILED))
+        return view.console.flavour.upsert(pending, rows, overwrite=False)
+
+
+def _awaits(view: RowView) -> Expression:
+    """The rule of the set: the result is for this row's config, and is not yet applied."""
+    # While a new target is in flight, nobody can say which target a result is about.
+    retargeting = flag(view.is_open & view.entry.c.retarget_at.is_not(None))
+    return sa.and_(
+        results.c.data_type == view.data_type.code,
+        results.c.config_id == view.live_config_id,
+        results.c.verdict == int(Verdict.OPEN),
+        ~view.gone,
+        retargeting == 0,
+    )
+
+
+def _moment(stamp: int | None) -> datetime | None:
+    return None if stamp is None else from_stamp(stamp)
+
+
+class Marks:
+    """Works through the stored set of results, checking each against the rule again."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self._pages = Pages(lease.data_type, lease.operation)
+        view = RowView(lease.console, lease.data_type)
+        self._members = given_members(view)
+        self._read = self._reading(view)
+        self._given = Bulk(
+            lease.console.flavour,
+            **dict.fromkeys(
+                ("row_id", "config_id", "failed", "crawled_at", "seen", "verdict"), int
+            ),
+        )
+        self._writes = self._writing(view)
+
+    def apply_next(self) -> list[tuple[bool, Verdict]] | None:
+        """For each result of the next page, whether it was a failure and what became of it."""
+
+        def work(connection: sa.Connection) -> tuple[Page, list[tuple[bool, Verdict]]]:
+            skip_if_paused(connection, self._lease.data_type)
+            page = self._pages.peek(connection)
+            found = connection.execute(self._read, self._members.parameters(list(map(tuple, page))))
+            judged = [(*result[:5], _verdict(result)) for result in found]
+            given = {**self._given.parameters(judged), "now": self._lease.console.now(connection)}
+            for statement in self._writes if judged else ():
+                connection.execute(statement, given)
+            return page, [(bool(result[2]), result[-1]) for result in judged]
+
+        page, verdicts = self._lease.write(work)
+        if not page:
+            return None
+        self._pages.advance(page)
+        return verdicts
+
+    def _reading(self, view: RowView) -> Query:
+        members, result, other = self._members, results.c, results.alias("other").c
+        last_opposite = sa.select(sa.func.max(other.crawled_at)).where(
+            other.data_type == result.data_type,
+            other.config_id == result.config_id,
+            other.failed == 1 - result.failed,
+        )
+        query = view.keyed(
+            members.table,
+            *(members.c.row_id, result.config_id, result.failed, result.crawled_at),
+            view.row.c.crawl_status,
+            last_opposite.scalar_subquery().label("last_opposite"),
+            view.entry.c.target_changed_at,
+            flag(view.known_sending & view.known_crawl).label("statuses_known"),
+        )
+        return query.join(results, _awaits(view)).where(
+            result.config_id == members.c.config_id,
+            result.failed == flag(members.c.reason == int(Reason.CRAWL_FAILED)),
+            result.crawled_at == members.c.turn,
+        )
+
+    def _writing(self, view: RowView) -> list[sa.Executable]:
+        given, row, crawl = self._given.c, view.row.c, view.codes.crawl
+        applied, failed = given.verdict == int(Verdict.APPLIED), given.failed == 1
+        status = sa.case((failed, number(crawl.error)), else_=number(crawl.success))
+        this_result = sa.and_(
+            results.c.data_type == view.data_type.code,
+            *(results.c[name] == given[name] for name in ("config_id", "failed", "crawled_at")),
+        )
+        mark = sa.update(TABLES[view.data_type]).values(crawl_status=status)
+        mark = mark.where(row.id == given.row_id, applied, row.crawl_status == given.seen)
+        # A success is history only where it is news, or every crawl would add an entry.
+        newsworthy = sa.select().where(this_result, applied, failed | (given.seen != status))
+        record = recording(
+            view,
+            sa.case((failed, number(Event.CRAWL_FAILED)), else_=number(Event.CRAWL_SUCCEEDED)),
+            newsworthy,
+            row_id=given.row_id,
+            config_id=given.config_id,
+            message=results.c.message,
+        )
+        judged = sa.update(results).where(this_result).values(verdict=given.verdict)
+        return [mark.where(given.seen != status), record, judged]
+
+
+def _verdict(result: Row) -> Verdict:
+    return judge(
+        from_stamp(result.crawled_at),
+        failed=bool(result.failed),
+        last_opposite=_moment(result.last_opposite),
+        target_changed=_moment(result.target_changed_at),
+        statuses_known=bool(result.statuses_known),
+    )

@@ -1,0 +1,257 @@
+"""The rule of each set, written once as SQL. Counting, storing and checking again all use it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db.flavours import Expression, Query
+from plg_crawler_assets.console_db.ledger_tables import ENTRIES
+from plg_crawler_assets.console_db.readiness import require_table
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.reasons import Operation, Reason
+from plg_crawler_assets.domain.values import Values
+
+NOW: Expression = sa.bindparam("now", type_=sa.BigInteger)
+
+
+class ValueColumns(NamedTuple):
+    term: Expression
+    kind: Expression
+    mall_id: Expression
+    schedule_id: Expression
+    schedule_priority: Expression
+    active: Expression
+
+    def named(self, prefix: str) -> dict[str, Expression]:
+        return {prefix + name: column for name, column in self._asdict().items()}
+
+
+def value_columns(table: sa.FromClause, prefix: str) -> ValueColumns:
+    return ValueColumns(*(table.c[prefix + name] for name in Values._fields))
+
+
+def number(value: int) -> Expression:
+    """Inline, so that the same expression can be selected and grouped by."""
+    return sa.literal_column(str(int(value)), sa.BigInteger)
+
+
+def flag(condition: Expression) -> Expression:
+    """1 or 0, never NULL."""
+    return sa.case((condition, number(1)), else_=number(0))
+
+
+def labelled(**columns: Expression) -> list[Expression]:
+    return [column.label(name) for name, column in columns.items()]
+
+
+def _first(*branches: tuple[Expression, Reason | Expression | None]) -> Expression:
+    """The answer of the first branch that holds; NULL means that the row is not in the set."""
+    return sa.case(
+        *((when, number(then) if isinstance(then, Reason) else then) for when, then in branches)
+    )
+
+
+@dataclass(frozen=True)
+class Contested:
+    """Config ids that more than one row lays claim to."""
+
+    shared: frozenset[int] = frozenset()  # by two live rows: neither is sent
+    held: frozenset[int] = frozenset()  # by any live row: nobody else may pause it
+
+    def bars(self, config_id: int | None, reason: int) -> bool:
+        return config_id in (self.held if reason == Reason.GONE else self.shared)
+
+
+class RowView:
+    """A console row beside its ledger entry. Either may be missing."""
+
+    def __init__(self, console: Console, data_type: DataType, *, ledger: bool = True) -> None:
+        """`ledger=False` stands an empty ledger in, for a look before `init`."""
+        self.console, self.data_type, self.codes = console, data_type, console.codes
+        self.row = TABLES[data_type]
+        self.owner = TABLES[data_type.parent or data_type]  # the row that holds the target
+        self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
+        row, owner, entry, text = self.row.c, self.owner.c, self.entry.c, console.flavour.text
+
+        self.current = ValueColumns(
+            text(owner[data_type.term_column]),
+            text(owner[data_type.kind_column] if data_type.kind_column else sa.null()),
+            owner.mall_id,
+            row.schedule_id,
+            row.schedule_priority,
+            flag(row.status.in_(map(number, self.codes.active))),
+        )
+        self.acked = value_columns(self.entry, "acked_")
+        self.tried = value_columns(self.entry, "tried_")
+
+        self.entry_row_id = sa.func.coalesce(entry.former_row_id, entry.row_id)
+        self.deleted = self._is_deleted(data_type)
+        self.gone = self.deleted
+        if data_type.parent:
+            self.gone = self.deleted | self._is_deleted(data_type.parent)
+        self.live_config_id = sa.func.coalesce(row.crawl_config_id, entry.config_id)
+        self.config_id = sa.case(
+            (self.gone, sa.func.coalesce(entry.config_id, row.crawl_config_id)),
+            else_=self.live_config_id,
+        )
+        self.known_sending = flag(row.sending_status.in_(map(number, self.codes.sending))) == 1
+        self.known_crawl = flag(row.crawl_status.in_(map(number, self.codes.crawl))) == 1
+        self.is_open = entry.open_requests > 0
+        self.open_create = entry.config_id.is_(None) & self.is_open
+        # A dead sender's creates count as parked before the next pass has marked them so.
+        self.parked: Expression = self.open_create
+        if not console.settings.holds_unknown_creates:
+            self.parked = entry.parked == 1
+
+    def _is_deleted(self, data_type: DataType) -> Expression:
+        missing: Expression = TABLES[data_type].c.id.is_(None)
+        if "deleted_at" not in require_table(self.console, data_type):
+            return missing
+        return missing | sa.literal_column(f"{data_type.table}.deleted_at").is_not(None)
+
+    def _with_owner(self, source: sa.FromClause) -> sa.FromClause:
+        if link := self.data_type.parent_column:
+            return source.outerjoin(self.owner, self.owner.c.id == self.row.c[link])
+        return source
+
+    def rows(self, *columns: Expression) -> Query:
+        """Over every row of the console's table."""
+        entry_of_row = self.entry.c.row_id == self.row.c.id
+        source = self._with_owner(self.row).outerjoin(self.entry, entry_of_row)
+        return sa.select(*columns).select_from(source)
+
+    def vanished(self, *columns: Expression) -> Query:
+        """Over the entries whose row is no longer in the table."""
+        source = self.entry.outerjoin(self.row, self.row.c.id == self.entry.c.row_id)
+        query = sa.select(*columns).select_from(self._with_owner(source))
+        return query.where(self.row.c.id.is_(None))
+
+    def keyed(self, keys: sa.FromClause, *columns: Expression) -> Query:
+        """Over the `row_id`s of `keys`, whether or not their rows and entries exist."""
+        source = self._with_owner(keys.outerjoin(self.row, self.row.c.id == keys.c.row_id))
+        source = source.outerjoin(self.entry, self.entry.c.row_id == keys.c.row_id)
+        return sa.select(*columns).select_from(source)
+
+    def differ(
+        self, ours: ValueColumns, theirs: ValueColumns, *, target: bool = False
+    ) -> Expression:
+        exact = self.console.flavour.exact
+        texts = [0, 1] if self.data_type.kind_column else [0]
+        numbers = [2] if target else [2, 3, 4, 5]
+        return sa.or_(
+            *(exact(ours[at]).is_distinct_from(exact(theirs[at])) for at in texts),
+            *(ours[at].is_distinct_from(theirs[at]) for at in numbers),
+        )
+
+    def reason(self, operation: Operation) -> Expression:
+        """Why the row is in the operation's set, or NULL."""
+        return self._create_reason() if operation is Operation.CREATE else self._update_reason()
+
+    def _create_reason(self) -> Expression:
+        row, sending = self.row.c, self.codes.sending
+        unwanted = self.gone | row.crawl_config_id.is_not(None)
+        may_abandon = self.open_create & (self.gone | self.known_sending) & self._pause_is_due()
+        return _first(
+            (self.entry.c.config_id.is_not(None) | self.parked, None),
+            (unwanted, _first((may_abandon, Reason.ABANDONED_CREATE))),
+            (row.sending_status == sending.error, self._error_reason()),
+            (self.open_create & self.known_sending, Reason.OUTCOME_UNKNOWN),
+            (row.sending_status == sending.not_sent, Reason.NOT_SENT),
+        )
+
+    def _update_reason(self) -> Expression:
+        row, entry, sending = self.row.c, self.entry.c, self.codes.sending
+        return _first(
+            # While a create is unsettled the row is the create pass's, so the two never meet.
+            (self.live_config_id.is_(None) | (self.open_create & (entry.parked == 0)), None),
+            (self.gone, self._pause_reason()),
+            (~self.known_sending, None),
+            (entry.config_id.is_(None), Reason.NOT_IN_LEDGER),
+            (row.crawl_config_id != entry.config_id, Reason.ID_REPLACED),
+            (row.sending_status == sending.error, self._error_reason()),
+            (row.sending_status == sending.not_sent, Reason.NOT_SENT),
+            (row.crawl_config_id.is_(None), Reason.ID_EMPTIED),
+            (entry.recrawl == 1, Reason.RETRY),
+            (entry.asked > 0, Reason.RESEND),
+            (self.differ(self.current, self.acked), Reason.CHANGED),
+            (self.is_open, Reason.OUTCOME_UNKNOWN),
+            (entry.not_found_at.is_not(None), Reason.NOT_FOUND),
+            (entry.extra_send_at <= NOW, Reason.EXTRA_SEND),
+        )
+
+    def _error_reason(self) -> Expression:
+        new_id = self.row.c.crawl_config_id.is_distinct_from(self.entry.c.seen_config_id)
+        edited = self.differ(self.current, self.tried) | new_id
+        return _first((self._has_waited() | edited, Reason.ERROR_DUE))
+
+    def _pause_reason(self) -> Expression:
+        entry = self.entry.c
+        has_values = sa.func.coalesce(self.acked.active, self.tried.active, self.owner.c.id)
+        may_crawl = (sa.func.coalesce(self.acked.active, 1) == 1) | self.is_open
+        owed = may_crawl | (entry.asked > 0) | (entry.extra_send_at <= NOW)
+        return _first((has_values.is_not(None) & owed & self._pause_is_due(), Reason.GONE))
+
+    def _has_waited(self) -> Expression:
+        return sa.func.coalesce(self.entry.c.next_attempt_at, 0) <= NOW
+
+    def _pause_is_due(self) -> Expression:
+        """Only a refused pause makes a pause wait."""
+        return self._has_waited() | (self.entry.c.pausing == 0)
+
+    def is_pause(self, operation: Operation) -> Expression:
+        """For a row in the set: whether its request is for a config that no row needs."""
+        if operation is Operation.CREATE:
+            return self.gone | self.row.c.crawl_config_id.is_not(None)
+        return self.gone
+
+    def to_send(self, pausing: Expression) -> ValueColumns:
+        """The row's current values; for one that has gone, the last that PLG is known to take."""
+        chosen = [
+            sa.case(
+                (~self.gone, current),
+                (self.acked.active.is_not(None), acked),
+                (self.tried.active.is_not(None), tried),
+                else_=current,
+            )
+            for current, acked, tried in zip(self.current[:5], self.acked, self.tried, strict=False)
+        ]
+        active = sa.case((pausing, number(0)), else_=self.current.active)
+        return ValueColumns._make([*chosen, active])
+
+    def uncontested(self, contested: Contested) -> Expression:
+        """The SQL twin of `Contested.bars`."""
+        if not contested.held:
+            return sa.true()
+
+        def among(ids: frozenset[int]) -> Expression:
+            listed: sa.BindParameter[Any] = sa.bindparam(
+                None, sorted(ids), expanding=True, literal_execute=True
+            )
+            return self.config_id.in_(listed) if ids else sa.false()
+
+        return ~((self.gone & among(contested.held)) | among(contested.shared))
+
+    def contested(self, connection: sa.Connection) -> Contested:
+        """Reads the whole table, since the console has no index on its config ids."""
+        columns = labelled(config_id=self.config_id, live=flag(~self.gone))
+        claims = sa.union_all(self.rows(*columns), self.vanished(*columns)).subquery("claims")
+        live = sa.func.sum(claims.c.live)
+        query = (
+            sa.select(claims.c.config_id, live)
+            .where(claims.c.config_id.is_not(None))
+            .group_by(claims.c.config_id)
+            .having(sa.func.count() > 1, live > 0)
+        )
+        found = connection.execute(self.console.flavour.large_grouping(query)).all()
+        return Contested(
+            shared=frozenset(config_id for config_id, holders in found if holders > 1),
+            held=frozenset(config_id for config_id, _ in found),
+        )
+
+
+def _nothing_like(table: sa.Table) -> sa.FromClause:
+    nulls = (sa.cast(sa.null(), column.type).label(column.name) for column in table.columns)
+    return sa.select(*nulls).where(sa.false()).subquery("no_ledger")

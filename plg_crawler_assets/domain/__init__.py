@@ -1,0 +1,1 @@
+"""Plain values and pure rules. Nothing here does I/O."""

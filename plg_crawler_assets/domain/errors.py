@@ -1,0 +1,17 @@
+"""The errors that reach an operator. Each message names the cause and holds no secret."""
+
+
+class SyncError(Exception):
+    """The work could not be done."""
+
+
+class UsageError(SyncError):
+    """The call itself was wrong."""
+
+
+class LeaseLostError(SyncError):
+    """Another process has taken the lease, so this one may write nothing more."""
+
+
+class Skipped(Exception):
+    """There is nothing wrong and nothing to do: the lease is held, or syncing is paused."""

@@ -1,0 +1,77 @@
+"""Why a row is in a set, and what happened to it. The numbers are stored, so they never change."""
+
+from enum import IntEnum
+
+
+class _Named(IntEnum):
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+
+class Operation(_Named):
+    """One line of work. Each has a stored set and a lease for every data type."""
+
+    CREATE = 1
+    UPDATE = 2
+    PULL = 3
+
+
+class Reason(_Named):
+    NOT_SENT = 1
+    ERROR_DUE = 2
+    OUTCOME_UNKNOWN = 3
+    ABANDONED_CREATE = 4
+    CHANGED = 5
+    NOT_IN_LEDGER = 6
+    ID_REPLACED = 7
+    ID_EMPTIED = 8
+    GONE = 9
+    RETRY = 10
+    RESEND = 11
+    EXTRA_SEND = 12
+    NOT_FOUND = 13
+    CRAWL_FAILED = 14
+    CRAWL_SUCCEEDED = 15
+
+    @property
+    def words(self) -> str:
+        return _REASON_WORDS[self]
+
+
+_REASON_WORDS = {
+    Reason.NOT_SENT: "the row is NotSent",
+    Reason.ERROR_DUE: "the row is Error and due for another try",
+    Reason.OUTCOME_UNKNOWN: "the outcome of its last request is unknown",
+    Reason.ABANDONED_CREATE: "a create of unknown outcome may have made a config that no row needs",
+    Reason.CHANGED: "its values differ from those that PLG acknowledged",
+    Reason.NOT_IN_LEDGER: "it has a config id that the ledger does not know",
+    Reason.ID_REPLACED: "the console gave it another config id",
+    Reason.ID_EMPTIED: "the console emptied its config id",
+    Reason.GONE: "no row needs this config any more, so it is paused",
+    Reason.RETRY: "an operator asked for another crawl",
+    Reason.RESEND: "the ledger cannot be sure what its config holds",
+    Reason.EXTRA_SEND: "an earlier request of unknown outcome may have landed late",
+    Reason.NOT_FOUND: "PLG did not find its config",
+    Reason.CRAWL_FAILED: "PLG reported a failed crawl",
+    Reason.CRAWL_SUCCEEDED: "PLG reported a successful crawl",
+}
+
+
+class Event(_Named):
+    """An entry of a row's history."""
+
+    CREATED = 1
+    UPDATED = 2
+    PAUSED = 3
+    REFUSED = 4
+    OUTCOME_UNKNOWN = 5
+    PARKED = 6
+    FORGOTTEN = 7
+    FOLLOWED = 8
+    CRAWL_FAILED = 9
+    CRAWL_SUCCEEDED = 10
+    RETRY_ASKED = 11
+    RESOLVED = 12

@@ -1,0 +1,41 @@
+"""Every wait, as a multiple of PLG_RETRY_BASE_SECONDS; and the ledger's unit of time."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+# After this many refusals the wait has reached its ceiling.
+DOUBLINGS = 7
+
+
+@dataclass(frozen=True)
+class Backoff:
+    base: float = 60
+
+    def after_refusal(self, refusals: int) -> float:
+        """Seconds until an Error row is due: 60, doubling to 3,600."""
+        return self.base * min(1 << min(refusals - 1, DOUBLINGS), 60)
+
+    def between_tries(self, tries: int, jitter: float) -> float:
+        """Seconds before a request is tried again: 1, doubling to 30, less up to a half."""
+        return self.base / 60 * min(1 << (tries - 1), 30) * (1 - jitter / 2)
+
+    @property
+    def before_extra_send(self) -> float:
+        """Seconds after which a request of unknown outcome is taken to have landed or died."""
+        return self.base * 15
+
+
+def micros(seconds: float) -> int:
+    return round(seconds * 1_000_000)
+
+
+def to_stamp(moment: datetime) -> int:
+    """The ledger keeps times as microseconds since 1970, which all databases treat alike."""
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_stamp(stamp: int) -> datetime:
+    return _EPOCH + stamp * _MICROSECOND

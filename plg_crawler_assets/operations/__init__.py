@@ -1,0 +1,1 @@
+"""What operators do. The command line and Dagster both call these."""

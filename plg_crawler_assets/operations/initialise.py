@@ -1,0 +1,67 @@
+"""`init`: create or migrate the ledger, and decide what becomes of configs that already exist."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from plg_crawler_assets.console_db import cutover, readiness
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.errors import SyncError
+
+
+class StatusCount(NamedTuple):
+    data_type: DataType
+    sending_status: str
+    with_config_id: int
+    without_config_id: int
+
+
+def initialise(
+    console: Console,
+    choice: Literal["adopt", "resend"] | None = None,
+    *,
+    create_console_tables: bool = False,
+    show: Callable[[list[StatusCount]], None] = lambda counts: None,
+) -> bool:
+    """Returns whether the ledger is new. `show` gets the rows by status, before any refusal."""
+    if create_console_tables:
+        cutover.create_console_tables(console)
+    readiness.require_tables(console)
+    version = readiness.ledger_version(console)
+    readiness.refuse_newer(version)
+    begun = readiness.begun_types(console) if version else set()
+
+    counts = _count_rows(console)
+    show(counts)
+    existing = sum(count.with_config_id for count in counts if count.data_type not in begun)
+    if existing and choice is None:
+        raise SyncError(
+            f"{existing:,} rows already have a config id. Run `init --adopt` to trust that PLG"
+            " holds the Sent rows' values, or `init --resend` to update them all."
+        )
+    cutover.migrate_ledger(console)
+    for data_type in DATA_TYPES:
+        if data_type not in begun:
+            cutover.begin_type(console, data_type, adopt=choice == "adopt")
+        elif choice == "resend":
+            cutover.ask_resend(console, data_type)
+    return not begun
+
+
+def _count_rows(console: Console) -> list[StatusCount]:
+    counts = []
+    for data_type in DATA_TYPES:
+        found = {
+            (status, has_id): rows
+            for status, has_id, rows in cutover.count_by_status(console, data_type)
+        }
+        counts += [
+            StatusCount(
+                data_type,
+                console.codes.sending_name(status),
+                found.get((status, True), 0),
+                found.get((status, False), 0),
+            )
+            for status in dict.fromkeys(status for status, _ in found)
+        ]
+    return counts

@@ -1,0 +1,98 @@
+"""Rows as configs on the wire, and PLG's answers as the rows' outcomes."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.outcomes import Fate, Outcome
+from plg_crawler_assets.domain.values import Intent
+from plg_crawler_assets.plg_api.dialect import Answer, Config
+
+
+def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
+    _, row_id, config_id, _, term, kind, mall_id, schedule_id, priority, active = intent
+    config: Config = {
+        "reference": f"{prefix}:{data_type.name}:{row_id}",
+        data_type.term_column: term,
+        "mall_id": mall_id,
+        "schedule_id": schedule_id,
+        "schedule_priority": priority,
+        "active": bool(active),
+    }
+    if data_type.kind_column:
+        config[data_type.kind_column] = kind
+    if config_id is not None:
+        config["id"] = config_id
+    return config
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: dict[Hashable, tuple[Intent, Config]]  # by the key that replies name them by
+    doubted: bool = False  # a request with these rows has had an unknown outcome
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def configs(self) -> list[Config]:
+        return [config for _, config in self.rows.values()]
+
+    def pieces(self, size: int) -> list["Batch"]:
+        rows = list(self.rows.items())
+        return [Batch(dict(rows[at : at + size]), self.doubted) for at in range(0, len(rows), size)]
+
+    def halves(self) -> list["Batch"]:
+        return self.pieces((len(self) + 1) // 2)
+
+    def all(self, fate: Fate, message: str | None = None) -> list[Outcome]:
+        return [
+            Outcome(intent, fate, None, message, self.doubted) for intent, _ in self.rows.values()
+        ]
+
+    def outcomes(
+        self, answers: Iterable[Answer], clean: Callable[[str], str]
+    ) -> list[Outcome] | None:
+        """None where the answers name no row of this batch. Strangers among them are ignored."""
+        by_key: dict[Hashable, Answer] = {}
+        for answer in answers:
+            if by_key.setdefault(answer.key, answer) != answer:
+                by_key[answer.key] = Answer(answer.key)  # PLG contradicts itself: that says nothing
+        if by_key.keys().isdisjoint(self.rows):
+            return None
+        return [self._outcome(row[0], by_key.get(key), clean) for key, row in self.rows.items()]
+
+    def _outcome(
+        self, intent: Intent, answer: Answer | None, clean: Callable[[str], str]
+    ) -> Outcome:
+        fate, message = Fate.UNKNOWN, "PLG's reply did not say what became of it"
+        if answer is None:
+            pass
+        elif answer.not_found and intent.config_id is not None:
+            fate, message = Fate.NOT_FOUND, f"PLG holds no config {intent.config_id}"
+        elif answer.error is not None:
+            fate, message = Fate.REFUSED, clean(answer.error)
+        elif answer.config_id is not None:
+            if intent.config_id in (None, answer.config_id):
+                return Outcome(intent, Fate.ACCEPTED, answer.config_id, None, self.doubted)
+            message = f"PLG answered an update of config {intent.config_id} with {answer.config_id}"
+        return Outcome(intent, fate, None, message, self.doubted)
+
+
+def into_batches(
+    rows: Iterable[tuple[Intent, Config]], key: Callable[[Config], Hashable], size: int
+) -> Iterator[Batch]:
+    """A row whose key is already in the batch waits for a later one."""
+    waiting = list(rows)
+    while waiting:
+        batch: dict[Hashable, tuple[Intent, Config]] = {}
+        later = []
+        for row in waiting:
+            if batch.setdefault(key(row[1]), row) is not row:
+                later.append(row)
+            elif len(batch) == size:
+                yield Batch(batch)
+                batch = {}
+        if batch:
+            yield Batch(batch)
+        waiting = later

@@ -1,0 +1,208 @@
+"""The PLG client: the one layer that tries a request again."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
+
+import httpx
+from pydantic import ValidationError
+
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.timing import Backoff
+from plg_crawler_assets.plg_api.dialect import Request, load_dialect
+from plg_crawler_assets.plg_api.transport import Kind, Reply, exchange
+from plg_crawler_assets.settings import Settings
+
+T = TypeVar("T")
+
+TRIES = 4
+MAX_WAIT_SECONDS = 300
+# Of 429s and 503s that name no wait, in a row. It matters where waits are scaled down to nothing.
+_MAX_SLOW_DOWNS = 20
+_SHOWN_CHARACTERS = 300
+
+
+class PlgClient:
+    """Checks the settings at once, and connects only in a session."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        if settings.plg_api_url is None:
+            raise SyncError(
+                "Set PLG_API_URL and PLG_API_TOKEN (see .env.example), or try `plg-crawler demo`."
+            )
+        self.settings, self.sleep, self.clock = settings, sleep, clock
+        try:
+            self.url = httpx.URL(settings.plg_api_url.get_secret_value())
+        except httpx.InvalidURL:
+            raise SyncError("PLG_API_URL is not a valid address.") from None
+        self.address = str(self.url.copy_with(userinfo=b"", query=None))  # safe to show
+        self.dialect = load_dialect(settings)
+        self.dialect.headers()
+
+    @contextlib.asynccontextmanager
+    async def session(self, lanes: int = 1) -> AsyncIterator["Session"]:
+        async with contextlib.AsyncExitStack() as stack:
+            yield Session(self, [await stack.enter_async_context(c) for c in self._clients(lanes)])
+
+    def _clients(self, count: int) -> list[httpx.AsyncClient]:
+        """One for each lane: httpx's shared pool slows down with every connection in it."""
+        # Half the time for connecting, so that a host that never answers counts as "not sent".
+        timeout = httpx.Timeout(None, connect=self.settings.plg_timeout_seconds / 2)
+        headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
+        headers["User-Agent"] = "plg-crawler-assets"
+        try:
+            trust = httpx.create_ssl_context()
+            return [
+                httpx.AsyncClient(base_url=self.url, headers=headers, timeout=timeout, verify=trust)
+                for _ in range(count)
+            ]
+        except OSError as error:
+            raise SyncError(f"SSL_CERT_FILE cannot be used: {error}.") from None
+        except (ValueError, ImportError, httpx.InvalidURL):
+            raise SyncError("HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not an http(s) URL.") from None
+
+    def redacted(self, text: str) -> str:
+        """A server may echo what it was sent."""
+        for secret in filter(None, (self.dialect.token, self.url.password)):
+            text = text.replace(secret, "***")
+        return text
+
+    def describe(self, reply: Reply) -> str:
+        if reply.status is None:
+            return self.redacted(reply.trouble or "")
+        said = reply.trouble or self._problem(reply) or reply.body[:4096].decode(errors="replace")
+        shown = " ".join(self.redacted(said).split())[:_SHOWN_CHARACTERS]
+        return f"HTTP {reply.status}: {shown or '(an empty body)'}"
+
+    def _problem(self, reply: Reply) -> str | None:
+        # A dialect is a team's own code, and may raise anything on a body that it did not expect.
+        with contextlib.suppress(Exception):
+            return None if reply.kind is Kind.OK else str(self.dialect.read_problem(reply.body))
+        return None
+
+    def read(self, reply: Reply, reader: Callable[[bytes], T]) -> T:
+        try:
+            return reader(reply.body)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            if isinstance(error, ValidationError):
+                first = error.errors()[0]
+                cause = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
+            raise self.misunderstood(reply, self.redacted(cause)[:_SHOWN_CHARACTERS]) from None
+
+    def misunderstood(self, reply: Reply, cause: str) -> SyncError:
+        return SyncError(
+            f"PLG's reply was not understood ({cause}). Check PLG_API_URL and PLG_DIALECT."
+            f" It was {self.describe(reply)}"
+        )
+
+
+class Call:
+    """One request with its tries. `doubted` is whether any of them may have been stored."""
+
+    def __init__(self, request: Request, *, tries: int = TRIES, may_repeat: bool = True) -> None:
+        self.request, self.tries, self.may_repeat = request, tries, may_repeat
+        self.doubted = False
+
+
+class Session:
+    """The connections of one pass, and what its lanes share: a pause, and a reason to stop."""
+
+    def __init__(self, plg: PlgClient, clients: list[httpx.AsyncClient]) -> None:
+        self.plg = plg
+        self.requests = 0
+        self.stopped: SyncError | None = None
+        self.before_request: Callable[[], Awaitable[None]] | None = None
+        self._backoff = Backoff(plg.settings.plg_retry_base_seconds)
+        self._free: asyncio.Queue[httpx.AsyncClient] = asyncio.Queue()
+        for client in clients:
+            self._free.put_nowait(client)
+        self._resume_at = self._waited = 0.0
+        self._halt = asyncio.Event()
+
+    def stop(self, reason: SyncError) -> None:
+        """No request starts after this; those in flight run to their end."""
+        self.stopped = self.stopped or reason
+        self._halt.set()
+
+    @contextlib.asynccontextmanager
+    async def lane(self) -> AsyncIterator[httpx.AsyncClient]:
+        client = await self._free.get()
+        try:
+            yield client
+        finally:
+            self._free.put_nowait(client)
+
+    async def call(self, lane: httpx.AsyncClient, call: Call) -> Reply | None:
+        """The last reply, or None where the session stopped before there was one."""
+        reply, failures, slow_downs = None, 0, 0
+        while await self._may_send():
+            self.requests += 1
+            reply = await exchange(lane, call.request, self.plg.settings.plg_timeout_seconds)
+            call.doubted |= reply.kind is Kind.UNKNOWN
+            if reply.kind is Kind.SLOW_DOWN:
+                slow_downs += not reply.retry_after or reply.retry_after < 0
+                self._slow_down(reply, slow_downs)
+            elif reply.kind is Kind.NOT_CONNECTED or (
+                reply.kind is Kind.UNKNOWN and call.may_repeat
+            ):
+                if (failures := failures + 1) >= call.tries:
+                    break
+                await self._pause(self._backoff.between_tries(failures, random.random()))
+            else:
+                self._on_final(reply)
+                break
+        return reply
+
+    async def _may_send(self) -> bool:
+        while not self.stopped and (wait := self._resume_at - self.plg.clock()) > 0:
+            await self._pause(wait)
+        if self.before_request and not self.stopped:
+            try:
+                await self.before_request()
+            except SyncError as error:
+                self.stop(error)
+        return not self.stopped
+
+    async def _pause(self, seconds: float) -> None:
+        waits = [
+            asyncio.ensure_future(each) for each in (self.plg.sleep(seconds), self._halt.wait())
+        ]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+
+    def _slow_down(self, reply: Reply, unnamed: int) -> None:
+        now, seconds = self.plg.clock(), max(reply.retry_after or 0, 0)
+        seconds = seconds or self._backoff.between_tries(unnamed, random.random())
+        self._waited += max(now + seconds - max(self._resume_at, now), 0)
+        self._resume_at = max(self._resume_at, now + seconds)
+        if self._waited > MAX_WAIT_SECONDS or unnamed >= _MAX_SLOW_DOWNS:
+            asked = f"to wait {seconds:,.0f} s" if reply.retry_after else "again and again to wait"
+            self.stop(
+                SyncError(
+                    f"PLG asked us {asked} ({self.plg.describe(reply)}), and a pass waits at most"
+                    " 5 minutes. The next pass tries again."
+                )
+            )
+
+    def _on_final(self, reply: Reply) -> None:
+        if reply.kind is Kind.UNAUTHORISED:
+            said = self.plg.describe(reply)
+            self.stop(SyncError(f"PLG refused our token ({said}). Check PLG_API_TOKEN."))
+        elif reply.kind is Kind.WRONG_ADDRESS:
+            said = f"{self.plg.address} does not serve PLG's API ({self.plg.describe(reply)})"
+            self.stop(SyncError(f"{said}. Check PLG_API_URL; redirects are never followed."))
+        elif reply.kind is not Kind.UNKNOWN:
+            # The limit is on waiting with no progress: a long pass may be throttled all along.
+            self._waited = 0

@@ -1,0 +1,188 @@
+"""Getting one pass's batches through: splitting, and deciding who is to blame for a failure."""
+
+from collections import Counter
+from dataclasses import replace
+
+import httpx
+
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.outcomes import Fate, Outcome
+from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.values import Intent, flaw
+from plg_crawler_assets.plg_api.batches import Batch, into_batches, to_config
+from plg_crawler_assets.plg_api.client import TRIES, Call, Session
+from plg_crawler_assets.plg_api.transport import Kind, Reply
+
+OUTAGE_BATCHES = 8
+SAME_REFUSALS = 20
+_MAX_UNJUDGED = 1000
+
+Suspect = tuple[Batch, Reply]  # a batch that failed, perhaps for one of its rows
+
+
+class Courier:
+    """Every row that it is given comes back as an outcome, from `deliver` or from `finish`."""
+
+    def __init__(
+        self,
+        session: Session,
+        data_type: DataType,
+        operation: Operation,
+        *,
+        batch_size: int,
+        accepted_before: bool,
+    ) -> None:
+        self._session, self._plg, self._data_type = session, session.plg, data_type
+        dialect, creating = self._plg.dialect, operation is Operation.CREATE
+        self._request = dialect.create_request if creating else dialect.update_request
+        self.holds = creating and self._plg.settings.holds_unknown_creates
+        self._size = batch_size
+        self._failed_in_a_row = 0
+        # Until PLG has accepted something, a refusal may be about us and not about the row.
+        self._trusted = accepted_before
+        self._unjudged: list[Outcome] = []
+        self._refusals: Counter[str] = Counter()
+        self.last_failure: str | None = None
+
+    def pack(self, intents: list[Intent]) -> tuple[list[Batch], list[Outcome]]:
+        """The batches, and the refusals of rows that no request could carry."""
+        data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
+        rows, refused = [], []
+        for intent in intents:
+            if message := flaw(intent, data_type):
+                refused.append(Outcome(intent, Fate.REFUSED, message=f"not sent: {message}"))
+            else:
+                rows.append((intent, to_config(intent, data_type, prefix)))
+        return list(into_batches(rows, self._plg.dialect.key, self._size)), refused
+
+    async def deliver(self, batch: Batch) -> list[Outcome]:
+        """Keeps its lane until the batch is settled, so splitting comes before any new batch."""
+        outcomes: list[Outcome] = []
+        async with self._session.lane() as lane:
+            suspects = await self._attempt(lane, batch, outcomes, TRIES)
+            while suspects:
+                suspects += await self._split(lane, suspects.pop(), outcomes)
+        if self._unjudged and (self._trusted or len(self._unjudged) > _MAX_UNJUDGED):
+            outcomes += self.finish()
+        return outcomes
+
+    def finish(self) -> list[Outcome]:
+        """The refusals that were kept back. They stand, unless the fault turned out to be ours."""
+        kept, self._unjudged = self._unjudged, []
+        if not self._trusted and max(self._refusals.values(), default=0) >= SAME_REFUSALS:
+            return [outcome._replace(fate=Fate.UNSENT) for outcome in kept]
+        return kept
+
+    async def _split(
+        self, lane: httpx.AsyncClient, suspect: Suspect, outcomes: list[Outcome]
+    ) -> list[Suspect]:
+        """Both halves are tried before either is split, so a good one shows that PLG is up."""
+        batch, reply = suspect
+        failed = []
+        for half in batch.halves():
+            failed += await self._attempt(lane, half, outcomes, 1 if reply.status == 500 else TRIES)
+        crashed = [half for half, answer in failed if answer.status == 500]
+        if sum(map(len, crashed)) == len(batch):
+            self._count_failure(reply)
+        return failed[::-1]
+
+    async def _attempt(
+        self, lane: httpx.AsyncClient, batch: Batch, outcomes: list[Outcome], tries: int
+    ) -> list[Suspect]:
+        """Adds the rows that are settled to `outcomes`, and returns what needs splitting."""
+        if len(batch) > self._size:
+            suspects = []
+            for piece in batch.pieces(self._size):
+                suspects += await self._attempt(lane, piece, outcomes, tries)
+            return suspects
+        request = self._request(self._data_type.name, batch.configs)
+        call = Call(request, tries=tries, may_repeat=not self.holds)
+        reply = await self._session.call(lane, call)
+        batch = replace(batch, doubted=batch.doubted or call.doubted)
+        if reply is None:
+            outcomes += self._not_taken(batch, None)
+        elif reply.kind is Kind.OK:
+            outcomes += self._answered(batch, reply)
+        elif reply.kind is Kind.TOO_LARGE and len(batch) > 1:
+            self._size = min(self._size, (len(batch) + 1) // 2)
+            return await self._attempt(lane, batch, outcomes, tries)
+        elif len(batch) > 1 and (
+            reply.kind is Kind.REFUSED or (reply.status == 500 and not self.holds)
+        ):
+            return [(batch, reply)]
+        elif reply.kind in (Kind.REFUSED, Kind.TOO_LARGE):
+            outcomes += self._refused(batch, reply)
+        else:
+            outcomes += self._not_taken(batch, self._plg.describe(reply))
+            self._count_failure(reply)
+        return []
+
+    def _answered(self, batch: Batch, reply: Reply) -> list[Outcome]:
+        plg = self._plg
+        try:
+            found = plg.read(
+                reply, lambda body: batch.outcomes(plg.dialect.read_batch(body), plg.redacted)
+            )
+            if found is None:
+                raise plg.misunderstood(reply, "it names no row of its batch")
+        except SyncError as error:
+            self._session.stop(error)
+            return batch.all(Fate.UNKNOWN, f"PLG's reply was not understood: {plg.describe(reply)}")
+        self._failed_in_a_row = 0
+        fates = {outcome.fate for outcome in found}
+        self._trusted |= Fate.ACCEPTED in fates
+        if Fate.UNKNOWN in fates:
+            self._left_unknown(next(o.message for o in found if o.fate is Fate.UNKNOWN))
+        return found
+
+    def _refused(self, lone: Batch, reply: Reply) -> list[Outcome]:
+        message = self._plg.describe(reply)
+        outcomes = lone.all(Fate.REFUSED, message)
+        if self._trusted:
+            return outcomes
+        self._unjudged += outcomes
+        gist = _gist(message, outcomes[0].intent)
+        self._refusals[gist] += 1
+        if self._refusals[gist] >= SAME_REFUSALS:
+            self._session.stop(
+                SyncError(
+                    f"PLG has never accepted a batch of this kind, and refused {SAME_REFUSALS} rows"
+                    f" alike ({message}). No row is blamed: check PLG_API_URL and PLG_DIALECT."
+                )
+            )
+        return []
+
+    def _not_taken(self, batch: Batch, message: str | None) -> list[Outcome]:
+        if not batch.doubted:
+            return batch.all(Fate.UNSENT, message)
+        message = message or "the pass ended before a request of unknown outcome was settled"
+        self._left_unknown(message)
+        return batch.all(Fate.UNKNOWN, message)
+
+    def _left_unknown(self, message: str | None) -> None:
+        self.last_failure = message
+        if self.holds:
+            self._session.stop(
+                SyncError(
+                    f"A create's outcome is unknown ({message}), so its rows are parked. Look for"
+                    " them in PLG, then run `plg-crawler resolve`. The next pass sends the others."
+                )
+            )
+
+    def _count_failure(self, reply: Reply) -> None:
+        self.last_failure = self._plg.describe(reply)
+        self._failed_in_a_row += 1
+        if self._failed_in_a_row >= OUTAGE_BATCHES:
+            self._session.stop(
+                SyncError(
+                    f"PLG at {self._plg.address} (PLG_API_URL) seems to be down: {OUTAGE_BATCHES}"
+                    f" batches failed in a row, the last with {self.last_failure}."
+                )
+            )
+
+
+def _gist(message: str, intent: Intent) -> str:
+    """A refusal without what it quotes of its own row, so that like can be told from unlike."""
+    without_term = message.replace(intent.term, "") if intent.term else message
+    return "".join(character for character in without_term if not character.isdigit())

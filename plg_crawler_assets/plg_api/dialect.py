@@ -1,0 +1,123 @@
+"""All that depends on the wire format. This class speaks docs/plg-api.yaml."""
+
+import importlib
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple, Self
+from zoneinfo import ZoneInfo
+
+from plg_crawler_assets import contract
+from plg_crawler_assets.domain.crawl_results import CrawlResult, ResultPage
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.settings import Settings
+
+Config = dict[str, Any]  # with the fields of plg-api.yaml's Config
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str  # below PLG_API_URL
+    headers: Mapping[str, str] = field(default_factory=dict)
+    params: Mapping[str, str | int] = field(default_factory=dict)
+    json: object = None
+
+
+class Answer(NamedTuple):
+    """What PLG said of one config, which `key` names as `Dialect.key` does."""
+
+    key: Hashable
+    config_id: int | None = None
+    error: str | None = None
+    not_found: bool = False
+
+
+class Dialect:
+    """Builds requests and reads 2xx replies. A reader raises where a reply makes no sense."""
+
+    def __init__(self, token: str | None, timezone: ZoneInfo) -> None:
+        self.token, self.timezone = token, timezone
+
+    @classmethod
+    def configured(cls, settings: Settings) -> Self:
+        token = settings.plg_api_token.get_secret_value() if settings.plg_api_token else None
+        return cls(token, ZoneInfo(settings.plg_timezone))
+
+    def headers(self) -> dict[str, str]:
+        """Authentication, for every request."""
+        if self.token is None:
+            raise SyncError("Set PLG_API_TOKEN to the token that PLG expects.")
+        return {"Authorization": f"Bearer {self.token}"}
+
+    def key(self, config: Config) -> Hashable:
+        """What replies name a config by. No batch holds one key twice."""
+        reference: str = config["reference"]
+        return reference
+
+    def create_request(self, data_type: str, configs: Sequence[Config]) -> Request:
+        body = {"data_type": data_type, "configs": configs}
+        return Request("POST", "/bulk-create", self.headers(), json=body)
+
+    def update_request(self, data_type: str, configs: Sequence[Config]) -> Request:
+        body = {"data_type": data_type, "configs": configs}
+        return Request("PUT", "/bulk-update", self.headers(), json=body)
+
+    def results_request(
+        self, data_type: str, start: datetime, end: datetime, limit: int, offset: int, failed: bool
+    ) -> Request:
+        """`failed` is false only with PLG_PULL_SUCCESSES."""
+        params: dict[str, str | int] = {
+            "data_type": data_type,
+            "start_date": start.astimezone(self.timezone).isoformat(),
+            "end_date": end.astimezone(self.timezone).isoformat(),
+            "limit": limit,
+            "offset": offset,
+        }
+        return Request(
+            "GET", "/failed-list" if failed else "/succeeded-list", self.headers(), params
+        )
+
+    def read_batch(self, body: bytes) -> Iterable[Answer]:
+        result = contract.BatchResult.model_validate_json(body)
+        answers = [Answer(item.reference, item.id) for item in result.data]
+        return answers + [
+            Answer(item.reference, error=item.message, not_found=item.code == contract.NOT_FOUND)
+            for item in result.errors or ()
+        ]
+
+    def read_results(self, body: bytes, failed: bool) -> ResultPage:
+        if failed:
+            failures = contract.FailurePage.model_validate_json(body)
+            found = [
+                CrawlResult(f.config_id, self.moment(f.failed_at), f.reason) for f in failures.data
+            ]
+            return ResultPage(found, failures.has_next)
+        successes = contract.SuccessPage.model_validate_json(body)
+        found = [CrawlResult(s.config_id, self.moment(s.succeeded_at)) for s in successes.data]
+        return ResultPage(found, successes.has_next)
+
+    def read_problem(self, body: bytes) -> str:
+        """The message of an error reply. Where this raises, the body itself is shown."""
+        return contract.Problem.model_validate_json(body).message
+
+    def moment(self, text: str) -> datetime:
+        """A time of PLG's; one with no zone is in PLG_TIMEZONE."""
+        moment = datetime.fromisoformat(text.strip().upper())
+        return moment if moment.tzinfo else moment.replace(tzinfo=self.timezone)
+
+
+def load_dialect(settings: Settings) -> Dialect:
+    if settings.plg_dialect is None:
+        return Dialect.configured(settings)
+    module, _, name = settings.plg_dialect.partition(":")
+    try:
+        chosen = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise SyncError(
+            f"PLG_DIALECT must be an importable module:Class; {settings.plg_dialect} gave"
+            f" {type(error).__name__}: {error}."
+        ) from None
+    if not (isinstance(chosen, type) and issubclass(chosen, Dialect)):
+        raise SyncError("PLG_DIALECT must name a subclass of plg_crawler_assets.plg_api.Dialect.")
+    return chosen.configured(settings)

@@ -1,0 +1,67 @@
+"""Reading PLG's lists of failed and succeeded crawls."""
+
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+
+from plg_crawler_assets.domain.crawl_results import CrawlResult, ResultPage
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.plg_api.client import Call, Session
+from plg_crawler_assets.plg_api.dialect import Request
+from plg_crawler_assets.plg_api.transport import Kind, Reply
+
+
+async def result_pages(
+    session: Session,
+    data_type: DataType,
+    window: tuple[datetime, datetime],
+    page_size: int,
+    *,
+    failed: bool,
+) -> AsyncIterator[list[CrawlResult]]:
+    """Every page of the window. Raises SyncError where the list cannot be read to its end."""
+    dialect, offset, seen = session.plg.dialect, 0, set[int]()
+    while True:
+        request = dialect.results_request(data_type.name, *window, page_size, offset, failed)
+        _, (results, has_next) = await _page(session, request, failed)
+        if not results:
+            return
+        if (fingerprint := hash(frozenset(results))) in seen:
+            raise SyncError(
+                f"PLG's {request.path} repeated a page at offset {offset}, so the pull cannot be"
+                " complete. The next one covers the same time again."
+            )
+        seen.add(fingerprint)
+        yield results
+        if not has_next:
+            return
+        offset += len(results)
+
+
+async def probe(session: Session, data_type: DataType) -> datetime | None:
+    """A read-only call that proves the address and the token. Returns PLG's time, if it says."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    start = now.replace(second=0, minute=0)
+    request = session.plg.dialect.results_request(data_type.name, start, now, 1, 0, True)
+    reply, _ = await _page(session, request, failed=True)
+    return reply.date
+
+
+async def _page(session: Session, request: Request, failed: bool) -> tuple[Reply, ResultPage]:
+    plg = session.plg
+    async with session.lane() as lane:
+        reply = await session.call(lane, Call(request))
+    if session.stopped or reply is None:
+        raise session.stopped or SyncError("The pass was stopped.")
+    if reply.kind is not Kind.OK:
+        raise SyncError(
+            f"Cannot read {request.path} from PLG at {plg.address} (PLG_API_URL):"
+            f" {plg.describe(reply)}."
+        )
+
+    def read(body: bytes) -> ResultPage:
+        results, has_next = plg.dialect.read_results(body, failed)
+        shown = (r._replace(reason=r.reason and plg.redacted(r.reason)) for r in results)
+        return ResultPage(list(shown), has_next)
+
+    return reply, plg.read(reply, read)

@@ -1,0 +1,165 @@
+"""A console's database and a PLG, with the means to play the console's application and to sync."""
+
+import os
+import subprocess
+import sys
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db import ledger_tables
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
+from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.operations.initialise import initialise
+from plg_crawler_assets.plg_api.client import PlgClient
+from plg_crawler_assets.reconcile import SendOptions, sync_configs, sync_failures
+from plg_crawler_assets.settings import Settings
+
+NOT_SENT, SENT, ERROR = 0, 1, 2
+NEW, CRAWLING, SUCCESS, CRAWL_ERROR = 0, 1, 2, 3
+COMMAND = [sys.executable, "-m", "plg_crawler_assets.cli"]
+
+
+class World:
+    """Methods take a data type last; without one they mean search queries."""
+
+    def __init__(self, url, plg):
+        self.url, self.plg = url, plg
+        self.engine = sa.create_engine(url, poolclass=sa.NullPool)
+        self.env = {"GB_CONSOLE_URL": url, "PLG_RETRY_BASE_SECONDS": "0", **plg.env}
+        self.console = None
+        self.configure()
+
+    def configure(self, **settings):
+        """Change settings, by their names in the environment."""
+        self.close()
+        self.env |= {name: str(value) for name, value in settings.items()}
+        self.settings = Settings.load(**{name.lower(): value for name, value in self.env.items()})
+        self.console = Console(self.settings)
+        self.client = PlgClient(self.settings)
+
+    def close(self):
+        if self.console:
+            self.console.close()
+
+    def init(self, choice=None):
+        initialise(self.console, choice, create_console_tables=True)
+        return self
+
+    def sql(self, statement, parameters=None):
+        with self.engine.begin() as connection:
+            runnable = sa.text(statement) if isinstance(statement, str) else statement
+            result = connection.execute(runnable, parameters)
+            return result.all() if result.returns_rows else None
+
+    def add(self, row_id, data_type=SEARCH_QUERY, **columns):
+        self.add_many([row_id], data_type, **columns)
+
+    def add_many(self, row_ids, data_type=SEARCH_QUERY, **columns):
+        def row(row_id):
+            target = {data_type.term_column: f"term {row_id}", "mall_id": 1}
+            if data_type is PRODUCT:
+                target["input_type"] = "jan"
+            if data_type is REVIEWS:
+                target = {data_type.parent_column: row_id}
+            state = {"sending_status": NOT_SENT, "crawl_status": NEW, "status": 1}
+            return {"id": row_id, "schedule_id": 1, **target, **state, **columns}
+
+        self.sql(sa.insert(TABLES[data_type]), [row(row_id) for row_id in row_ids])
+
+    def edit(self, row_id, data_type=SEARCH_QUERY, **columns):
+        table = TABLES[data_type]
+        self.sql(sa.update(table).where(table.c.id == row_id).values(columns))
+
+    def delete(self, *row_ids, data_type=SEARCH_QUERY):
+        self.sql(sa.delete(TABLES[data_type]).where(TABLES[data_type].c.id.in_(row_ids)))
+
+    def rows(self, data_type=SEARCH_QUERY):
+        return {row.id: row for row in self.sql(sa.select(TABLES[data_type]))}
+
+    def row(self, row_id, data_type=SEARCH_QUERY):
+        return self.rows(data_type)[row_id]
+
+    def having(self, data_type=SEARCH_QUERY, **columns):
+        """The ids of the rows with these values."""
+        table = TABLES[data_type]
+        return sorted(row.id for row in self.sql(sa.select(table.c.id).filter_by(**columns)))
+
+    def entry(self, row_id, data_type=SEARCH_QUERY):
+        entries = ledger_tables.ENTRIES[data_type]
+        return self.sql(sa.select(entries).where(entries.c.row_id == row_id))[0]
+
+    def config(self, row_id, data_type=SEARCH_QUERY):
+        return self.plg.configs[self.row(row_id, data_type).crawl_config_id]
+
+    def create(self, data_type=SEARCH_QUERY, **options):
+        return self._send(data_type, Operation.CREATE, options)
+
+    def update(self, data_type=SEARCH_QUERY, **options):
+        return self._send(data_type, Operation.UPDATE, options)
+
+    def _send(self, data_type, operation, options):
+        return sync_configs(self.console, self.client, data_type, operation, SendOptions(**options))
+
+    def pull(self, data_type=SEARCH_QUERY, **options):
+        return sync_failures(self.console, self.client, data_type, **options)
+
+    def sync(self, *data_types):
+        """Create and update, which must succeed. Returns the configs that were sent."""
+        before = len(self.plg.sent)
+        for data_type in data_types or [SEARCH_QUERY]:
+            assert self.create(data_type).problem is None
+            assert self.update(data_type).problem is None
+        return self.plg.sent[before:]
+
+    def pass_time(self, seconds):
+        """Move every time in the ledger back, so that no test has to wait."""
+        shift = int(seconds * 1_000_000)
+        with self.engine.begin() as connection:
+            for table in ledger_tables.metadata.sorted_tables:
+                times = [c for c in table.columns if c.name.endswith(("_at", "_since", "_until"))]
+                if moved := {c: c - shift for c in times if not c.primary_key}:
+                    connection.execute(sa.update(table).values(moved))
+
+    def start(self, *arguments, **settings):
+        env = {**os.environ, **self.env, **{name: str(value) for name, value in settings.items()}}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen([*COMMAND, *arguments], env=env, text=True, **pipes)
+
+    def run(self, *arguments, **settings):
+        """The real command, in a process of its own."""
+        with self.start(*arguments, **settings) as process:
+            out, err = process.communicate(timeout=120)
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def wanted(self, row, data_type, products):
+        """What the row's config should hold, worked out apart from the pipeline's own code."""
+        owner = products.get(row.summary_wishlist_product_id) if data_type is REVIEWS else row
+        return owner and {
+            **{name: getattr(owner, name) for name in data_type.target_columns},
+            "schedule_id": row.schedule_id,
+            "schedule_priority": row.schedule_priority,
+            "active": row.status == 1,
+        }
+
+    def assert_promise(self, *, but=(), data_types=DATA_TYPES):
+        """Each row has one config with its values, and no other config is crawling.
+
+        `but` lists the (data type, row id) that are expected to be Error.
+        """
+        held, products = [], self.rows(PRODUCT)
+        for data_type in data_types:
+            for row in self.rows(data_type).values():
+                if (wanted := self.wanted(row, data_type, products)) is None:
+                    continue
+                held += [row.crawl_config_id] if row.crawl_config_id else []
+                if (data_type, row.id) in but:
+                    assert row.sending_status == ERROR, row
+                    continue
+                assert row.sending_status == SENT, row
+                config = self.plg.configs[row.crawl_config_id]
+                assert {name: config[name] for name in wanted} == wanted, row
+        assert len(held) == len(set(held))
+        strays = self.plg.configs.keys() - held
+        assert [self.plg.configs[each] for each in strays if self.plg.configs[each]["active"]] == []
