@@ -1,0 +1,45 @@
+"""Every error as the contract's Problem: a status, and a message that repeats no input."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from plg_crawler_assets.crawler.store.database import StoreDownError
+
+log = logging.getLogger(__name__)
+
+
+def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"message": message}, status, headers)
+
+
+def describe(errors: Sequence[Mapping[str, Any]]) -> str:
+    """The first of pydantic's errors, by its place."""
+    place = ".".join(map(str, errors[0]["loc"])) or "the body"
+    more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
+    return f"{place}: {errors[0]['msg'].removeprefix('Value error, ')}{more}"
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        return problem(422, describe(error.errors()))
+
+    @app.exception_handler(ClientDisconnect)
+    async def cut_short(_: Request, error: ClientDisconnect) -> JSONResponse:
+        return problem(400, "the body was cut short")
+
+    @app.exception_handler(StoreDownError)
+    async def store_down(_: Request, error: StoreDownError) -> JSONResponse:
+        log.error("The crawler's database is down, and a request was turned away: %s", error)
+        return problem(503, "the crawler's database is unavailable", {"Retry-After": "5"})

@@ -1,0 +1,52 @@
+"""The crawler's parts, put together as one ASGI application."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from fastapi import FastAPI
+
+from plg_crawler_assets.crawler.api.bulk import bulk_routes
+from plg_crawler_assets.crawler.api.lists import list_routes
+from plg_crawler_assets.crawler.api.problems import answer_errors_as_problems
+from plg_crawler_assets.crawler.api.token import RequireToken
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
+from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.jobs.runner import Runner
+from plg_crawler_assets.crawler.jobs.scheduler import Scheduler
+from plg_crawler_assets.crawler.settings import CrawlerSettings
+from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.store.configs import Configs
+from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.history import History
+from plg_crawler_assets.crawler.store.queue import Queue
+from plg_crawler_assets.crawler.store.runs import Runs
+
+
+def build_app(
+    settings: CrawlerSettings, sources: SourcesFile, database: Database, clock: Clock
+) -> FastAPI:
+    """Jobs run for as long as the application does."""
+    retry_base = settings.crawler_retry_base_seconds
+    fetcher = Fetcher(clock, Limits(robots_retry_seconds=retry_base))
+    runner = Runner(Runs(database, clock, retry_base), sources, fetcher, clock)
+    scheduler = Scheduler(Queue(database, clock), runner, settings.crawler_jobs_per_source)
+    history = History(database)
+
+    @contextlib.asynccontextmanager
+    async def crawling(_: FastAPI) -> AsyncIterator[None]:
+        async with fetcher, scheduler.running():
+            yield
+
+    app = FastAPI(lifespan=crawling, openapi_url=None, redirect_slashes=False)
+    app.add_middleware(RequireToken, token=settings.token())
+    answer_errors_as_problems(app)
+    app.include_router(bulk_routes(Intake(Configs(database, clock), sources), scheduler.wake))
+    app.include_router(list_routes(history))
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        history.check_reachable()
+        return {"status": "ok"}
+
+    return app

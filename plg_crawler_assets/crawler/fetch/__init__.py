@@ -1,0 +1,1 @@
+"""Fetching politely and within limits, one policy a file. Knows no job and no database."""

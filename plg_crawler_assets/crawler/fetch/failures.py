@@ -1,0 +1,66 @@
+"""Why a fetch failed, sorted once into what may pass and what won't."""
+
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+from plg_crawler_assets.crawler.urls import for_display
+
+Cause = Literal[
+    "timeout",
+    "connection",
+    "dropped",
+    "certificate",
+    "bad_response",
+    "server_error",
+    "client_error",
+    "robots_unavailable",
+    "robots_forbidden",
+    "private_address",
+    "out_of_scope",
+    "duplicate",
+    "bad_redirect",
+    "trap",
+    "too_large",
+    "not_html",
+]
+
+MAX_RETRY_AFTER_SECONDS = 86_400
+_MAY_PASS = {
+    "timeout",
+    "connection",
+    "dropped",
+    "bad_response",
+    "server_error",
+    "robots_unavailable",
+}
+
+
+class FetchError(Exception):
+    def __init__(self, cause: Cause, detail: str, url: str, retry_after: float = 0) -> None:
+        super().__init__(f"{detail} ({for_display(url)})")
+        self.cause = cause
+        self.detail = detail
+        self.retry_after = retry_after
+
+    @property
+    def may_pass(self) -> bool:
+        return self.cause in _MAY_PASS
+
+
+def status_error(status: int, url: str, retry_after: float) -> FetchError:
+    passing = status >= 500 or status in (408, 425, 429)
+    cause: Cause = "server_error" if passing else "client_error"
+    return FetchError(cause, f"HTTP {status}", url, retry_after)
+
+
+def retry_after_seconds(header: str, now: datetime) -> float:
+    """The wait that a Retry-After header asks for, in either form; 0 where it makes no sense."""
+    if header.isascii() and header.strip().isdigit():
+        return min(float(header), MAX_RETRY_AFTER_SECONDS)
+    try:
+        until = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return 0
+    wait = until.replace(tzinfo=until.tzinfo or UTC) - now
+    return min(max(wait.total_seconds(), 0), MAX_RETRY_AFTER_SECONDS)

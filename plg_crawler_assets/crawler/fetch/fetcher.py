@@ -1,0 +1,136 @@
+"""Fetching a page: each hop of the way is checked, paced and limited."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch import robots
+from plg_crawler_assets.crawler.fetch.failures import FetchError, retry_after_seconds, status_error
+from plg_crawler_assets.crawler.fetch.pacing import Pacer
+from plg_crawler_assets.crawler.fetch.transport import Reply, Transport
+from plg_crawler_assets.crawler.urls import host_of, is_trap, normalise
+
+MAX_REDIRECTS = 5
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout_seconds: float = 30
+    max_bytes: int = 10 * 1024 * 1024
+    robots_retry_seconds: float = 60
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where one crawl may go, and how fast."""
+
+    hosts: frozenset[str] | None
+    """None allows any."""
+    named_hosts: frozenset[str]
+    """Those that the operator spelled out, which alone may have a private address."""
+    delay_seconds: float = 1
+
+    def holds(self, url: str) -> bool:
+        return self.hosts is None or host_of(url) in self.hosts
+
+
+class Fetcher:
+    """One for a process: connections, robots rules and pacing are shared by all its crawls."""
+
+    def __init__(self, clock: Clock, limits: Limits) -> None:
+        self._clock = clock
+        self._limits = limits
+        self._pacer = Pacer(clock)
+        self._robots = robots.Robots(clock, limits.robots_retry_seconds)
+
+    async def __aenter__(self) -> Self:
+        self._transport = Transport(self._limits.timeout_seconds)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._transport.close()
+
+    async def fetch(self, url: str, scope: Scope, is_new: Callable[[str], bool]) -> Reply:
+        """Return a whole HTML page, or raise FetchError. `is_new` is asked about each redirect."""
+        visited: list[str] = []
+        while True:
+            if not scope.holds(url):
+                raise FetchError("out_of_scope", "the host is outside this crawl", url)
+            if is_trap(url):
+                raise FetchError("trap", "the URL is too long or repeats itself", url)
+            if visited and not is_new(url):
+                raise FetchError("duplicate", "redirected to a page already seen", url)
+            crawl_delay = await self._robots.admit(url, partial(self._download_robots, scope))
+            delay = max(scope.delay_seconds, crawl_delay)
+            reply = await self._get(url, scope, delay, self._limits.max_bytes, html_only=True)
+            if reply.status not in _REDIRECTS:
+                return self._whole_page(reply)
+            url = _next_hop(reply, visited)
+
+    def _whole_page(self, reply: Reply) -> Reply:
+        if not reply.is_html:
+            detail = f"not an HTML page but {reply.content_type[:60]!a}"
+            raise FetchError("not_html", detail, reply.url)
+        if len(reply.body) > self._limits.max_bytes:
+            detail = f"the page is larger than {self._limits.max_bytes:,} bytes"
+            raise FetchError("too_large", detail, reply.url)
+        return reply
+
+    async def _download_robots(self, scope: Scope, url: str) -> bytes:
+        """RFC 9309 lets this one redirect to any host; the public-address rule still holds."""
+        visited: list[str] = []
+        while True:
+            delay = scope.delay_seconds
+            reply = await self._get(url, scope, delay, robots.MAX_BYTES, html_only=False)
+            if reply.status not in _REDIRECTS:
+                return reply.body
+            url = _next_hop(reply, visited)
+
+    async def _get(
+        self, url: str, scope: Scope, delay: float, max_bytes: int, *, html_only: bool
+    ) -> Reply:
+        """Return a success or a redirect."""
+        host = host_of(url)
+
+        async def attempt() -> Reply:
+            await self._pacer.wait_turn(host, delay)
+            return await self._transport.get(
+                url, trusted=host in scope.named_hosts, max_bytes=max_bytes, html_only=html_only
+            )
+
+        try:
+            reply = await attempt()
+        except FetchError as error:
+            if error.cause != "dropped":
+                raise
+            # Servers close idle connections, at times just as one is reused.
+            reply = await attempt()
+        if 200 <= reply.status < 300:
+            return reply
+        wait = retry_after_seconds(reply.retry_after, self._clock.now())
+        self._pacer.hold(host, wait)
+        if reply.status in _REDIRECTS:
+            return reply
+        raise status_error(reply.status, url, wait)
+
+
+def _next_hop(reply: Reply, visited: list[str]) -> str:
+    """Where a redirect leads. Adds the hop just made to `visited`."""
+    visited.append(reply.url)
+    url = normalise(_escape_raw_bytes(reply.location), reply.url) if reply.location else None
+    if url is None:
+        raise FetchError("bad_redirect", "redirected to no http or https address", reply.url)
+    if url in visited:
+        raise FetchError("bad_redirect", "redirected in a loop", visited[0])
+    if len(visited) > MAX_REDIRECTS:
+        raise FetchError("bad_redirect", f"more than {MAX_REDIRECTS} redirects", visited[0])
+    return url
+
+
+def _escape_raw_bytes(location: str) -> str:
+    """A browser sends a header's non-ASCII bytes back as they came, whatever their encoding."""
+    raw = location.encode(errors="surrogateescape")
+    return "".join(chr(byte) if byte < 0x80 else f"%{byte:02X}" for byte in raw)

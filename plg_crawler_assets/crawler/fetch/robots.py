@@ -1,0 +1,77 @@
+"""robots.txt, as RFC 9309 has it, with Crawl-delay."""
+
+import asyncio
+import math
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from protego import Protego
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.failures import FetchError
+from plg_crawler_assets.crawler.urls import origin_of
+
+PRODUCT_TOKEN = "plg-crawler"
+MAX_BYTES = 512 * 1024
+KEEP_SECONDS = 86_400
+KEEP_ORIGINS = 10_000
+
+Download = Callable[[str], Awaitable[bytes]]
+
+
+@dataclass(slots=True)
+class _Entry:
+    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    expires: float = -math.inf
+    rules: Protego | FetchError | None = None
+
+
+class Robots:
+    def __init__(self, clock: Clock, retry_seconds: float) -> None:
+        self._clock = clock
+        self._retry_seconds = retry_seconds
+        self._origins: OrderedDict[str, _Entry] = OrderedDict()
+
+    async def admit(self, url: str, download: Download) -> float:
+        """Return the host's Crawl-delay, or raise FetchError if `url` may not be fetched now."""
+        origin = origin_of(url)
+        entry = self._entry(origin)
+        async with entry.loading:
+            if entry.rules is None or self._clock.monotonic() >= entry.expires:
+                entry.rules = await _read(f"{origin}/robots.txt", download)
+                failed = isinstance(entry.rules, FetchError)
+                keep = self._retry_seconds if failed else KEEP_SECONDS
+                entry.expires = self._clock.monotonic() + keep
+            rules = entry.rules
+        if isinstance(rules, FetchError):
+            detail = f"robots.txt could not be read: {rules.detail}"
+            raise FetchError("robots_unavailable", detail, url, rules.retry_after)
+        if not rules.can_fetch(url, PRODUCT_TOKEN):
+            raise FetchError("robots_forbidden", "forbidden by robots.txt", url)
+        return rules.crawl_delay(PRODUCT_TOKEN) or 0
+
+    def _entry(self, origin: str) -> _Entry:
+        if origin not in self._origins:
+            self._origins[origin] = _Entry()
+            if len(self._origins) > KEEP_ORIGINS:
+                self._origins.popitem(last=False)
+        self._origins.move_to_end(origin)
+        return self._origins[origin]
+
+
+async def _read(url: str, download: Download) -> Protego | FetchError:
+    try:
+        body = await download(url)
+    except FetchError as error:
+        if error.may_pass:
+            return error
+        if error.cause not in ("client_error", "bad_redirect"):
+            raise
+        body = b""
+    if len(body) >= MAX_BYTES:
+        # Half of a rule could allow more than the whole one does.
+        body = body[:MAX_BYTES].rpartition(b"\n")[0]
+    # Behind a BOM, Protego would miss the first User-agent line and allow everything.
+    utf16 = body.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return Protego.parse(body.decode("utf-16" if utf16 else "utf-8-sig", errors="replace"))

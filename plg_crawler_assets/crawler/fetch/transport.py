@@ -1,0 +1,121 @@
+"""One request and its reply, within the limits of time and size. The only user of aiohttp."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import aiohttp
+from yarl import URL
+
+from plg_crawler_assets.crawler.fetch.addresses import NotPublicError, public_socket
+from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
+from plg_crawler_assets.crawler.fetch.robots import PRODUCT_TOKEN
+
+USER_AGENT = f"{PRODUCT_TOKEN}/{version('plg-crawler-assets')}"
+_HTML_TYPES = ("text/html", "application/xhtml+xml", "")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    url: str
+    status: int
+    content_type: str
+    location: str | None
+    retry_after: str
+    body: bytes
+
+    @property
+    def is_html(self) -> bool:
+        return _is_html(self.content_type)
+
+
+class Transport:
+    """Make it inside a running event loop, and close it."""
+
+    def __init__(self, timeout_seconds: float) -> None:
+        self._timeout_seconds = timeout_seconds
+        # Apart, so that a connection made on trust is never reused for a host that has none.
+        self._trusting = _session(None)
+        self._wary = _session(public_socket)
+
+    async def close(self) -> None:
+        await self._trusting.close()
+        await self._wary.close()
+
+    async def get(self, url: str, *, trusted: bool, max_bytes: int, html_only: bool) -> Reply:
+        """Read a successful reply's body, and stop as soon as it has passed `max_bytes`."""
+        session = self._trusting if trusted else self._wary
+        try:
+            async with (
+                asyncio.timeout(self._timeout_seconds),
+                session.get(URL(url, encoded=True), allow_redirects=False) as response,
+            ):
+                headers = response.headers
+                content_type = headers.get("Content-Type", "")
+                wanted = 200 <= response.status < 300 and (not html_only or _is_html(content_type))
+                body = await _read(response, max_bytes) if wanted else b""
+        except TimeoutError:
+            detail = f"no whole reply within {self._timeout_seconds:g} s"
+            raise FetchError("timeout", detail, url) from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise FetchError(*_explain(error), url) from None
+        except ValueError:
+            # Such as a host name with an empty label, which browsers' rules let through.
+            raise FetchError("connection", "the host name cannot be looked up", url) from None
+        location, retry_after = headers.get("Location"), headers.get("Retry-After", "")
+        return Reply(url, response.status, content_type, location, retry_after, body)
+
+
+def _session(socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        # Callers bound how much they ask at once. A queue here would count against the time-out.
+        connector=aiohttp.TCPConnector(limit=0, socket_factory=socket_factory),
+        headers={"User-Agent": USER_AGENT, "Accept": "text/html,application/xhtml+xml,*/*;q=0.5"},
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(),
+        middlewares=(_send_once,),
+        max_field_size=65_536,
+    )
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Left alone, aiohttp repeats a dropped request at once, ahead of the host's delay."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+        raise FetchError("dropped", "the connection was dropped", str(request.url)) from None
+
+
+async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
+    chunks, size = [], 0
+    while size <= max_bytes and (chunk := await response.content.readany()):
+        chunks.append(chunk)
+        size += len(chunk)
+    return b"".join(chunks)
+
+
+def _is_html(content_type: str) -> bool:
+    return content_type.partition(";")[0].strip().lower() in _HTML_TYPES
+
+
+def _explain(error: Exception) -> tuple[Cause, str]:
+    """In our own words, since aiohttp's repeat the whole URL and bytes of the reply."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            return "certificate", "the TLS certificate is not valid"
+        case aiohttp.ClientSSLError():
+            return "connection", "the TLS handshake failed"
+        case aiohttp.ClientConnectorDNSError():
+            return "connection", "the host name was not found"
+        case aiohttp.ClientConnectorError(os_error=NotPublicError()):
+            return "private_address", "the host was not named, and has no public address"
+        case OSError(errno=int(code)):
+            return "connection", os.strerror(code).lower()
+        case OSError():
+            return "connection", "the connection failed"
+    return "bad_response", "the reply was cut short or malformed"

@@ -1,0 +1,1 @@
+"""Jobs: the rules for their states, and running them."""

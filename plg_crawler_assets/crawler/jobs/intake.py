@@ -1,0 +1,75 @@
+"""Taking in a batch of configs: which are refused, and what the rest become."""
+
+from dataclasses import dataclass
+
+from plg_crawler_assets.contract import NOT_FOUND, Batch, BatchResult, Config, Rejection, Stored
+from plg_crawler_assets.crawler.jobs.rules import Order
+from plg_crawler_assets.crawler.jobs.states import State
+from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.sources.model import Sources
+from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for, target_of
+from plg_crawler_assets.crawler.sources.templates import TargetError
+from plg_crawler_assets.crawler.store.configs import Configs, Held
+
+
+@dataclass(frozen=True)
+class Intake:
+    configs: Configs
+    sources: SourcesFile
+
+    def create(self, batch: Batch) -> BatchResult:
+        sources = self.sources.current()
+        orders, errors = _sift(batch, sources, creating=True)
+        return _answer(orders, self.configs.create(orders, sources), errors)
+
+    def update(self, batch: Batch) -> BatchResult:
+        sources = self.sources.current()
+        orders, errors = _sift(batch, sources, creating=False)
+        ids = {config.reference: config.id for config in batch.configs if config.id is not None}
+        by_id = self.configs.update({ids[name]: order for name, order in orders.items()}, sources)
+        held = {name: by_id[ids[name]] for name in orders if ids[name] in by_id}
+        return _answer(orders, held, errors)
+
+
+def _sift(
+    batch: Batch, sources: Sources, *, creating: bool
+) -> tuple[dict[str, Order], list[Rejection]]:
+    """Of two configs with one reference the later counts, as if they had come one by one."""
+    orders, errors = {}, []
+    for reference, config in {config.reference: config for config in batch.configs}.items():
+        target = target_of(batch.data_type, config)
+        order = Order(target, config.schedule_id, config.schedule_priority or 0, config.active)
+        try:
+            _check_text(config, order)
+            # A config can always be paused, even after its source has left the file.
+            if creating or order.active:
+                plan_for(sources, target)
+                check_schedule(sources, order.schedule_id)
+        except TargetError as error:
+            errors.append(Rejection(reference=reference, message=str(error), code="invalid"))
+        else:
+            orders[reference] = order
+    return orders, errors
+
+
+def _check_text(config: Config, order: Order) -> None:
+    for name, text in (("reference", config.reference), *order.target.values.items()):
+        if "\0" in text:
+            raise TargetError(f"{name} holds a NUL character")
+
+
+def _answer(
+    orders: dict[str, Order], held: dict[str, Held], errors: list[Rejection]
+) -> BatchResult:
+    stored = []
+    for reference, order in orders.items():
+        job = held.get(reference)
+        if job is None:
+            message = f"no {order.target.data_type} config has this id"
+            errors.append(Rejection(reference=reference, message=message, code=NOT_FOUND))
+        elif job.state is State.CANCELLED and order.active:
+            message = f"the job of config {job.id} was cancelled, and will not run again"
+            errors.append(Rejection(reference=reference, message=message, code="cancelled"))
+        else:
+            stored.append(Stored(reference=reference, id=job.id))
+    return BatchResult(data=stored, errors=errors)

@@ -1,0 +1,79 @@
+"""One run of a job: its start page, and the links that its source says to follow."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.failures import FetchError
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Scope
+from plg_crawler_assets.crawler.fetch.transport import Reply
+from plg_crawler_assets.crawler.parse.page import Document, Page
+from plg_crawler_assets.crawler.parse.records import Fields, read_records
+from plg_crawler_assets.crawler.sources.plan import Plan
+from plg_crawler_assets.crawler.urls import for_display, host_of
+
+log = logging.getLogger(__name__)
+
+MAX_PAGES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    document: Document
+    records: list[Fields]
+    follow: list[str]
+
+
+class RichCrawl:
+    def __init__(self, plan: Plan, fetcher: Fetcher, clock: Clock) -> None:
+        self._plan = plan
+        self._fetcher = fetcher
+        self._clock = clock
+        named = plan.source.named_hosts
+        self._scope = Scope(named | {host_of(plan.start_url)}, named, plan.source.delay_seconds)
+        self._seen = {plan.start_url}
+
+    async def visits(self) -> AsyncIterator[Visit]:
+        """Yield pages breadth first, one at a time, so that records keep the site's order.
+
+        Raises FetchError if the start page fails, or any page in a way that may pass.
+        """
+        waiting = deque([(self._plan.start_url, 0)])
+        for _ in range(MAX_PAGES):
+            url, depth = waiting.popleft()
+            if reply := await self._fetch(url, depth):
+                # In a thread, so that a huge page doesn't stall the API.
+                visit = await asyncio.to_thread(self._read, reply)
+                yield visit
+                if depth < self._plan.source.max_depth:
+                    waiting.extend((link, depth + 1) for link in visit.follow if self._is_new(link))
+            if not waiting:
+                return
+        log.warning("Stopped at %d pages from %s.", MAX_PAGES, for_display(self._plan.start_url))
+
+    async def _fetch(self, url: str, depth: int) -> Reply | None:
+        try:
+            return await self._fetcher.fetch(url, self._scope, self._is_new)
+        except FetchError as error:
+            if depth == 0 or error.may_pass:
+                raise
+            if error.cause != "duplicate":
+                log.info("Skipped a link: %s.", error)
+            return None
+
+    def _read(self, reply: Reply) -> Visit:
+        page, recipe = Page(reply.url, reply.content_type, reply.body), self._plan.recipe
+        links = page.links(recipe.follow) if recipe.follow else []
+        return Visit(
+            page.document(self._plan.source.name, self._clock.now()),
+            read_records(page, recipe),
+            [link for link in links if self._scope.holds(link)],
+        )
+
+    def _is_new(self, url: str) -> bool:
+        new = url not in self._seen
+        self._seen.add(url)
+        return new

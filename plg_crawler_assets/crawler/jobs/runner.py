@@ -1,0 +1,98 @@
+"""Running one claimed job to its end, with its lock kept alive."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.failures import FetchError
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher
+from plg_crawler_assets.crawler.jobs.rich_crawl import RichCrawl
+from plg_crawler_assets.crawler.jobs.rules import Fault, Outcome
+from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for
+from plg_crawler_assets.crawler.sources.templates import TargetError
+from plg_crawler_assets.crawler.store.database import StoreDownError
+from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Record, Result, Runs
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+STORE_RETRY_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Runner:
+    runs: Runs
+    sources: SourcesFile
+    fetcher: Fetcher
+    clock: Clock
+    renew_seconds: float = 60
+
+    async def run(self, claim: Claim) -> None:
+        """If cancelled, it hands the job back."""
+        work = asyncio.create_task(self._work(claim))
+        try:
+            while not (await asyncio.wait([work], timeout=self.renew_seconds))[0]:
+                await self._write(partial(self.runs.renew, claim))
+            work.result()
+        except LockLostError:
+            log.warning("Job %d is no longer this server's; its run is dropped.", claim.job_id)
+        except asyncio.CancelledError:
+            work.cancel()
+            await self._hand_back(claim)
+            raise
+        except Exception:
+            log.exception("Job %d could not be ended; it runs again once stale.", claim.job_id)
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+
+    async def _work(self, claim: Claim) -> None:
+        result = Result()
+        try:
+            await self._crawl(claim, result)
+        except FetchError as error:
+            result.fault = Fault(str(error), error.may_pass, error.retry_after)
+        except TargetError as error:
+            result.fault = Fault(str(error), may_pass=False)
+        except LockLostError:
+            raise
+        except Exception as error:
+            log.exception("Job %d met an error in the crawler.", claim.job_id)
+            result.fault = Fault(f"an error in the crawler: {type(error).__name__}", may_pass=True)
+        outcome = await self._write(lambda: self.runs.finish(claim, result, self.sources.current()))
+        if result.fault and outcome in (Outcome.FAILED, Outcome.RETRIED):
+            fate = "failed" if outcome is Outcome.FAILED else "will be retried"
+            log.info("Job %d (%s) %s: %s", claim.job_id, claim.reference, fate, result.fault.reason)
+
+    async def _crawl(self, claim: Claim, result: Result) -> None:
+        sources = self.sources.current()
+        check_schedule(sources, claim.order.schedule_id)
+        crawl = RichCrawl(plan_for(sources, claim.order.target), self.fetcher, self.clock)
+        async for visit in crawl.visits():
+            document = visit.document
+            await self._write(partial(self.runs.save_document, claim, document))
+            result.pages += 1
+            result.records += (Record(document.url, fields) for fields in visit.records)
+
+    async def _write(self, write: Callable[[], T]) -> T:
+        """While the database is down, the work waits for it."""
+        while True:
+            try:
+                return await asyncio.to_thread(write)
+            except StoreDownError as error:
+                log.debug("Waiting for the database: %s", error)
+                await self.clock.sleep(STORE_RETRY_SECONDS)
+
+    async def _hand_back(self, claim: Claim) -> None:
+        try:
+            await asyncio.to_thread(self.runs.hand_back, claim)
+        except LockLostError:
+            pass  # It ended just in time.
+        except StoreDownError:
+            log.warning("Job %d could not be handed back; it runs again once stale.", claim.job_id)

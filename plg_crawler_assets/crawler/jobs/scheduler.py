@@ -1,0 +1,79 @@
+"""Claiming due jobs, and starting a run for each."""
+
+import asyncio
+import contextlib
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator
+
+from plg_crawler_assets.crawler.jobs.runner import Runner
+from plg_crawler_assets.crawler.store.database import StoreDownError
+from plg_crawler_assets.crawler.store.queue import Queue
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 10
+GRACE_SECONDS = 2
+
+
+class Scheduler:
+    """Each source has slots of its own, so that a slow one holds up no other."""
+
+    def __init__(self, queue: Queue, runner: Runner, jobs_per_source: int) -> None:
+        self._queue = queue
+        self._runner = runner
+        self._jobs_per_source = jobs_per_source
+        self._malls: dict[asyncio.Task[None], int] = {}
+        self._woken = asyncio.Event()
+        self._stopping = False
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    @contextlib.asynccontextmanager
+    async def running(self, grace_seconds: float = GRACE_SECONDS) -> AsyncIterator[None]:
+        """Poll in the background. On leaving, runs get a moment to end, or are handed back."""
+        polling = asyncio.create_task(self._poll())
+        try:
+            yield
+        finally:
+            # Not cancelled: a claim under way in its thread would be left with no run.
+            self._stopping = True
+            self.wake()
+            await polling
+            if self._malls:
+                _, unfinished = await asyncio.wait(self._malls, timeout=grace_seconds)
+                for run in unfinished:
+                    run.cancel()
+                await asyncio.gather(*unfinished, return_exceptions=True)
+
+    async def start_due(self) -> list[asyncio.Task[None]]:
+        busy = Counter(self._malls.values())
+        started = []
+        for claim in await asyncio.to_thread(self._queue.claim, self._jobs_per_source, busy):
+            run = asyncio.create_task(self._runner.run(claim))
+            self._malls[run] = claim.order.target.mall_id
+            run.add_done_callback(self._free_slot)
+            started.append(run)
+        return started
+
+    def _free_slot(self, run: asyncio.Task[None]) -> None:
+        del self._malls[run]
+        self.wake()
+
+    async def _poll(self) -> None:
+        while not self._stopping:
+            self._woken.clear()
+            wait: float = POLL_SECONDS
+            try:
+                # So that a broken edit is reported even while nothing runs.
+                self._runner.sources.current()
+                await self.start_due()
+                wait = min(wait, await asyncio.to_thread(self._queue.seconds_until_next))
+            except StoreDownError as error:
+                log.error("The crawler's database is down, and jobs are waiting: %s", error)
+            except Exception:
+                log.exception("Looking for due jobs failed.")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._woken.wait()

@@ -1,0 +1,1 @@
+"""From fetched bytes to documents, links and records. No I/O."""

@@ -1,0 +1,115 @@
+"""An HTML page, parsed once, and the document and links that it holds."""
+
+import json
+import string
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from ada_url import join_url
+from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+from plg_crawler_assets.crawler.urls import document_id, normalise
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    url: str
+    source_name: str
+    title: str
+    raw_text: str
+    raw_html: str
+    meta_description: str | None
+    open_graph: dict[str, str]
+    canonical_url: str | None
+    json_ld_data: list[Any]
+    word_count: int
+    crawled_at: datetime
+
+
+class Page:
+    def __init__(self, url: str, content_type: str, body: bytes) -> None:
+        self.url = url
+        self._encoding, html = html_to_unicode(content_type, body, url=url)
+        # PostgreSQL's text cannot hold a NUL.
+        self._html = html.replace("\0", "\ufffd")
+        self.tree = LexborHTMLParser(self._html)
+        self._base = self._find_base()
+        self._json_ld: list[str] = []
+        for node in self.tree.css("script, style"):
+            if (node.attrs.get("type") or "").lower().startswith("application/ld+json"):
+                self._json_ld.append(node.text())
+            # Emptied, not removed, so that :nth-child counts as it does in a browser.
+            while (child := node.first_child) is not None:
+                child.decompose()
+
+    def title(self) -> str:
+        node = self.tree.css_first("title:not(svg title)")
+        return "" if node is None else " ".join(node.text().split())
+
+    def words(self) -> list[str]:
+        return [] if self.tree.body is None else self.tree.body.text(separator=" ").split()
+
+    def links(self, selector: str = "a[href], area[href]") -> list[str]:
+        """The http and https URLs that the matches point to, each once, in the page's order."""
+        # Most links of a long page differ only by fragment, so those are merged before resolving.
+        hrefs = dict.fromkeys(
+            href.partition("#")[0]
+            for node in self.tree.css(selector)
+            if (href := node.attrs.get("href")) is not None
+        )
+        return list(dict.fromkeys(url for href in hrefs if (url := self.resolve(href))))
+
+    def resolve(self, href: str) -> str | None:
+        if not href.isascii() and not self._encoding.startswith("utf"):
+            # A browser writes a link's query, though not its path, in the page's own encoding.
+            path, mark, query = href.strip().partition("?")
+            raw = query.encode(self._encoding, errors="xmlcharrefreplace")
+            href = path + mark + quote(raw, safe=string.punctuation) if query else href
+        return normalise(href, self._base)
+
+    def document(self, source_name: str, crawled_at: datetime) -> Document:
+        words, meta = self.words(), self._meta()
+        canonical = self.links("link[rel~=canonical i]")
+        return Document(
+            id=document_id(self.url),
+            url=self.url,
+            source_name=source_name,
+            title=self.title(),
+            raw_text=" ".join(words),
+            raw_html=self._html,
+            meta_description=meta.get("description"),
+            open_graph={name[3:]: text for name, text in meta.items() if name.startswith("og:")},
+            canonical_url=canonical[0] if canonical else None,
+            json_ld_data=[data for text in self._json_ld if (data := _json(text)) is not None],
+            word_count=len(words),
+            crawled_at=crawled_at,
+        )
+
+    def _find_base(self) -> str:
+        node = self.tree.css_first("base[href]")
+        try:
+            return self.url if node is None else join_url(self.url, node.attrs.get("href") or "")
+        except ValueError:
+            return self.url
+
+    def _meta(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for node in self.tree.css("meta[content]"):
+            for key in ("property", "name"):
+                if name := node.attrs.get(key):
+                    found.setdefault(name.lower(), (node.attrs.get("content") or "").strip())
+        return found
+
+
+def _json(text: str) -> Any:
+    """None for what no store would take. Raw line breaks in strings are common, and let through."""
+    try:
+        data = json.loads(text, strict=False)
+        json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return None
+    return data

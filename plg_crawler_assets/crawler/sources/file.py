@@ -1,0 +1,109 @@
+"""Reading the sources file, and reading it again when it changes."""
+
+import codecs
+import logging
+import re
+import threading
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from plg_crawler_assets.crawler.sources.model import Sources
+
+log = logging.getLogger(__name__)
+
+DEEP = 5
+_WORDING = {
+    "extra_forbidden": "this key is not known",
+    "missing": "it is missing",
+    "model_type": "it must be a table",
+    "dict_type": "it must be a table",
+}
+
+
+class SourcesError(Exception):
+    """The message names the file, the place in it, and the cause."""
+
+
+class SourcesFile:
+    """Raises SourcesError if the file is bad at first. After that, the last good one stays."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._raw = self._read()
+        self._sources = self._parse(self._raw)
+        self._complaint = ""
+
+    def current(self) -> Sources:
+        # By content: two saves can share a size and a modification time.
+        with self._lock:
+            try:
+                if (raw := self._read()) != self._raw:
+                    self._sources, self._raw = self._parse(raw), raw
+                    log.info("Read %s again.", self._path)
+                self._complaint = ""
+            except SourcesError as error:
+                if str(error) != self._complaint:
+                    log.error("%s The last good sources stay in use.", error)
+                self._complaint = str(error)
+            return self._sources
+
+    def _read(self) -> bytes:
+        try:
+            return self._path.read_bytes()
+        except OSError as error:
+            raise SourcesError(f"cannot read {self._path}: {error.strerror}.") from None
+
+    def _parse(self, raw: bytes) -> Sources:
+        try:
+            text = _decode(raw)
+            sources = Sources.model_validate(tomllib.loads(text))
+        except UnicodeError:
+            raise SourcesError(f"{self._path} is not UTF-8 text; save it as UTF-8.") from None
+        except tomllib.TOMLDecodeError as error:
+            raise SourcesError(f"{self._path} is not valid TOML: {error}{_hint(text)}.") from None
+        except ValidationError as error:
+            raise SourcesError(f"{self._path}: {_explain(error)}.") from None
+        for source in sources.sources:
+            if source.max_depth > DEEP:
+                log.warning("%s has a max_depth over %d; its runs may be long.", source.name, DEEP)
+            for name in ("frontier", "adaptive"):
+                if getattr(source, name):
+                    log.warning("%s turns on %s, which has no effect yet.", source.name, name)
+        return sources
+
+
+def _decode(raw: bytes) -> str:
+    """Notepad may add a BOM, and PowerShell's `>` writes UTF-16."""
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = raw.decode("utf-16" if utf16 else "utf-8-sig")
+    if "\0" in text:
+        raise UnicodeError
+    return re.sub("\r+\n?", "\n", text)
+
+
+def _hint(text: str) -> str:
+    """Name a character that looks right on screen, if it stands outside strings and comments."""
+    for number, line in enumerate(text.split("\n"), 1):
+        bare = re.sub(r"""("(?:[^"\\]|\\.)*"|'[^']*'|#.*)""", "", line)
+        if found := re.search(r"[^\t -~]", bare):
+            return f"; line {number} has the character U+{ord(found[0]):04X} outside quotes"
+    return ""
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also leaves one missing, and the misspelling is the better lead.
+    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    location = first["loc"]
+    if location == ("sources",) and first["type"] != "value_error":
+        return "it needs at least one [[sources]] table, in double brackets"
+    prefix = ""
+    if location[0] == "sources" and len(location) > 1 and isinstance(location[1], int):
+        prefix, location = f"source {location[1] + 1}", location[2:]
+    key = ".".join(str(part) for part in location if part != "[key]")
+    cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    if location[-1:] == ("[key]",):
+        cause = cause.replace("it must", "the key must")
+    return f"{', '.join(filter(None, (prefix, key)))}: {_WORDING.get(first['type'], cause)}"

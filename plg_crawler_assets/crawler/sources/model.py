@@ -1,0 +1,172 @@
+"""What a sources file may hold."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from plg_crawler_assets.contract import DataTypeName, Id, InputType
+from plg_crawler_assets.crawler.sources.templates import check_template, named_host
+from plg_crawler_assets.crawler.urls import host_of, normalise
+
+DEFAULT_DEPTH = 3
+
+
+def _selector(css: str) -> str:
+    try:
+        LexborHTMLParser("").css(css)
+    except SelectolaxError:
+        raise ValueError(f"{css!r} is not a CSS selector") from None
+    return css
+
+
+def _host(text: str) -> str:
+    url = None if re.search(r"[/@?#*{\\]", text) else normalise(f"http://{text}")
+    if url is None:
+        raise ValueError("it must be a host alone, such as www.example.com or example.com:8080")
+    return host_of(url)
+
+
+def _index_name(name: str) -> str:
+    if not re.fullmatch("[a-z0-9][a-z0-9_-]{0,63}", name):
+        raise ValueError("it takes up to 64 of a-z, 0-9, _ and -, starting with a letter or digit")
+    return name
+
+
+def _css_alone(value: Any) -> Any:
+    return {"css": value} if isinstance(value, str) else value
+
+
+Selector = Annotated[str, AfterValidator(_selector)]
+Minutes = Annotated[float, Field(gt=0, le=10 * 525_600)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class FieldRule(_Table):
+    css: Selector | None = None
+    attribute: str | None = Field(None, min_length=1)
+    kind: Literal["text", "number"] = Field("text", alias="as")
+
+
+class Recipe(_Table):
+    """How to crawl one data type of one mall."""
+
+    placeholders: ClassVar[tuple[str, ...]] = ()
+
+    url: str | None = None
+    follow: Selector | None = None
+    items: Selector | None = None
+    fields: dict[str, Annotated[FieldRule, BeforeValidator(_css_alone)]] = {}
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, template: str) -> str:
+        check_template(template, cls.placeholders)
+        return template
+
+    @model_validator(mode="after")
+    def _has_a_url(self) -> Self:
+        if not self.templates():
+            raise ValueError("it needs a url")
+        return self
+
+    def templates(self) -> list[str]:
+        return [self.url] if self.url else []
+
+    def template_for(self, input_type: InputType | None) -> str | None:
+        return self.url
+
+
+class ProductRecipe(Recipe):
+    placeholders = ("input", "input_type")
+
+    urls: dict[InputType, str] = {}
+
+    @field_validator("urls")
+    @classmethod
+    def _check_urls(cls, templates: dict[InputType, str]) -> dict[InputType, str]:
+        for input_type, template in templates.items():
+            halves = ("shop", "item") if input_type == "rakuten_id" else ()
+            try:
+                check_template(template, cls.placeholders + halves)
+            except ValueError as error:
+                raise ValueError(f"for {input_type}, {error}") from None
+        return templates
+
+    def templates(self) -> list[str]:
+        return [*super().templates(), *self.urls.values()]
+
+    def template_for(self, input_type: InputType | None) -> str | None:
+        return self.urls.get(input_type, self.url) if input_type else self.url
+
+
+class CategoryRecipe(Recipe):
+    placeholders = ("category_id",)
+
+
+class SearchRecipe(Recipe):
+    placeholders = ("keyword",)
+
+
+class Source(_Table):
+    mall_id: Id
+    name: Annotated[str, AfterValidator(_index_name)]
+    delay_seconds: float = Field(1, ge=0, le=86_400)
+    max_depth: Annotated[int, Field(ge=0), AfterValidator(lambda n: n or DEFAULT_DEPTH)] = (
+        DEFAULT_DEPTH
+    )
+    extra_hosts: list[Annotated[str, AfterValidator(_host)]] = []
+    frontier: bool = False
+    adaptive: bool = False
+
+    product: ProductRecipe | None = None
+    reviews: ProductRecipe | None = None
+    category_ranking_group: CategoryRecipe | None = None
+    sq_ranking_group: SearchRecipe | None = None
+
+    @model_validator(mode="after")
+    def _has_a_data_type(self) -> Self:
+        if not self.recipes:
+            names = ", ".join(get_args(DataTypeName))
+            raise ValueError(f"it needs a table for at least one of {names}")
+        return self
+
+    @cached_property
+    def recipes(self) -> dict[str, Recipe]:
+        return {name: found for name in get_args(DataTypeName) if (found := getattr(self, name))}
+
+    @cached_property
+    def named_hosts(self) -> frozenset[str]:
+        templates = (each for recipe in self.recipes.values() for each in recipe.templates())
+        return frozenset(filter(None, map(named_host, templates))) | frozenset(self.extra_hosts)
+
+
+class Sources(_Table):
+    schedules: dict[Id, Minutes] = {}
+    sources: list[Source] = Field(min_length=1)
+
+    @field_validator("sources")
+    @classmethod
+    def _are_distinct(cls, sources: list[Source]) -> list[Source]:
+        for key in ("mall_id", "name"):
+            values = [getattr(source, key) for source in sources]
+            if repeated := [value for value in values if values.count(value) > 1]:
+                raise ValueError(f"two have the {key} {repeated[0]}")
+        return sources
+
+    @cached_property
+    def by_mall(self) -> dict[int, Source]:
+        return {source.mall_id: source for source in self.sources}

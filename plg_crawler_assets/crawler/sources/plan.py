@@ -1,0 +1,72 @@
+"""From a config's target to the crawl that the sources prescribe for it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import cast
+
+from plg_crawler_assets.contract import Config, DataTypeName, InputType
+from plg_crawler_assets.crawler.sources.model import Recipe, Source, Sources
+from plg_crawler_assets.crawler.sources.templates import TargetError, fill
+
+TARGET_FIELDS: dict[DataTypeName, tuple[str, ...]] = {
+    "product": ("input", "input_type"),
+    "reviews": ("input", "input_type"),
+    "category_ranking_group": ("category_id",),
+    "sq_ranking_group": ("keyword",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    data_type: DataTypeName
+    mall_id: int
+    values: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    source: Source
+    recipe: Recipe
+    start_url: str
+
+
+def target_of(data_type: DataTypeName, config: Config) -> Target:
+    given = {name: getattr(config, name) for name in TARGET_FIELDS[data_type]}
+    values = {name: value for name, value in given.items() if value is not None}
+    return Target(data_type, config.mall_id, values)
+
+
+def plan_for(sources: Sources, target: Target) -> Plan:
+    """Raises TargetError, with what the target or the sources lack."""
+    source = sources.by_mall.get(target.mall_id)
+    if source is None:
+        raise TargetError(f"the sources file has no source with mall_id {target.mall_id}")
+    recipe = source.recipes.get(target.data_type)
+    if recipe is None:
+        raise TargetError(f"the source {source.name} has no [sources.{target.data_type}]")
+    values = dict(target.values)
+    for name in TARGET_FIELDS[target.data_type]:
+        if not values.get(name, "").strip():
+            raise TargetError(f"{name} is missing or blank")
+    input_type = cast(InputType | None, values.get("input_type"))
+    template = recipe.template_for(input_type)
+    if template is None:
+        raise TargetError(
+            f"the source {source.name} has no {target.data_type} URL for {input_type}"
+        )
+    if "{shop}" in template or "{item}" in template:
+        values["shop"], _, values["item"] = values["input"].partition(":")
+        if not (values["shop"] and values["item"]):
+            raise TargetError("a rakuten_id has the form shop:item")
+    return Plan(source, recipe, fill(template, values))
+
+
+def interval_of(sources: Sources, schedule_id: int | None) -> timedelta | None:
+    """None for a single crawl, and for a schedule that the file lacks."""
+    minutes = None if schedule_id is None else sources.schedules.get(schedule_id)
+    return None if minutes is None else timedelta(minutes=minutes)
+
+
+def check_schedule(sources: Sources, schedule_id: int | None) -> None:
+    if schedule_id is not None and schedule_id not in sources.schedules:
+        raise TargetError(f"the sources file has no schedule {schedule_id}")

@@ -1,0 +1,1 @@
+"""The crawler's database, and its only SQL."""

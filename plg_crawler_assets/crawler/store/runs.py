@@ -1,0 +1,133 @@
+"""What a run writes. Each write checks, in its own transaction, that the run still has its lock."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.jobs import rules
+from plg_crawler_assets.crawler.parse.page import Document
+from plg_crawler_assets.crawler.parse.records import Fields
+from plg_crawler_assets.crawler.sources.model import Sources
+from plg_crawler_assets.crawler.sources.plan import interval_of
+from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.job_rows import columns_of, job_from
+from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
+
+
+class LockLostError(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    job_id: int
+    token: str
+    reference: str | None
+    order: rules.Order
+
+
+class Record(NamedTuple):
+    url: str
+    fields: Fields
+
+
+@dataclass
+class Result:
+    pages: int = 0
+    records: list[Record] = field(default_factory=list)
+    fault: rules.Fault | None = None
+
+
+@dataclass(frozen=True)
+class Runs:
+    database: Database
+    clock: Clock
+    retry_base_seconds: float
+
+    def renew(self, claim: Claim) -> None:
+        with self.database.write() as connection:
+            self._fence(connection, claim)
+
+    def save_document(self, claim: Claim, document: Document) -> None:
+        """Overwrites what the source holds for the same URL."""
+        insert = self.database.insert(documents)
+        newer = {c.name: insert.excluded[c.name] for c in documents.c if not c.primary_key}
+        upsert = insert.on_conflict_do_update(index_elements=["source_name", "id"], set_=newer)
+        with self.database.write() as connection:
+            self._fence(connection, claim)
+            connection.execute(upsert, {c.name: getattr(document, c.name) for c in documents.c})
+
+    def finish(self, claim: Claim, result: Result, sources: Sources) -> rules.Outcome:
+        """Records are kept only from a run that succeeded: half of a ranking would mislead."""
+        with self.database.write() as connection:
+            row, now = self._fence(connection, claim), self.clock.now()
+            interval = interval_of(sources, row["schedule_id"])
+            fault, crawled = result.fault, claim.order.target
+            job, outcome = rules.after_run(
+                job_from(row), crawled, fault, interval, self.retry_base_seconds, now
+            )
+            _unlock(connection, claim.job_id, job, now)
+            reason = fault.reason if fault else None
+            execution_id = _log_execution(connection, row, outcome, reason, result.pages, now)
+            if outcome is rules.Outcome.SUCCEEDED and result.records:
+                _append_records(connection, row, execution_id, result.records, now)
+        return outcome
+
+    def hand_back(self, claim: Claim) -> None:
+        with self.database.write() as connection:
+            row = self._fence(connection, claim)
+            interrupt(connection, row, "its server was stopped", self.clock.now())
+
+    def _fence(self, connection: sa.Connection, claim: Claim) -> sa.RowMapping:
+        """Renew the lock, which also keeps the row from others until the transaction ends."""
+        ours = jobs.update().where(jobs.c.id == claim.job_id, jobs.c.lock_token == claim.token)
+        renewed = connection.execute(ours.values(locked_at=self.clock.now()).returning(jobs))
+        if (row := renewed.mappings().one_or_none()) is None:
+            raise LockLostError
+        return row
+
+
+def interrupt(connection: sa.Connection, row: sa.RowMapping, reason: str, now: datetime) -> None:
+    _unlock(connection, row["id"], rules.handed_back(job_from(row), now), now)
+    _log_execution(connection, row, rules.Outcome.INTERRUPTED, reason, 0, now)
+
+
+def _unlock(connection: sa.Connection, job_id: int, job: rules.Job, now: datetime) -> None:
+    values = columns_of(job, now) | {"lock_token": None, "locked_at": None}
+    connection.execute(jobs.update().where(jobs.c.id == job_id), values)
+
+
+def _log_execution(
+    connection: sa.Connection,
+    row: sa.RowMapping,
+    outcome: rules.Outcome,
+    reason: str | None,
+    pages: int,
+    now: datetime,
+) -> int:
+    values = {
+        "job_id": row["id"],
+        "data_type": row["data_type"],
+        "outcome": outcome.value,
+        "reason": reason,
+        "pages": pages,
+        "started_at": row["last_run_at"],
+        "finished_at": now,
+    }
+    return int(connection.execute(executions.insert().returning(executions.c.id), values).one()[0])
+
+
+def _append_records(
+    connection: sa.Connection,
+    row: sa.RowMapping,
+    execution_id: int,
+    found: list[Record],
+    now: datetime,
+) -> None:
+    shared = {name: row[name] for name in ("reference", "data_type", "mall_id", "target")}
+    shared |= {"job_id": row["id"], "execution_id": execution_id, "crawled_at": now}
+    rows = [shared | {"position": n, **record._asdict()} for n, record in enumerate(found, 1)]
+    connection.execute(records.insert(), rows)

@@ -1,0 +1,136 @@
+"""The crawler's tables. A change here needs a migration."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+VERSION_TABLE = "crawler_version"
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_name)s_uq",
+    }
+)
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """Always in UTC, since SQLite keeps no zone."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+# SQLite numbers rows only for a key spelled INTEGER, which has 64 bits there.
+_Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+# Literal, so that the planner can match a query to the partial index with the same condition.
+IS_WAITING = sa.text("queue = 'waiting'")
+IS_READY = sa.text("queue = 'ready'")
+IS_LOCKED = sa.text("locked_at IS NOT NULL")
+
+# One row is both a config and its job. A job made directly has a start_url in place of a
+# reference, a data type and a target.
+jobs = sa.Table(
+    "crawler_jobs",
+    metadata,
+    sa.Column("id", _Key, primary_key=True),
+    sa.Column("reference", sa.String(191), unique=True),
+    sa.Column("data_type", sa.String(32)),
+    sa.Column("mall_id", sa.BigInteger, nullable=False),
+    sa.Column("target", sa.JSON, nullable=False),
+    sa.Column("start_url", sa.Text),
+    sa.Column("schedule_id", sa.BigInteger),
+    sa.Column("priority", sa.BigInteger, nullable=False),
+    sa.Column("active", sa.Boolean, nullable=False),
+    sa.Column("state", sa.String(16), nullable=False),
+    # 'waiting' for next_run_at, 'ready' to be claimed, or NULL. No one index can serve both
+    # "is due" and "by priority"; with one for each queue, a poll reads only what it takes.
+    sa.Column("queue", sa.String(8)),
+    sa.Column("next_run_at", Moment),
+    sa.Column("last_run_at", Moment),
+    sa.Column("retry_count", sa.Integer, nullable=False),
+    sa.Column("lock_token", sa.String(32)),
+    sa.Column("locked_at", Moment),
+    # For an adaptive schedule: what the last run extracted, and the interval reached.
+    sa.Column("content_hash", sa.String(64)),
+    sa.Column("interval_seconds", sa.Double),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("updated_at", Moment, nullable=False),
+    sa.Index(
+        "crawler_jobs_waiting", "next_run_at", sqlite_where=IS_WAITING, postgresql_where=IS_WAITING
+    ),
+    sa.Index(
+        "crawler_jobs_locked", "locked_at", sqlite_where=IS_LOCKED, postgresql_where=IS_LOCKED
+    ),
+    # The pipeline keeps config ids, so none may ever be given out twice.
+    sqlite_autoincrement=True,
+)
+sa.Index(
+    "crawler_jobs_ready",
+    jobs.c.mall_id,
+    jobs.c.priority.desc(),
+    jobs.c.next_run_at,
+    jobs.c.id,
+    sqlite_where=IS_READY,
+    postgresql_where=IS_READY,
+)
+
+executions = sa.Table(
+    "crawler_executions",
+    metadata,
+    sa.Column("id", _Key, primary_key=True),
+    sa.Column("job_id", sa.BigInteger, sa.ForeignKey(jobs.c.id), nullable=False),
+    sa.Column("data_type", sa.String(32)),
+    sa.Column("outcome", sa.String(16), nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("pages", sa.Integer, nullable=False),
+    sa.Column("started_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment, nullable=False),
+    sa.Index("crawler_executions_window", "data_type", "outcome", "finished_at", "id"),
+    sa.Index("crawler_executions_job", "job_id", "id"),
+)
+
+documents = sa.Table(
+    "crawler_documents",
+    metadata,
+    sa.Column("source_name", sa.String(64), primary_key=True),
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("meta_description", sa.Text),
+    sa.Column("canonical_url", sa.Text),
+    sa.Column("word_count", sa.Integer, nullable=False),
+    sa.Column("crawled_at", Moment, nullable=False),
+    sa.Column("open_graph", sa.JSON, nullable=False),
+    sa.Column("json_ld_data", sa.JSON, nullable=False),
+    sa.Column("raw_text", sa.Text, nullable=False),
+    sa.Column("raw_html", sa.Text, nullable=False),
+)
+
+# Each keeps the target as it was crawled, since its config may be pointed elsewhere later.
+records = sa.Table(
+    "crawler_records",
+    metadata,
+    sa.Column("id", _Key, primary_key=True),
+    sa.Column("job_id", sa.BigInteger, sa.ForeignKey(jobs.c.id), nullable=False),
+    sa.Column("execution_id", sa.BigInteger, nullable=False),
+    sa.Column("reference", sa.String(191)),
+    sa.Column("data_type", sa.String(32)),
+    sa.Column("mall_id", sa.BigInteger, nullable=False),
+    sa.Column("target", sa.JSON, nullable=False),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("fields", sa.JSON, nullable=False),
+    sa.Column("crawled_at", Moment, nullable=False),
+    sa.Index("crawler_records_type", "data_type", "id"),
+    sa.Index("crawler_records_job", "job_id", "id"),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,66 @@
+"""URLs, read as a browser reads them. Past this module, every URL is in its normal form."""
+
+import hashlib
+import re
+from urllib.parse import urlsplit
+
+from ada_url import join_url
+
+MAX_LENGTH = 2000
+MAX_REPEATS = 3
+
+_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
+_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+
+
+def normalise(link: str, base: str = "about:blank") -> str | None:
+    """The absolute URL, without fragment or credentials; None unless it is http or https."""
+    try:
+        url = join_url(base, link).partition("#")[0]
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        url = _CREDENTIALS.sub(r"\1", url)
+    return _ESCAPE.sub(_one_spelling, url) if "%" in url else url
+
+
+def _one_spelling(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if _UNRESERVED.match(character) else escape[0].upper()
+
+
+def host_of(url: str) -> str:
+    """The host, with its port unless that is the scheme's default."""
+    return url.split("/", 3)[2]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", len("https://"))]
+
+
+def document_id(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()
+
+
+def for_display(url: str) -> str:
+    """Without the query, where a template may hold a key."""
+    return url.partition("?")[0][:200]
+
+
+def is_trap(url: str) -> bool:
+    """Whether it looks like one of an endless series, as a relative link on every page makes."""
+    if len(url) > MAX_LENGTH:
+        return True
+    if url.count("/") < 2 + MAX_REPEATS + 1:
+        return False
+    segments = urlsplit(url).path.split("/")[1:]
+    for width in range(1, len(segments) // (MAX_REPEATS + 1) + 1):
+        streak = 0
+        for segment, later in zip(segments, segments[width:], strict=False):
+            streak = streak + 1 if segment == later else 0
+            if streak >= width * MAX_REPEATS:
+                return True
+    return False
