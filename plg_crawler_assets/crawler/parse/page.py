@@ -57,9 +57,9 @@ class Page:
         """The http and https URLs that the matches point to, each once, in the page's order."""
         # Most links of a long page differ only by fragment, so those are merged before resolving.
         hrefs = dict.fromkeys(
-            href.partition("#")[0]
+            (attributes["href"] or "").partition("#")[0]
             for node in self.tree.css(selector)
-            if (href := node.attrs.get("href")) is not None
+            if "href" in (attributes := node.attrs)
         )
         return list(dict.fromkeys(url for href in hrefs if (url := self.resolve(href))))
 

@@ -1,0 +1,186 @@
+"""The served API, held to docs/plg-api.yaml: every reply below is checked against it."""
+
+import socket
+import threading
+from pathlib import Path
+
+import httpx
+import jsonschema
+import pytest
+import uvicorn
+import yaml
+
+from plg_crawler_assets.crawler.app import build_app
+from plg_crawler_assets.crawler.settings import CrawlerSettings
+from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.store.schema import executions, jobs
+from plg_crawler_assets_tests.crawler.samples import (
+    ALL_TIME,
+    VirtualClock,
+    config,
+    rows,
+    source_text,
+)
+from plg_crawler_assets_tests.support.servers import wait_until
+
+CONTRACT = yaml.safe_load((Path(__file__).parents[2] / "docs/plg-api.yaml").read_text())
+
+
+def hold_to_contract(response):
+    response.read()
+    request = response.request
+    if request.url.path not in CONTRACT["paths"]:
+        return
+    replies = CONTRACT["paths"][request.url.path][request.method.lower()]["responses"]
+    promised = replies[str(response.status_code)]
+    if "$ref" in promised:
+        promised = CONTRACT["components"]["responses"][promised["$ref"].rpartition("/")[2]]
+    if "content" in promised:
+        schema = promised["content"][response.headers["Content-Type"]]["schema"]
+        validator = jsonschema.Draft202012Validator(schema | {"components": CONTRACT["components"]})
+        validator.validate(response.json())
+
+
+@pytest.fixture(scope="module")
+def served(_migrated, tmp_path_factory):
+    """One server for the module, since stopping one takes a fifth of a second."""
+    path = tmp_path_factory.mktemp("served") / "sources.toml"
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        path.write_text(source_text(url))
+        settings = CrawlerSettings(plg_api_token="s3cret")
+        app = build_app(settings, SourcesFile(path), _migrated, VirtualClock())
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        hooks = {"response": [hold_to_contract]}
+        with httpx.Client(base_url=url, event_hooks=hooks, trust_env=False) as client:
+            yield client, path
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def api(served, database, sources_path):
+    client, path = served
+    path.write_text(sources_path.read_text())
+    client.headers["Authorization"] = "Bearer s3cret"
+    return client
+
+
+def idle(name, **changes):
+    return config(name, active=False, **changes)
+
+
+def create(api, *configs, data_type="product"):
+    return api.post("/bulk-create", json={"data_type": data_type, "configs": configs})
+
+
+def update(api, *configs, data_type="product"):
+    return api.put("/bulk-update", json={"data_type": data_type, "configs": configs})
+
+
+def ids(response):
+    return {stored["reference"]: stored["id"] for stored in response.json()["data"]}
+
+
+def errors(response, key):
+    return {error["reference"]: error[key] for error in response.json()["errors"]}
+
+
+def test_a_known_reference_creates_nothing_and_takes_the_new_values(api, database):
+    first = ids(create(api, idle("ハハ"), idle("パパ"), idle("ハハ ")))
+    again = create(api, idle("ハハ", input="x"), idle("ハハ", input="'; --%s", unknown_field=1))
+    assert (again.status_code, ids(again)) == (201, {"ハハ": first["ハハ"]})
+    targets = dict(rows(database, jobs, "reference", "target"))
+    assert (len(targets), targets["ハハ"]["input"]) == (3, "'; --%s")
+
+
+def test_a_config_that_cannot_be_crawled_is_refused_alone(api):
+    bad = [idle("mall", mall_id=2**63 - 1), idle("schedule", schedule_id=9), idle("nul\0")]
+    response = create(api, idle("good"), *bad, idle("bare", input=None))
+    assert list(ids(response)) == ["good"]
+    assert errors(response, "message") == {
+        "mall": f"the sources file has no source with mall_id {2**63 - 1}",
+        "schedule": "the sources file has no schedule 9",
+        "nul\0": "reference holds a NUL character",
+        "bare": "input is missing or blank",
+    }
+    refused = create(api, idle("type"), data_type="reviews")
+    assert errors(refused, "message") == {"type": "the source shop_1 has no [sources.reviews]"}
+
+
+def test_an_update_replaces_values_by_id_and_reports_unknown_ids(api, database):
+    held = ids(create(api, idle("a")))
+    response = update(api, idle("a", id=str(held["a"]), schedule_priority=7), idle("b", id=2**62))
+    assert (ids(response), errors(response, "code")) == (held, {"b": "not_found"})
+    other_type = update(api, idle("a", id=held["a"], keyword="x"), data_type="sq_ranking_group")
+    assert errors(other_type, "code") == {"a": "not_found"}
+    assert rows(database, jobs, "priority") == [7]
+
+
+def test_a_config_can_be_paused_but_not_resumed_without_its_source(api):
+    held = ids(create(api, idle("a")))
+    assert ids(update(api, idle("a", id=held["a"], mall_id=9))) == held
+    assert errors(update(api, config("a", id=held["a"], mall_id=9)), "code") == {"a": "invalid"}
+
+
+def test_a_malformed_request_is_refused_whole(api, database):
+    refusals = {
+        "configs.1.mall_id": create(api, idle("a"), idle("b", mall_id=2**63)),
+        "configs.0.input_type": create(api, idle("a", input_type="isbn")),
+        "configs.0.reference": create(api, idle("r" * 192)),
+        "configs.0.id": update(api, idle("a")),
+        "configs": create(api),
+        "data_type": create(api, idle("a"), data_type="Product"),
+    }
+    for place, response in refusals.items():
+        assert (response.status_code, response.json()["message"].split(":")[0]) == (422, place)
+    for body in (b"", b"[]", b"\xff", b"[" * 10_000, b'{"data_type": "\\ud800"}'):
+        assert api.post("/bulk-create", content=body).status_code == 422
+    assert rows(database, jobs, "id") == []
+
+
+def test_a_batch_of_1000_is_taken_and_anything_larger_is_not(api, database):
+    configs = [idle(f"p{n}") for n in range(1001)]
+    assert create(api, *configs).status_code == 413
+    assert api.post("/bulk-create", content=iter([b" " * 2**20] * 5)).status_code == 413
+    assert rows(database, jobs, "id") == []
+    assert len(set(ids(create(api, *configs[:1000])).values())) == 1000
+
+
+def test_all_but_health_needs_the_token(api, database):
+    for header in ("", "Bearer", "Bearer s3cre", "Basic s3cret", "Bearer é"):
+        api.headers["Authorization"] = header
+        replies = [create(api, idle("a")), update(api), api.get("/failed-list"), api.get("/x")]
+        assert [reply.status_code for reply in replies] == [401] * 4
+    assert (api.get("/health").status_code, rows(database, jobs, "id")) == (200, [])
+
+
+def test_real_failures_and_successes_are_listed_by_type_window_and_page(api, site, database):
+    def listed(route, **query):
+        return api.get(route, params={"data_type": "product", **ALL_TIME, **query}).json()
+
+    site.pages["/items/ok"] = "page"
+    held = ids(create(api, *map(config, ("a", "b", "c", "ok"))))
+    wait_until(lambda: len(rows(database, executions, "id")) == 4)
+    pages = [listed("/failed-list", limit=2, offset=offset) for offset in (0, 2, 10**30)]
+    assert [page["has_next"] for page in pages] == [True, False, False]
+    assert {item["config_id"]: item["reason"] for page in pages for item in page["data"]} == {
+        held[name]: f"HTTP 404 ({site.url}/items/{name})" for name in "abc"
+    }
+    success = {"config_id": held["ok"], "succeeded_at": "2026-01-01T00:00:00+00:00"}
+    instant = dict.fromkeys(ALL_TIME, "2026-01-01T09:00:00+09:00")
+    assert listed("/succeeded-list", **instant)["data"] == [success]
+    assert listed("/failed-list", start_date="2026-01-01T00:00:00.001Z")["data"] == []
+    assert listed("/failed-list", data_type="reviews")["data"] == []
+    assert len(listed("/failed-list", start_date="0001-01-01T00:00:00+09:00")["data"]) == 3
+
+
+def test_a_malformed_window_is_refused(api):
+    dates = ("20260101", "2026-01-01", "2026-01-01T00:00:00", "2026-13-01T00:00:00Z")
+    for bad in ({"limit": 0}, {"offset": -1}, {"data_type": ""}, *({"end_date": d} for d in dates)):
+        response = api.get("/failed-list", params={"data_type": "product", **ALL_TIME, **bad})
+        assert response.status_code == 422
+        assert next(iter(bad)) in response.json()["message"]

@@ -1,0 +1,240 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from plg_crawler_assets.contract import Batch
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
+from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.jobs.runner import Runner
+from plg_crawler_assets.crawler.jobs.scheduler import Scheduler
+from plg_crawler_assets.crawler.store.configs import Configs
+from plg_crawler_assets.crawler.store.queue import Queue
+from plg_crawler_assets.crawler.store.runs import LockLostError, Result, Runs
+from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
+from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
+from plg_crawler_assets_tests.crawler.site import Gate, in_turn, reply
+from plg_crawler_assets_tests.support.servers import wait_until
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def send(database, sources, clock):
+    intake = Intake(Configs(database, clock), sources)
+
+    def send(*configs, data_type="product"):
+        result = intake.create(Batch(data_type=data_type, configs=list(configs)))
+        assert not result.errors
+        return {stored.reference: stored.id for stored in result.data}
+
+    return send
+
+
+@pytest.fixture
+def queue(database, clock):
+    return Queue(database, clock)
+
+
+@pytest.fixture
+async def runner(database, sources, clock):
+    async with Fetcher(clock, Limits()) as fetcher:
+        yield Runner(Runs(database, clock, 60), sources, fetcher, clock)
+
+
+@pytest.fixture
+def scheduler(queue, runner):
+    return Scheduler(queue, runner, jobs_per_source=1)
+
+
+async def run_due(scheduler):
+    while runs := await scheduler.start_due():
+        await asyncio.gather(*runs)
+
+
+async def reach(gate):
+    assert await asyncio.to_thread(gate.reached.wait, 30)
+
+
+def results(*names, following=None):
+    link = f'<a rel=next href="{following}">next</a>' if following else ""
+    return "".join(f"<li>{name}</li>" for name in names) + link
+
+
+async def test_each_interval_overwrites_the_document_and_appends_a_record(
+    send, scheduler, site, database, clock
+):
+    prices = (reply(f"<h1>茶\0</h1><p class=price>{price}円") for price in (100, 90))
+    site.pages["/items/a"] = in_turn(*prices)
+    send(config("a", schedule_id=2))
+    for clock.seconds in (0, 3599, 3600):
+        await run_due(scheduler)
+    assert rows(database, documents, "source_name", "raw_text") == [("shop_1", "茶\ufffd 90円")]
+    assert [fields["price"] for fields in rows(database, records, "fields")] == [100, 90]
+    assert rows(database, records, "reference") == ["a", "a"]
+    assert rows(database, jobs, "state") == ["scheduled"]
+
+
+async def test_positions_run_across_pages_up_to_the_depth(send, scheduler, site, database):
+    site.pages["/search?q=tea"] = results("a", "b", following="/1")
+    site.pages |= {f"/{n}": results(n, following=f"/{n + 1}") for n in range(1, 9)}
+    send(config("q", keyword="tea"), data_type="sq_ranking_group")
+    await run_due(scheduler)
+    found = rows(database, records, "position", "fields")
+    assert found == [(n, {"name": name}) for n, name in enumerate("ab123", 1)]
+    assert rows(database, jobs, "state") == ["completed"]
+
+
+async def test_dead_foreign_and_circular_links_do_not_fail_a_run(
+    send, scheduler, site, other_site, database
+):
+    links = ("/gone", f"{other_site.url}/", "/search?q=tea#top")
+    site.pages["/search?q=tea"] = "".join(results(following=link) for link in links)
+    send(config("q", keyword="tea"), data_type="sq_ranking_group")
+    await run_due(scheduler)
+    assert (site.page_requests, other_site.requests) == (["/search?q=tea", "/gone"], [])
+    assert rows(database, executions, "outcome", "pages") == [("succeeded", 1)]
+
+
+async def test_half_a_ranking_is_never_stored(send, scheduler, site, database):
+    site.pages |= {"/search?q=tea": results("a", following="/2"), "/2": reply(status=500)}
+    send(config("q", keyword="tea"), data_type="sq_ranking_group")
+    await run_due(scheduler)
+    assert (rows(database, executions, "outcome"), rows(database, records, "id")) == (
+        ["retried"],
+        [],
+    )
+
+
+async def test_a_passing_fault_is_retried_five_times_with_doubling_waits(
+    send, scheduler, queue, site, database, clock
+):
+    site.otherwise, waits = reply(status=503), []
+    send(config("a", schedule_id=2))
+    for _ in range(7):
+        await run_due(scheduler)
+        waits.append(queue.seconds_until_next())
+        clock.seconds += waits[-1]
+    assert waits == [60, 120, 240, 480, 960, 3600, 60]
+    assert rows(database, executions, "outcome") == ["retried"] * 5 + ["failed", "retried"]
+
+
+async def test_a_missing_page_fails_at_once_and_an_update_runs_it_again(
+    send, scheduler, site, database
+):
+    site.pages["/items/a"] = in_turn(reply(status=404), reply("back"))
+    for state in ("failed", "completed", "completed"):
+        send(config("a"))
+        await run_due(scheduler)
+        assert rows(database, jobs, "state") == [state]
+    assert rows(database, executions, "outcome") == ["failed", "succeeded"]
+
+
+async def test_higher_priority_runs_first_and_inactive_never(send, scheduler, site):
+    priorities = {"low": -1, "none": None, "top": 2**62}
+    send(*(config(name, schedule_priority=n) for name, n in priorities.items()))
+    send(config("off", active=False))
+    await run_due(scheduler)
+    assert site.page_requests == ["/items/top", "/items/none", "/items/low"]
+
+
+async def test_a_job_whose_source_has_left_the_file_fails_and_says_so(
+    send, scheduler, site, sources_path, database
+):
+    send(config("a"))
+    sources_path.write_text(source_text(site.url, mall_id=2))
+    await run_due(scheduler)
+    assert rows(database, executions, "reason") == ["the sources file has no source with mall_id 1"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcomes", "state"),
+    [
+        ({"active": False}, ["succeeded"], "paused"),
+        ({"input": "b"}, ["superseded", "failed"], "failed"),
+    ],
+)
+async def test_an_update_during_a_run_holds_from_its_end(
+    send, scheduler, site, database, changes, outcomes, state
+):
+    gate = site.pages["/items/a"] = Gate(reply("page"))
+    send(config("a", schedule_id=2))
+    [run] = await scheduler.start_due()
+    await reach(gate)
+    send(config("a", schedule_id=2, **changes))
+    gate.opened.set()
+    await run
+    await run_due(scheduler)
+    assert rows(database, executions, "outcome") == outcomes
+    assert rows(database, jobs, "state") == [state]
+
+
+async def test_a_slow_source_holds_up_no_other(send, scheduler, site, other_site, sources_path):
+    sources_path.write_text(source_text(site.url) + source_text(other_site.url, mall_id=2))
+    gate = site.otherwise = Gate(reply("page"))
+    send(config("a"), config("b"))
+    [slow] = await scheduler.start_due()
+    send(config("c", mall_id=2), config("d", mall_id=2))
+    await run_due(scheduler)
+    assert (other_site.page_requests, slow.done()) == (["/items/c", "/items/d"], False)
+    gate.opened.set()
+    await slow
+
+
+def test_servers_that_race_never_claim_one_job_twice(send, queue):
+    def claim_all(_):
+        return [claim.job_id for batch in iter(lambda: queue.claim(3, {}), []) for claim in batch]
+
+    ids = send(*(config(f"p{n}") for n in range(60)))
+    with ThreadPoolExecutor(4) as servers:
+        claimed = [job_id for each in servers.map(claim_all, range(4)) for job_id in each]
+    assert sorted(claimed) == sorted(ids.values())
+
+
+def test_creates_that_race_agree_on_one_id_for_each_reference(send, database):
+    configs = [config(f"p{n}") for n in range(50)]
+    with ThreadPoolExecutor(4) as clients:
+        replies = list(clients.map(lambda step: send(*configs[::step]), (1, -1, 1, -1)))
+    assert replies == [dict(rows(database, jobs, "reference", "id"))] * 4
+
+
+async def test_a_server_that_lost_its_stale_lock_writes_nothing(
+    send, queue, runner, sources, site, database, clock
+):
+    site.otherwise = "page"
+    send(config("a"))
+    [old] = queue.claim(1, {})
+    clock.seconds = 299
+    assert queue.claim(1, {}) == []
+    clock.seconds = 300
+    [new] = queue.claim(1, {})
+    await runner.run(old)
+    with pytest.raises(LockLostError):
+        runner.runs.finish(old, Result(), sources.current())
+    assert (rows(database, documents, "id"), rows(database, jobs, "state")) == ([], ["running"])
+    await runner.run(new)
+    assert rows(database, executions, "outcome") == ["interrupted", "succeeded"]
+
+
+async def test_a_long_run_keeps_its_lock_alive(send, queue, runner, site, database, clock):
+    gate = site.otherwise = Gate(reply("page"))
+    send(config("a"))
+    run = asyncio.create_task(replace(runner, renew_seconds=0.01).run(*queue.claim(1, {})))
+    clock.seconds = 600
+    await asyncio.to_thread(wait_until, lambda: rows(database, jobs, "locked_at") == [clock.now()])
+    assert queue.claim(1, {}) == []
+    gate.opened.set()
+    await run
+    assert rows(database, executions, "outcome") == ["succeeded"]
+
+
+async def test_stopping_hands_a_running_job_back_at_no_cost(send, scheduler, site, database):
+    gate = site.otherwise = Gate(reply("page"))
+    send(config("a"), config("b"))
+    async with scheduler.running(grace_seconds=0):
+        await reach(gate)
+    gate.opened.set()
+    assert rows(database, jobs, "state", "retry_count") == [("scheduled", 0), ("pending", 0)]
+    await run_due(scheduler)
+    assert rows(database, jobs, "state") == ["completed", "completed"]

@@ -1,0 +1,105 @@
+import pytest
+
+from plg_crawler_assets.crawler.parse.numbers import read_number
+from plg_crawler_assets.crawler.parse.page import Page
+from plg_crawler_assets.crawler.parse.records import read_records
+from plg_crawler_assets.crawler.sources.model import SearchRecipe
+from plg_crawler_assets.crawler.urls import is_trap, normalise
+from plg_crawler_assets_tests.crawler.samples import START
+
+SITE = "http://shop.test"
+
+
+def page(html):
+    return Page(f"{SITE}/a/b/c", "text/html; charset=utf-8", html.encode())
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("text/html; charset=Shift_JIS", "<title>①髙㈱</title>".encode("cp932")),
+        ("text/html", "<meta charset=x-sjis><title>①髙㈱</title>".encode("cp932")),
+        ("text/html; charset=EUC-JP", b"<title>\xad\xa1\xfc\xe2\xad\xea</title>"),
+        ("text/html; charset=Shift_JIS", "<title>①髙㈱</title>".encode("utf-8-sig")),
+        ("text/html", "<title>①髙㈱</title>".encode("utf-16")),
+        ("text/html; charset=nonsense", "<title>①髙㈱</title>".encode()),
+        ("", "<title>①髙㈱</title><p>日本語のページです。".encode("cp932")),
+    ],
+)
+def test_a_page_is_decoded_as_a_browser_would(content_type, body):
+    assert Page(f"{SITE}/", content_type, body).title() == "①髙㈱"
+
+
+def test_links_resolve_against_the_base_and_appear_once():
+    html = '<base href="../"><a href="x#1"></a><a href=" x"></a><a href></a><a href="tel:1"></a>'
+    assert page(html).links() == [f"{SITE}/a/x", f"{SITE}/a/"]
+
+
+def test_a_link_s_query_is_written_in_the_page_s_encoding():
+    body = '<a href="/お?q=お&amp;p=2">'.encode("cp932")
+    links = Page(f"{SITE}/", "text/html; charset=Shift_JIS", body).links()
+    assert links == [f"{SITE}/%E3%81%8A?q=%82%A8&p=2"]
+
+
+def test_a_document_holds_the_page_s_text_and_metadata():
+    document = page("""<title> Green\ntea </title><link rel=canonical href="/tea">
+        <meta name=Description content="Loose leaf"><meta property=og:title content=Tea>
+        <script type="application/ld+json">{"name": "Tea"}</script>
+        <script type="application/ld+json">{"price": NaN}</script>
+        <body><p>one</p><p>two</p><script>hidden()</script><style>p {}</style>
+    """).document("shop", START)
+    assert (document.title, document.raw_text, document.word_count) == ("Green tea", "one two", 2)
+    assert (document.meta_description, document.open_graph) == ("Loose leaf", {"title": "Tea"})
+    assert (document.canonical_url, document.json_ld_data) == (f"{SITE}/tea", [{"name": "Tea"}])
+    assert "hidden()" in document.raw_html
+
+
+@pytest.mark.parametrize("html", ["", "<frameset></frameset>", "<svg><title> </title></svg>"])
+def test_a_page_with_no_text_gives_an_empty_document(html):
+    document = page(html).document("shop", START)
+    assert (document.title, document.raw_text) == ("", "")
+
+
+def test_each_item_gives_one_record_with_none_for_what_it_lacks():
+    fields = {"id": {"attribute": "data-id"}, "note": "p", "price": {"css": "i", "as": "number"}}
+    recipe = SearchRecipe(url=f"{SITE}/{{keyword}}", items="li, .hit", fields=fields)
+    html = "<li class=hit data-id=7><p>two<br>lines</p><i>1,<b>980</b>円</i><li>"
+    assert read_records(page(html), recipe) == [
+        {"id": "7", "note": "two lines", "price": 1980},
+        {"id": None, "note": None, "price": None},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("¥1,980", 1980),
+        ("１，９８０円（税込）", 1980),
+        ("4.5 out of 5", 4.5),
+        ("1万2,800円", 12800),
+        ("1.2万件", 12000),
+        ("-¥300", -300),
+        ("ISO-9001", 9001),
+        ("No.1", 1),
+        ("$.99", 0.99),
+        ("1.234,56 €", None),
+        ("19,80", None),
+        ("9" * 50, None),
+        ("在庫なし", None),
+    ],
+)
+def test_a_number_is_read_as_printed_and_never_guessed(text, number):
+    assert read_number(text) == number
+
+
+def test_spellings_of_one_url_have_one_normal_form():
+    spellings = ["HTTP://Shop.test:80/x/../~%e3%81%8a#top", "http://me:pw@shop.test/%7Eお"]
+    assert {normalise(url) for url in spellings} == {f"{SITE}/~%E3%81%8A"}
+
+
+@pytest.mark.parametrize(
+    ("path", "trap"),
+    [("/a" * 3, False), ("/a" * 4, True), ("/a/b" * 3, False), ("/x" + "/a/b" * 4, True)],
+)
+def test_a_run_of_segments_may_repeat_three_times(path, trap):
+    assert is_trap(SITE + path) is trap

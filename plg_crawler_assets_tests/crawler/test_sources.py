@@ -1,0 +1,106 @@
+import pytest
+
+from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+from plg_crawler_assets.crawler.sources.plan import Target, plan_for
+from plg_crawler_assets.crawler.sources.templates import TargetError
+from plg_crawler_assets_tests.crawler.samples import source_text, sources_text
+
+URL = "http://shop.test"
+GOOD = sources_text(URL)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "sources.toml"
+
+
+def load(path, text, encoding="utf-8"):
+    path.write_bytes(text.encode(encoding))
+    return SourcesFile(path)
+
+
+def product(value, input_type="jan"):
+    return Target("product", 1, {"input": value, "input_type": input_type})
+
+
+@pytest.mark.parametrize(
+    ("target", "url"),
+    [
+        (product("a/b?c#d"), "/items/a%2Fb%3Fc%23d"),
+        (product("{input_type}"), "/items/%7Binput_type%7D"),
+        (product("tea:a:1", "rakuten_id"), "/tea/a%3A1/"),
+        (Target("sq_ranking_group", 1, {"keyword": "茶 &+"}), "/search?q=%E8%8C%B6%20%26%2B"),
+    ],
+)
+def test_values_are_percent_encoded_into_the_template(path, target, url):
+    assert plan_for(load(path, GOOD).current(), target).start_url == URL + url
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        (product(".."), "input cannot be '..'"),
+        (product(" "), "input is missing or blank"),
+        (product("x" * 2000), "over 2,000 characters"),
+        (product("tea", "rakuten_id"), "shop:item"),
+    ],
+)
+def test_a_value_that_makes_no_sound_url_is_refused(path, target, message):
+    with pytest.raises(TargetError, match=message):
+        plan_for(load(path, GOOD).current(), target)
+
+
+def test_a_host_made_from_a_value_does_not_count_as_named(path):
+    text = GOOD.replace(f"{URL}/{{shop}}", "http://{shop}.test")
+    text = text.replace("delay_seconds = 0", 'extra_hosts = ["WWW.shop.test"]')
+    assert load(path, text).current().by_mall[1].named_hosts == {"shop.test", "www.shop.test"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("mall_id", "mallid", "source 1, mallid: this key is not known"),
+        ("delay_seconds = 0", "delay_seconds = -1", "delay_seconds: it must be greater than"),
+        ("2 = 60", "hourly = 60", "schedules.hourly: the key must be a valid integer"),
+        ('"h1"', '"h1::text"', "product.fields.name.css: 'h1::text' is not a CSS selector"),
+        ("{keyword}", "{input}", "{input} is not known here; it may use {keyword}"),
+        ("{keyword}", "tea", "one page for every config"),
+        ("http://", "file://", "it must be an http:// or https:// address"),
+        ("http://", "http://me:hunter2@", "may not hold a user name or a password"),
+        ("[[sources]]", "[sources]", "in double brackets"),
+        ("mall_id = 1", "mall_id\u3000= 1", "line 6 has the character U+3000"),
+        ("2 = 60", source_text(URL), "two have the mall_id 1"),
+        (GOOD, "", "at least one [[sources]]"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_refused_with_the_place_and_the_cause(path, old, new, message):
+    with pytest.raises(SourcesError) as caught:
+        load(path, GOOD.replace(old, new))
+    assert message in str(caught.value)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(path, encoding):
+    windows = load(path, GOOD.replace("\n", "\r\n"), encoding).current()
+    assert windows == load(path, GOOD).current()
+
+
+def test_a_broken_edit_is_reported_once_and_the_last_good_one_stays(path, caplog):
+    sources = load(path, GOOD)
+    path.write_text(GOOD.replace("2 = 60", "2 = 30"))
+    assert sources.current().schedules[2] == 30
+    path.write_text("[[sources")
+    assert [sources.current().schedules[2] for _ in range(2)] == [30, 30]
+    assert caplog.text.count("is not valid TOML") == 1
+    path.unlink()
+    assert sources.current().schedules[2] == 30
+    path.write_text(GOOD)
+    assert sources.current().schedules[2] == 60
+
+
+@pytest.mark.parametrize(("given", "depth", "warned"), [(0, 3, False), (5, 5, False), (6, 6, True)])
+def test_a_depth_of_0_means_3_and_over_5_gets_a_warning(path, caplog, given, depth, warned):
+    sources = load(path, GOOD.replace("delay_seconds = 0", f"max_depth = {given}")).current()
+    assert (sources.by_mall[1].max_depth, "max_depth over 5" in caplog.text) == (depth, warned)

@@ -1,0 +1,77 @@
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from plg_crawler_assets.crawler.settings import CrawlerSettings
+from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
+from plg_crawler_assets.crawler.store.migrate import migrate
+from plg_crawler_assets.crawler.store.queue import Queue
+from plg_crawler_assets.crawler.store.schema import VERSION_TABLE, jobs, metadata
+from plg_crawler_assets.settings import SettingError
+from plg_crawler_assets_tests.crawler.samples import START, rows
+
+
+def opened(url=None):
+    return contextlib.closing(Database(database_url(CrawlerSettings(crawler_database_url=url))))
+
+
+def test_the_migrations_equal_the_schema(database):
+    with database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
+        assert all(name.startswith("crawler_") for name in sa.inspect(connection).get_table_names())
+
+
+def test_servers_that_start_together_migrate_once(postgres):
+    url = postgres.new_database()
+
+    def start(_):
+        with opened(url) as database:
+            migrate(database)
+            return rows(database, jobs, "id")
+
+    with ThreadPoolExecutor(3) as servers:
+        assert list(servers.map(start, range(3))) == [[], [], []]
+
+
+def test_a_database_of_a_newer_version_asks_for_an_upgrade():
+    with opened() as database:
+        migrate(database)
+        with database.write() as connection:
+            connection.execute(sa.text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
+        with pytest.raises(StoreDownError, match="upgrade plg-crawler-assets"):
+            migrate(database)
+
+
+@pytest.mark.parametrize(
+    "url", ["hunter2", "mysql://me:hunter2@db/x", "postgresql://me:a@hunter2@db/x", "sqlite://"]
+)
+def test_an_unusable_url_is_refused_without_being_shown(url):
+    with pytest.raises(SettingError, match="CRAWLER_DATABASE_URL") as caught:
+        opened(url)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_poll_neither_scans_nor_sorts_the_jobs(clock):
+    job = {"mall_id": 1, "target": {}, "priority": 0, "active": True, "retry_count": 0}
+    job |= {"state": "pending", "queue": "ready", "created_at": START, "updated_at": START}
+    with opened() as database:
+        migrate(database)
+        with database.write() as connection:
+            connection.execute(jobs.insert(), job)
+        plan = []
+
+        @sa.event.listens_for(database.engine, "before_cursor_execute")
+        def explain(_connection, cursor, statement, values, *_):
+            plan.extend(
+                step[3] for step in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", values)
+            )
+
+        assert len(Queue(database, clock).claim(1, {})) == 1
+        Queue(database, clock).seconds_until_next()
+    assert any("crawler_jobs_ready" in step for step in plan)
+    assert [step for step in plan if step == "SCAN crawler_jobs" or "B-TREE" in step] == []
