@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
+from plg_crawler_assets_tests.support.command import command  # noqa: F401
 from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import MariaDb, Postgres
 from plg_crawler_assets_tests.support.world import World
