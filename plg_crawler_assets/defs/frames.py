@@ -1,0 +1,60 @@
+"""Loading a stored set as a pandas DataFrame, for assets downstream of ours."""
+
+from typing import TYPE_CHECKING
+
+import dagster as dg
+
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.readiness import require_ready
+from plg_crawler_assets.console_db.stored_sets import stored_members
+from plg_crawler_assets.defs.columns import column_names, member_cells
+from plg_crawler_assets.defs.lines import LINES
+from plg_crawler_assets.defs.resources import ConsoleResource
+from plg_crawler_assets.defs.steps import errors_as_failures
+from plg_crawler_assets.domain.data_types import DataType, data_type_named
+from plg_crawler_assets.domain.reasons import Operation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OPERATIONS = {line.set_asset: operation for operation, line in LINES.items()}
+# Left to itself, pandas makes floats of integers that stand beside a NULL, and rounds big ids.
+_DTYPES = {
+    **dict.fromkeys(
+        ("row_id", "config_id", "mall_id", "schedule_id", "schedule_priority"), "Int64"
+    ),
+    "active": "boolean",
+    "failed_at": "datetime64[us, UTC]",
+}
+_TEXT = "string[python]"  # Arrow's strings refuse the invalid UTF-8 that SQLite can hold
+
+
+class StoredSetIOManager(dg.ConfigurableIOManager):
+    """Reads a pending or failed set from the console's database, with its rows' present values."""
+
+    console: ConsoleResource
+
+    def handle_output(self, context: dg.OutputContext, obj: None) -> None:
+        """The step has stored the set already."""
+
+    def load_input(self, context: dg.InputContext) -> "pd.DataFrame":
+        import pandas as pd  # here, or every run would pay for the import
+
+        operation = _OPERATIONS[context.asset_key.path[-1]]
+        data_types = [data_type_named(key) for key in context.asset_partition_keys]
+        with errors_as_failures(), self.console.open() as console:
+            require_ready(console, data_types)
+            frames = [_frame(console, data_type, operation) for data_type in data_types]
+        return pd.concat(frames, ignore_index=True)
+
+
+def _frame(console: Console, data_type: DataType, operation: Operation) -> "pd.DataFrame":
+    import pandas as pd
+
+    names = ["data_type", *column_names(data_type, operation)]
+    rows = [
+        (data_type.name, *member_cells(member, data_type, operation))
+        for member in stored_members(console, data_type, operation)
+    ]
+    untyped = pd.DataFrame(rows, columns=names, dtype=object)
+    return untyped.astype({name: _DTYPES.get(name, _TEXT) for name in names})

@@ -1,0 +1,104 @@
+"""Reports as Dagster metadata: counts, which the UI plots over time, and a preview."""
+
+from collections.abc import Iterable, Sequence
+
+import dagster as dg
+
+from plg_crawler_assets.console_db.console_tables import column_types
+from plg_crawler_assets.console_db.sources import SourceSummary
+from plg_crawler_assets.defs.columns import column_names, member_cells
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.reports import MarkReport, Member, PullReport, SendReport, StoredSet
+from plg_crawler_assets.domain.values import value_names
+
+Metadata = dict[str, int | float | str | dg.TableMetadataValue | dg.TimestampMetadataValue]
+
+_SEND_COUNTS = (
+    *("rows", "accepted", "paused", "refused", "not_found"),
+    *("forgotten", "unknown", "parked", "unsent", "requests"),
+)
+_CELL_CHARACTERS = 300
+
+
+def of_source(
+    summary: SourceSummary, data_type: DataType, newest: list[Sequence[object]]
+) -> Metadata:
+    return {
+        "dagster/row_count": summary.rows,
+        "rows": summary.rows,
+        "active": summary.active,
+        "with_config": summary.with_config,
+        "preview": _table(list(column_types(data_type)), newest),
+    }
+
+
+def of_set(stored: StoredSet, data_type: DataType, operation: Operation) -> Metadata:
+    return {
+        "rows": stored.size,
+        **{f"reason/{reason}": rows for reason, rows in stored.by_reason.items()},
+        "preview": _members(stored.preview, data_type, operation),
+    }
+
+
+def of_send(report: SendReport, data_type: DataType) -> Metadata:
+    header = ("row_id", "config_id", *value_names(data_type), "outcome", "message")
+    examples = (
+        (
+            outcome.intent.row_id,
+            outcome.intent.config_id if outcome.config_id is None else outcome.config_id,
+            *outcome.intent.values.named(data_type).values(),
+            fate.name.lower(),
+            outcome.message,
+        )
+        for fate, outcomes in report.examples.items()
+        for outcome in outcomes
+    )
+    return {
+        **{name: getattr(report, name) for name in _SEND_COUNTS},
+        "seconds": round(float(report.seconds), 3),
+        "preview": _table(header, examples),
+    }
+
+
+def of_pull(report: PullReport, data_type: DataType) -> Metadata:
+    return {
+        "failures_read": report.failures,
+        "successes_read": report.successes,
+        "unknown_configs": report.unknown_configs,
+        "window_start": dg.MetadataValue.timestamp(report.start),
+        "window_end": dg.MetadataValue.timestamp(report.end),
+        **of_set(report.stored, data_type, Operation.PULL),
+    }
+
+
+def of_marks(report: MarkReport, data_type: DataType) -> Metadata:
+    return {
+        "errors": report.errors,
+        "successes": report.successes,
+        "skipped": report.skipped.total(),
+        **{f"skipped/{verdict}": rows for verdict, rows in report.skipped.items()},
+        "preview": _members(report.preview, data_type, Operation.PULL),
+    }
+
+
+def _members(
+    members: Iterable[Member], data_type: DataType, operation: Operation
+) -> dg.TableMetadataValue:
+    rows = (member_cells(member, data_type, operation) for member in members)
+    return _table(column_names(data_type, operation), rows)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMetadataValue:
+    """Not Markdown, which strangers' text could exploit. All text: a browser rounds big ids."""
+    return dg.MetadataValue.table(
+        [dg.TableRecord(dict(zip(header, map(_cell, row), strict=True))) for row in rows],
+        dg.TableSchema([dg.TableColumn(name) for name in header]),
+    )
+
+
+def _cell(value: object) -> str | None:
+    if value is None:
+        return None
+    text = str(value).encode(errors="backslashreplace").decode()
+    return text if len(text) <= _CELL_CHARACTERS else f"{text[:_CELL_CHARACTERS]}…"

@@ -1,0 +1,31 @@
+"""What one console's definitions are called."""
+
+from dataclasses import dataclass
+
+import dagster as dg
+
+
+@dataclass(frozen=True)
+class Names:
+    """Every key and name passes through here, so a prefix keeps two consoles' apart."""
+
+    prefix: tuple[str, ...] = ()
+
+    def asset(self, name: str) -> dg.AssetKey:
+        return dg.AssetKey([*self.prefix, name])
+
+    def of(self, name: str) -> str:
+        """For a job, a schedule, a sensor, a group or a resource."""
+        return "_".join([*self.prefix, name])
+
+    @property
+    def console(self) -> str:
+        return self.of("console")
+
+    @property
+    def plg(self) -> str:
+        return self.of("plg")
+
+    @property
+    def stored_sets(self) -> str:
+        return self.of("stored_sets")

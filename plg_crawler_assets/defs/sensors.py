@@ -1,0 +1,111 @@
+"""The sensors: one starts a create for new rows, and one reports the source tables."""
+
+import json
+from collections.abc import Callable
+
+import dagster as dg
+
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.pending import has_work
+from plg_crawler_assets.console_db.readiness import require_ready, require_tables
+from plg_crawler_assets.console_db.sources import highest_id, summarise_source
+from plg_crawler_assets.console_db.wishlist_rows import newest_rows
+from plg_crawler_assets.defs import metadata
+from plg_crawler_assets.defs.cadence import Cadence
+from plg_crawler_assets.defs.lines import LINES
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.schedules import AssetJob
+from plg_crawler_assets.defs.ticks import NOTHING_TO_SEND, in_words, obstacle, runs_under_way
+from plg_crawler_assets.domain.data_types import DATA_TYPES
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.settings import SettingError
+
+Seen = dict[str, str]  # a sensor's cursor: what it last saw of each data type
+Look = Callable[[dg.SensorEvaluationContext, Names, Console, Seen], dg.SensorResult]
+
+
+def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorDefinition:
+    return dg.sensor(
+        name=names.of("new_rows"),
+        description="Starts a create when a table's highest id changes.",
+        job=job,
+        # The daemon looks every 5 s, and an interval of 5 would miss every other look.
+        minimum_interval_seconds=1,
+        default_status=cadence.sensor_status,
+        required_resource_keys={names.console},
+    )(_tick(names, _request_creates))
+
+
+def source_tables_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
+    return dg.sensor(
+        name=names.of("source_tables"),
+        description="Reports a wishlist table as materialised when the console has changed it.",
+        minimum_interval_seconds=60,  # each look reads all four tables
+        default_status=cadence.sensor_status,
+        required_resource_keys={names.console},
+    )(_tick(names, _report_sources))
+
+
+def changed_sources(names: Names, console: Console, seen: Seen) -> list[dg.AssetMaterialization]:
+    """For the tables that differ from `seen`, which is brought up to date."""
+    require_tables(console)
+    events = []
+    for data_type in DATA_TYPES:
+        summary = summarise_source(console, data_type)
+        if seen.get(data_type.name) != summary.version:
+            seen[data_type.name] = summary.version
+            shown = metadata.of_source(summary, data_type, newest_rows(console, data_type))
+            key = names.asset(data_type.table)
+            events.append(dg.AssetMaterialization(key, metadata=shown, partition=data_type.name))
+    return events
+
+
+def _tick(names: Names, look: Look) -> Callable[[dg.SensorEvaluationContext], dg.SensorResult]:
+    def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        try:
+            with getattr(context.resources, names.console).open() as console:
+                return look(context, names, console, _read_cursor(context.cursor))
+        except (SyncError, SettingError) as error:
+            # The schedules' runs report an outage; an error here would repeat every few seconds.
+            return dg.SensorResult(skip_reason=str(error))
+
+    return tick
+
+
+def _read_cursor(text: str | None) -> Seen:
+    """An operator can edit it in the UI; one that makes no sense starts afresh."""
+    try:
+        return dict(json.loads(text or "{}"))
+    except (TypeError, ValueError):
+        return {}
+
+
+def _request_creates(
+    context: dg.SensorEvaluationContext, names: Names, console: Console, seen: Seen
+) -> dg.SensorResult:
+    require_ready(console)
+    highest = {each: str(highest_id(console, each)) for each in DATA_TYPES}
+    changed = [each for each in DATA_TYPES if seen.get(each.name) != highest[each]]
+    under_way = runs_under_way(context.instance, names, LINES[Operation.CREATE]) if changed else {}
+    requests, skipped = [], {}
+    for each in changed:
+        # The cursor stays, since a run under way may have stored its set before this row came.
+        if why := under_way.get(each.name) or obstacle(console, each, Operation.CREATE):
+            skipped[each.name] = why
+            continue
+        seen[each.name] = highest[each]
+        if has_work(console, each, Operation.CREATE):
+            requests.append(dg.RunRequest(partition_key=each.name))
+        else:
+            skipped[each.name] = NOTHING_TO_SEND
+    reason = None if requests else in_words(skipped) or "no new rows"
+    return dg.SensorResult(requests, skip_reason=reason, cursor=json.dumps(seen))
+
+
+def _report_sources(
+    _: dg.SensorEvaluationContext, names: Names, console: Console, seen: Seen
+) -> dg.SensorResult:
+    events = changed_sources(names, console, seen)
+    reason = None if events else "no table has changed"
+    return dg.SensorResult(asset_events=[*events], skip_reason=reason, cursor=json.dumps(seen))
