@@ -1,0 +1,103 @@
+"""Child processes that start together and end together."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn, Self
+
+from plg_crawler_assets.domain.errors import SyncError
+
+_START_SECONDS = 180
+_STOP_SECONDS = 10
+# Leads the children's process group, and kills it once its input closes. So the grandchildren
+# end too, and nothing outlives this process even if it is killed.
+_KEEPER = "trap '' HUP INT TERM; read line; kill -s KILL 0"
+
+
+@dataclass(frozen=True)
+class Child:
+    name: str
+    process: subprocess.Popen[bytes]
+    log: Path
+
+    def ending(self) -> SyncError:
+        code = self.process.returncode
+        if code < 0:
+            why = f"it was killed by signal {-code}."
+        else:
+            lines = self.log.read_text(errors="replace").strip().splitlines() if code else []
+            why = lines[-1].removeprefix("error: ")[:400] if lines else f"it exited with {code}."
+        return SyncError(f"The {self.name} stopped: {why} Its log is {self.log}")
+
+
+class Children:
+    """Leaving the `with` stops them all. Each wait raises SyncError if one has died."""
+
+    def __init__(self, logs: Path) -> None:
+        self._logs = logs
+        self._running: list[Child] = []
+
+    def __enter__(self) -> Self:
+        self._logs.mkdir(exist_ok=True)
+        self._keeper = subprocess.Popen(
+            ["/bin/sh", "-c", _KEEPER], stdin=subprocess.PIPE, process_group=0
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        deadline = time.monotonic() + _STOP_SECONDS
+        # A second Ctrl-C only cuts the wait short.
+        with contextlib.suppress(KeyboardInterrupt, subprocess.TimeoutExpired, ProcessLookupError):
+            os.killpg(self._keeper.pid, signal.SIGTERM)
+            for child in self._running:
+                child.process.wait(max(0, deadline - time.monotonic()))
+        self._keeper.communicate()
+        for child in self._running:
+            child.process.kill()
+            child.process.wait()
+
+    def start(self, name: str, module: str, *arguments: str, cwd: Path) -> Child:
+        """Run a Python module. -P keeps the files in `cwd` from hiding installed packages."""
+        log = self._logs / f"{name.lower().replace(' ', '-')}.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments],
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                process_group=self._keeper.pid,
+            )
+        self._running.append(Child(name, process, log))
+        return self._running[-1]
+
+    def wait_until(self, child: Child, is_ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not is_ready():
+            if time.monotonic() > deadline:
+                raise SyncError(f"The {child.name} does not answer. Its log is {child.log}")
+            self._rest()
+
+    def wait_for_end(self, child: Child) -> None:
+        """For a child that has a task to finish."""
+        while child.process.poll() is None:
+            self._rest(may_end=child)
+        if child.process.returncode:
+            raise child.ending()
+        self._running.remove(child)
+
+    def watch(self) -> NoReturn:
+        while True:
+            self._rest()
+
+    def _rest(self, may_end: Child | None = None) -> None:
+        for child in self._running:
+            if child is not may_end and child.process.poll() is not None:
+                raise child.ending()
+        time.sleep(0.1)

@@ -1,0 +1,144 @@
+"""`up` and `demo`: Dagster on this machine."""
+
+import contextlib
+import importlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plg_crawler_assets.cli.options import open_console
+from plg_crawler_assets.cli.status import show_status
+from plg_crawler_assets.cli.terminal import fail, say, warn
+from plg_crawler_assets.settings import Settings
+
+if TYPE_CHECKING:
+    from plg_crawler_assets.cli.stack import Stack
+
+Port = Annotated[
+    int, typer.Option(min=0, max=65535, metavar="N", help="The UI's port; 0 takes any free one.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(up)
+    app.command()(demo)
+
+
+def up(
+    sources: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also run the bundled crawler, and use it as PLG."),
+    ] = None,
+    port: Port = 3000,
+) -> None:
+    """Run Dagster on this machine, with its schedules and sensors on."""
+    from plg_crawler_assets.cli.ports import free_port
+    from plg_crawler_assets.cli.stack import open_stack
+
+    port, settings = free_port(port), Settings.load()
+    _check_plg(settings, sources)
+    if settings.gb_console_url:
+        _check_console()
+    home = settings.plg_home.absolute()
+    with contextlib.suppress(KeyboardInterrupt), open_stack(home, Path.cwd()) as stack:
+        if not settings.gb_console_url:
+            _initialise_embedded()
+        if sources:
+            in_place = ", in place of PLG_API_URL" if settings.plg_api_url else ""
+            say(f"The bundled crawler is at {stack.start_crawler(sources)}{in_place}")
+        _serve(stack, port, home)
+
+
+def demo(
+    once: Annotated[
+        bool, typer.Option("--once", help="Materialise every asset with no UI, then exit.")
+    ] = False,
+    port: Port = 3000,
+) -> None:
+    """Run a sample wishlist, shop and crawler under Dagster. It touches no real system."""
+    from plg_crawler_assets.cli.ports import free_port
+    from plg_crawler_assets.cli.stack import open_stack
+    from plg_crawler_assets.demo.environment import enter_demo_environment
+
+    port = port if once else free_port(port)
+    home = enter_demo_environment()
+    _require_crawler("demo")
+    if once:
+        with open_stack(home, home) as stack:
+            _start_sample(stack)
+            say("Materialising every asset, and waiting for the crawls...")
+            stack.materialise_all()
+        _show_outcome()
+        return
+    with contextlib.suppress(KeyboardInterrupt), open_stack(home, home) as stack:
+        _start_sample(stack)
+        _serve(stack, port, home)
+
+
+def _check_plg(settings: Settings, sources: Path | None) -> None:
+    if sources is None:
+        from plg_crawler_assets.plg_api.client import PlgClient
+
+        PlgClient(settings)
+        return
+    _require_crawler("--sources")
+    from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+
+    try:
+        SourcesFile(sources)
+    except SourcesError as error:
+        fail(str(error))
+    # The bundled crawler speaks the standard dialect.
+    os.environ["PLG_DIALECT"] = ""
+
+
+def _require_crawler(needed_by: str) -> None:
+    try:
+        importlib.import_module("plg_crawler_assets.crawler.server")
+    except ModuleNotFoundError as error:
+        fail(f"{needed_by} needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
+
+
+def _check_console() -> None:
+    """A real console's `init` is for its operator to run."""
+    from plg_crawler_assets.console_db.readiness import require_ready
+
+    with open_console() as console:
+        require_ready(console)
+
+
+def _initialise_embedded() -> None:
+    from plg_crawler_assets.operations.initialise import initialise
+
+    with open_console() as console:
+        initialise(console, create_console_tables=True)
+        say(f"The wishlist is in {console.file}")
+
+
+def _start_sample(stack: "Stack") -> None:
+    from plg_crawler_assets.demo.wishlist import seed_wishlist
+
+    _initialise_embedded()
+    with open_console() as console:
+        seed_wishlist(console)
+    shop, sources = stack.start_shop()
+    say(f"The sample shop is at {shop}")
+    stack.start_crawler(sources)
+
+
+def _serve(stack: "Stack", port: int, home: Path) -> None:
+    say(f"Starting Dagster; the logs are in {home / 'logs'}")
+    say(f"The Dagster UI is at {stack.start_dagster(port)}/asset-groups (Ctrl-C stops it)")
+    stack.children.watch()
+
+
+def _show_outcome() -> None:
+    from plg_crawler_assets.operations.status import read_status
+
+    with open_console() as console:
+        statuses = read_status(console)
+    show_status(statuses)
+    if any("Crawling" in each.crawl_status for each in statuses):
+        warn("Some crawls had not ended when the wait ran out.")
