@@ -21,7 +21,7 @@ def source_assets(names: Names) -> list[dg.AssetSpec]:
         dg.AssetSpec(
             names.asset(data_type.table),
             description=f"The console's wishlist of {data_type} targets. Its application edits it.",
-            group_name=names.of("gb_console"),
+            group_name=names.group,
             kinds={"sql"},
             partitions_def=dg.StaticPartitionsDefinition([data_type.name]),
             metadata={
@@ -83,7 +83,7 @@ def _asset(
         yield dg.Output(None, metadata=done.metadata)
 
     asset: dg.AssetsDefinition = dg.asset(
-        group_name=names.of("plg_sync"),
+        group_name=names.group,
         partitions_def=PARTITIONS,
         required_resource_keys={names.console, names.plg},
         output_required=False,

@@ -15,8 +15,13 @@ class Names:
         return dg.AssetKey([*self.prefix, name])
 
     def of(self, name: str) -> str:
-        """For a job, a schedule, a sensor, a group or a resource."""
+        """For a job, a schedule, a sensor or a resource."""
         return "_".join([*self.prefix, name])
+
+    @property
+    def group(self) -> str:
+        """One for all the assets: with more, the lineage page opens with each folded shut."""
+        return self.of("plg_sync")
 
     @property
     def console(self) -> str:
