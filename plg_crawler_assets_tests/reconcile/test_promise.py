@@ -1,0 +1,172 @@
+"""Any mix of console edits, passes, crashes and reply faults ends with one right config a row."""
+
+import inspect
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+
+from plg_crawler_assets.console_db.intents import Intents
+from plg_crawler_assets.console_db.replies import Replies
+from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS
+from plg_crawler_assets.domain.timing import Backoff
+from plg_crawler_assets_tests.support.plg import HANG_UP, FakePlg, Reply
+from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT, World
+
+TYPES = (PRODUCT, REVIEWS)
+ROW_IDS = (1, 2, 3)
+EDITS = st.tuples(
+    st.sampled_from([PRODUCT, PRODUCT, REVIEWS]),
+    st.sampled_from(ROW_IDS),
+    st.sampled_from(
+        [
+            *({"input": text} for text in ("a", "A", "bad")),
+            *({"status": code} for code in (0, 1)),
+            *({"sending_status": code} for code in (NOT_SENT, ERROR)),
+            {"crawl_config_id": None},
+            "another config",
+            "delete or add",
+            "delete or add",
+        ]
+    ),
+)
+FAULTS = st.sampled_from(
+    ["none", "lost", "lost", "late", "crash", "crash, not stored", "omit", 422, 429, 500, 401]
+)
+SCRIPTS = st.lists(st.tuples(st.lists(EDITS, max_size=2), FAULTS), max_size=3)
+
+
+class Sync(RuleBasedStateMachine):
+    def __init__(self, new_database):
+        super().__init__()
+        self.plg = FakePlg().__enter__()
+        self.plg.refuses = lambda config: "no" if config["input"] == "bad" else None
+        self.world = World(new_database(), self.plg)
+        self.world.configure(PLG_CONCURRENCY=1, PLG_BATCH_SIZE=2)
+        # Requests never wait, and rows wait until `time_passes`.
+        self.world.console.backoff = Backoff(3600)
+        self.world.init()
+        self.late = []
+        for data_type in TYPES:
+            self.world.add_many(ROW_IDS, data_type)
+
+    @rule(edit=EDITS)
+    def the_console_edits(self, edit):
+        world, (data_type, row_id, change) = self.world, edit
+        if row_id not in world.rows(data_type):
+            world.add(row_id, data_type)
+        elif change == "delete or add":
+            world.delete(row_id, data_type=data_type)
+        elif change == "another config":
+            # Paused, since a config that no pass ever saw on a row is not ours to pause.
+            world.edit(row_id, data_type, crawl_config_id=self.plg.add_config(active=False))
+        else:
+            world.edit(row_id, PRODUCT if "input" in change else data_type, **change)
+
+    @rule(data_type=st.sampled_from(TYPES), script=SCRIPTS)
+    def both_passes_run(self, data_type, script):
+        """Each request meets the script's next edits and its next fault."""
+        self.plg.next_calls(*(lambda call, step=step: self._meet(call, *step) for step in script))
+        self.world.create(data_type)
+        self.world.update(data_type)
+
+    def _meet(self, call, edits, fault):
+        for edit in edits:
+            self.the_console_edits(edit)
+        if isinstance(fault, int):
+            return Reply(fault)
+        if fault == "late":
+            self.late.append(call)
+            return Reply(504)
+        if fault.startswith("crash"):
+            # A sender that has lost its lease can write nothing more, just like a dead one.
+            self.world.sql("UPDATE plg_sync_leases SET token = NULL, expires_at = NULL")
+        if fault == "crash, not stored":
+            return Reply(401)
+        reply = self.plg.answer(call)
+        if fault == "omit":
+            reply.body["data"] = reply.body["data"][1:]
+        return HANG_UP if fault == "lost" else reply
+
+    @rule()
+    def time_passes(self):
+        while self.late:
+            self.plg.answer(self.late.pop())
+        self.world.pass_time(30 * 86_400)
+
+    def teardown(self):
+        try:
+            if sys.exception() is None:
+                self._check_once_the_faults_stop()
+        finally:
+            self.world.close()
+            self.plg.__exit__()
+
+    def _check_once_the_faults_stop(self):
+        self.plg.next_calls()
+        self.plg.refuses = lambda config: None
+        self.world.sync(*TYPES)
+        for _ in range(2):
+            self.time_passes()
+            self.world.sync(*TYPES)
+        self.world.assert_promise(data_types=TYPES)
+        self.time_passes()
+        assert self.world.sync(*TYPES) == []
+        assert self.plg.breaches == []
+
+
+def run(new_database, examples):
+    options = settings(
+        max_examples=examples,
+        stateful_step_count=12,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+    )
+    run_state_machine_as_test(lambda: Sync(new_database), settings=options)
+
+
+def new_sqlite():
+    return f"sqlite:///{Path(tempfile.mkdtemp(dir='.')).absolute()}/console.db"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "examples"), [("sqlite", 40), ("postgres", 10), ("mariadb", 10)])
+def test_the_promise_holds_once_the_faults_stop(request, kind, examples):
+    run(new_sqlite if kind == "sqlite" else request.getfixturevalue(kind).new_database, examples)
+
+
+MUTATIONS = {
+    "no record that a request is out": (
+        Intents._recording,
+        "sa.func.coalesce(entry.open_requests, 0) + 1",
+        "number(0)",
+    ),
+    "current values stored in place of the sent ones": (
+        Replies._on_acceptance,
+        '**view.tried.named("acked_")',
+        '**view.tried.named("acked_"), "acked_term": sa.func.coalesce(view.rows(view.current.term)'
+        ".where(view.row.c.id == given.c.row_id).correlate(given.table).scalar_subquery(),"
+        " view.tried.term)",
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mutation", MUTATIONS)
+def test_the_machine_finds_a_planted_fault(monkeypatch, mutation):
+    method, right, wrong = MUTATIONS[mutation]
+    source, module, made = inspect.getsource(method), inspect.getmodule(method), {}
+    assert right in source
+    exec(textwrap.dedent(source.replace(right, wrong)), vars(module), made)
+    monkeypatch.setattr(f"{module.__name__}.{method.__qualname__}", made[method.__name__])
+
+    with pytest.raises(AssertionError) as found:
+        run(new_sqlite, 40)
+
+    assert "assert_promise" in [entry.name for entry in found.traceback]
