@@ -32,6 +32,7 @@ $(BIN)/uv:
 $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraints constraints.txt --editable '.[crawler,dev]'
+	$(BIN)/python -m compileall -q plg_crawler_assets
 	touch $@
 
 constraints: | $(BIN)/uv

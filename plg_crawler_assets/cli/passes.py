@@ -1,5 +1,6 @@
 """Running passes one after another, and printing what each did."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,6 +27,8 @@ def run_passes(
     allow_mass_change: bool,
 ) -> bool:
     """Returns whether all ran to their end. One pass's failure does not stop the others."""
+    # The modules just imported live until exit, and walking them then takes a tenth of a second.
+    gc.freeze()
     with open_console() as console:
         passes = _Passes(console, SendOptions(limit, max_rows, allow_mass_change))
         require_ready(console, data_types)

@@ -7,6 +7,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
+from functools import partial
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ Expression = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]]
 Row = sa.Row[*tuple[Any, ...]]
 Columns = Mapping[str, type[int] | type[str]]
+Rows = Sequence[Sequence[object]]
 
 _CONNECT_SECONDS = 10
 # Short, because while we wait for one of the console's rows we hold locks on others.
@@ -66,7 +68,7 @@ class Flavour(ABC):
     def rows_sql(self, columns: Columns) -> str:
         """A SELECT over many rows given as parameters, so that a write is one statement."""
 
-    def rows_parameters(self, rows: Sequence[Sequence[object]]) -> dict[str, object]:
+    def rows_parameters(self, columns: Columns, rows: Rows) -> dict[str, object]:
         return {"bulk": json.dumps(rows, ensure_ascii=False, separators=(",", ":"))}
 
     @abstractmethod
@@ -164,11 +166,20 @@ class Postgres(Flavour):
         return sa.func.hashtext(self.exact(text))
 
     def rows_sql(self, columns: Columns) -> str:
-        fields = (
-            f"CAST(item ->> {at} AS {'BIGINT' if kind is int else 'TEXT'}) AS {name}"
-            for at, (name, kind) in enumerate(columns.items())
+        arrays = (
+            f"CAST(:bulk_{name} AS {'BIGINT' if kind is int else 'TEXT'}[])"
+            for name, kind in columns.items()
         )
-        return f"SELECT {', '.join(fields)} FROM jsonb_array_elements(CAST(:bulk AS JSONB)) AS item"
+        return f"SELECT * FROM unnest({', '.join(arrays)}) AS item ({', '.join(columns)})"
+
+    def rows_parameters(self, columns: Columns, rows: Rows) -> dict[str, object]:
+        parameters: dict[str, object] = {}
+        for at, (name, kind) in enumerate(columns.items()):
+            values = [row[at] for row in rows]
+            # One literal, which the server reads far faster than the driver's ARRAY[1, 2, ...].
+            literal = kind is int and f"{{{json.dumps(values)[1:-1]}}}"
+            parameters[f"bulk_{name}"] = literal or values
+        return parameters
 
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         return _on_conflict(postgresql.insert(table), rows, overwrite)
@@ -249,4 +260,4 @@ class Bulk:
         typed = {name: sa.BigInteger if kind is int else sa.Text for name, kind in columns.items()}
         self.table = sa.text(flavour.rows_sql(columns)).columns(**typed).subquery("given")
         self.c = self.table.c
-        self.parameters = flavour.rows_parameters
+        self.parameters = partial(flavour.rows_parameters, columns)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
@@ -59,7 +60,9 @@ class PlgClient:
         headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
         headers["User-Agent"] = "plg-crawler-assets"
         try:
-            trust = httpx.create_ssl_context()
+            # Loading the certificates takes longer than a small pass does.
+            secure = self.url.scheme == "https"
+            trust = httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             return [
                 httpx.AsyncClient(base_url=self.url, headers=headers, timeout=timeout, verify=trust)
                 for _ in range(count)

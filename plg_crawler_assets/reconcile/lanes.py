@@ -8,8 +8,11 @@ which bounds both memory and what a crash leaves unknown.
 """
 
 import asyncio
+import contextlib
+import gc
+import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from plg_crawler_assets.console_db.intents import Intents
 from plg_crawler_assets.console_db.leases import Lease
@@ -26,6 +29,19 @@ _SLOTS_A_LANE = 5
 _MAX_PAGE_ROWS = 4000
 # How long a reply waits for others to share its transaction.
 _LINGER_SECONDS = 0.05
+
+
+@contextlib.contextmanager
+def _tuned_interpreter() -> Iterator[None]:
+    """Left alone, a lane waits 5 ms for its turn, and the collector keeps walking the rows."""
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.set_threshold(*thresholds)
 
 
 async def run_lanes(
@@ -56,7 +72,8 @@ async def run_lanes(
         if courier.holds:
             await probe(session, lease.data_type)
         flow = _Flow(session, courier, replies, report, on_stored)
-        ran_through = await flow.run(intents, batch_size, max_rows)
+        with _tuned_interpreter():
+            ran_through = await flow.run(intents, batch_size, max_rows)
     report.requests = session.requests
     report.parked = report.unknown if courier.holds else 0
     if session.stopped:

@@ -1,0 +1,1 @@
+"""The sender beside a bare client, the original commands' way, and dlt."""

@@ -1,0 +1,118 @@
+"""python -m benchmarks.sync [--databases ...] [--parts share rivals scale]"""
+
+import argparse
+import contextlib
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import httpx
+
+from benchmarks.measure import PLG_CRAWLER, Measured, measure, rival_python
+from benchmarks.sync.consoles import KINDS, count_sent, databases, fill
+from benchmarks.sync.wire import BATCH, LANES
+from plg_crawler_assets_tests.support.servers import free_port, wait_until
+
+HERE = Path(__file__).parent
+SEND = [
+    PLG_CRAWLER,
+    "plg-api:sending-configs-to-crawler",
+    "--data-type=product",
+    f"--limit={BATCH}",
+]
+DLT = ("dlt[parquet,sql_database]", "numpy", "psycopg2-binary", "pymysql")
+
+
+@contextlib.contextmanager
+def slow_plg() -> Iterator[str]:
+    port = free_port()
+
+    def listens() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([sys.executable, HERE / "slow_plg.py", str(port)]) as server:
+        try:
+            wait_until(listens)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+class Bench:
+    def __init__(self, kind: str, plg: str, new_database: Callable[[], str]) -> None:
+        self.kind, self.plg, self.new_database = kind, plg, new_database
+
+    def say(self, text: str) -> None:
+        print(f"{self.kind:<11} {text}", flush=True)
+
+    def run(self, command: list[object], url: str, rows: int) -> Measured:
+        """Measure a command, which must send exactly `rows` configs."""
+        env = {"GB_CONSOLE_URL": url, "PLG_API_URL": self.plg, "PLG_API_TOKEN": "benchmark"}
+        before = self._received()
+        measured = measure(command, {**env, "PLG_CONCURRENCY": str(LANES)})
+        if (sent := self._received() - before) != rows:
+            raise RuntimeError(f"{command} sent {sent} configs, not {rows}")
+        return measured
+
+    def _received(self) -> int:
+        return int(httpx.get(f"{self.plg}/count", trust_env=False).text)
+
+    def create(self, rows: int) -> tuple[Measured, str]:
+        url = fill(self.new_database(), rows)
+        measured = self.run([*SEND, "--mode=create"], url, rows)
+        if count_sent(url) != rows:
+            raise RuntimeError("some rows were not marked")
+        return measured, url
+
+    def share(self, rows: int, rivals: bool) -> None:
+        limit = rows / self.run([sys.executable, HERE / "bare_client.py", rows], "", rows).seconds
+
+        def report(name: str, sent: int, measured: Measured) -> None:
+            rate = sent / measured.seconds
+            self.say(f"{name}: {rate:,.0f} rows/s, {rate / limit:.0%} of the limit ({limit:,.0f})")
+
+        report("plg-crawler", rows, self.create(rows)[0])
+        if rivals:
+            dlt = [rival_python("dlt", *DLT), HERE / "with_dlt.py"]
+            report("dlt", rows, self.run(dlt, fill(self.new_database(), rows), rows))
+            # Its rate does not depend on the size, and all the rows would take minutes.
+            few, original = rows // 10, [sys.executable, HERE / "original_way.py"]
+            report(
+                "the original's way", few, self.run(original, fill(self.new_database(), few), few)
+            )
+
+    def scale(self, rows: int) -> None:
+        small, _ = self.create(rows // 10)
+        large, url = self.create(rows)
+        self.say(
+            f"{rows // 10:,} to {rows:,} rows: {large.seconds / small.seconds:.1f} times the time"
+            f" ({large.seconds:.1f} s), {large.megabytes / small.megabytes:.2f} times the memory"
+            f" ({large.megabytes:.0f} MB)"
+        )
+        idle = self.run([*SEND, "--mode=update"], url, 0).seconds
+        self.say(f"idle update pass: {idle:.2f} s, {idle / large.seconds:.1%} of creating them")
+
+
+def main() -> None:
+    parts = ("share", "rivals", "scale")
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rows", type=int, default=200_000, help="for the share of the limit")
+    parser.add_argument("--large", type=int, default=1_000_000, help="for the scaling")
+    asked = parser.parse_args()
+    with slow_plg() as plg:
+        for kind in asked.databases:
+            with databases(kind) as new_database:
+                bench = Bench(kind, plg, new_database)
+                if {"share", "rivals"} & set(asked.parts):
+                    bench.share(asked.rows, "rivals" in asked.parts)
+                if "scale" in asked.parts:
+                    bench.scale(asked.large)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,15 @@
+"""The limit: the same batches with the same concurrency, and no database."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from wire import BATCH, LANES, post, product
+
+
+def send(first: int) -> int:
+    return len(post([product(row_id) for row_id in range(first, first + BATCH)]))
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(LANES) as lanes:
+        print(sum(lanes.map(send, range(1, int(sys.argv[1]) + 1, BATCH))))
