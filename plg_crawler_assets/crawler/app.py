@@ -18,6 +18,7 @@ from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.store.configs import Configs
 from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.documents import Documents, DocumentTable
 from plg_crawler_assets.crawler.store.history import History
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.runs import Runs
@@ -29,7 +30,8 @@ def build_app(
     """Jobs run for as long as the application does."""
     retry_base = settings.crawler_retry_base_seconds
     fetcher = Fetcher(clock, Limits(robots_retry_seconds=retry_base))
-    runner = Runner(Runs(database, clock, retry_base), sources, fetcher, clock)
+    documents: Documents = DocumentTable(database)
+    runner = Runner(Runs(database, clock, retry_base, documents), sources, fetcher, clock)
     scheduler = Scheduler(Queue(database, clock), runner, settings.crawler_jobs_per_source)
     history = History(database)
 

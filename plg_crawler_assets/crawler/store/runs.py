@@ -1,5 +1,7 @@
 """What a run writes. Each write checks, in its own transaction, that the run still has its lock."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -13,8 +15,9 @@ from plg_crawler_assets.crawler.parse.records import Fields
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import interval_of
 from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.documents import Documents, DocumentTable
 from plg_crawler_assets.crawler.store.job_rows import columns_of, job_from
-from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
+from plg_crawler_assets.crawler.store.schema import executions, jobs, records
 
 
 class LockLostError(Exception):
@@ -46,6 +49,8 @@ class Runs:
     database: Database
     clock: Clock
     retry_base_seconds: float
+    documents: Documents | None = None
+    """None keeps them in the database."""
 
     def renew(self, claim: Claim) -> None:
         with self.database.write() as connection:
@@ -53,12 +58,7 @@ class Runs:
 
     def save_document(self, claim: Claim, document: Document) -> None:
         """Overwrites what the source holds for the same URL."""
-        insert = self.database.insert(documents)
-        newer = {c.name: insert.excluded[c.name] for c in documents.c if not c.primary_key}
-        upsert = insert.on_conflict_do_update(index_elements=["source_name", "id"], set_=newer)
-        with self.database.write() as connection:
-            self._fence(connection, claim)
-            connection.execute(upsert, {c.name: getattr(document, c.name) for c in documents.c})
+        (self.documents or DocumentTable(self.database)).save(document, self._fenced(claim))
 
     def finish(self, claim: Claim, result: Result, sources: Sources) -> rules.Outcome:
         """Records are kept only from a run that succeeded: half of a ranking would mislead."""
@@ -80,6 +80,12 @@ class Runs:
         with self.database.write() as connection:
             row = self._fence(connection, claim)
             interrupt(connection, row, "its server was stopped", self.clock.now())
+
+    @contextlib.contextmanager
+    def _fenced(self, claim: Claim) -> Iterator[sa.Connection]:
+        with self.database.write() as connection:
+            self._fence(connection, claim)
+            yield connection
 
     def _fence(self, connection: sa.Connection, claim: Claim) -> sa.RowMapping:
         """Renew the lock, which also keeps the row from others until the transaction ends."""
