@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -18,6 +19,8 @@ _STOP_SECONDS = 10
 # Leads the children's process group, and kills it once its input closes. So the grandchildren
 # end too, and nothing outlives this process even if it is killed.
 _KEEPER = "trap '' HUP INT TERM; read line; kill -s KILL 0"
+# Our own commands' last words, or an exception's; not those of Dagster's wrapper around one.
+_CAUSE = re.compile(r"^[\w.]*(?<!UserCodeLoad)(?:error|Error|Exception): (.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Child:
         if code < 0:
             why = f"it was killed by signal {-code}."
         else:
-            lines = self.log.read_text(errors="replace").strip().splitlines() if code else []
-            why = lines[-1].removeprefix("error: ")[:400] if lines else f"it exited with {code}."
+            causes = _CAUSE.findall(self.log.read_text(errors="replace")) if code else []
+            why = causes[-1][:400] if causes else f"it exited with {code}."
         return SyncError(f"The {self.name} stopped: {why} Its log is {self.log}")
 
 

@@ -42,6 +42,7 @@ def open_stack(home: Path, cwd: Path) -> Iterator["Stack"]:
 class Stack:
     def __init__(self, home: Path, cwd: Path, children: Children) -> None:
         self.children, self._home, self._cwd = children, home, cwd
+        # Dagster's programs start there, away from any `.env`, which would override our settings.
         self._dagster_home = home / "dagster"
         instance_file = resources.files("plg_crawler_assets.cli") / "dagster.yaml"
         (self._dagster_home / "dagster.yaml").write_bytes(instance_file.read_bytes())
@@ -49,6 +50,7 @@ class Stack:
             DAGSTER_HOME=str(self._dagster_home),
             DAGSTER_DISABLE_TELEMETRY="1",
             PLG_AUTOSTART="true",
+            PLG_UP_FOLDER=str(cwd),
         )
         # The parts talk to each other over loopback, which a proxy cannot reach.
         direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
@@ -83,7 +85,6 @@ class Stack:
     def start_dagster(self, port: int) -> str:
         """Returns the UI's address, once it answers."""
         self._start_code_server()
-        # In a folder with no `.env`: these two would let one override the environment.
         cwd, shared = self._dagster_home, ("--workspace=workspace.yaml", "--log-level=warning")
         self.children.start("Dagster daemon", "dagster._daemon", "run", *shared, cwd=cwd)
         address = (f"--host={HOST}", f"--port={port}")
@@ -104,8 +105,8 @@ class Stack:
         server = self.children.start(
             "Dagster code server",
             *("dagster", "api", "grpc", f"--host={HOST}", f"--port={port}"),
-            *("--module-name=plg_crawler_assets.definitions", "--empty-working-directory"),
-            cwd=self._cwd,
+            *("--module-name=plg_crawler_assets.defs.up_location", "--empty-working-directory"),
+            cwd=self._dagster_home,
         )
         location = {"grpc_server": {"host": HOST, "port": port, "location_name": _LOCATION}}
         (self._dagster_home / "workspace.yaml").write_text(json.dumps({"load_from": [location]}))

@@ -46,8 +46,8 @@ def _run(job: dg.JobDefinition, partition: str, instance: dg.DagsterInstance) ->
     )
     if not result.success:
         failures = (event.step_failure_data for event in result.get_step_failure_events())
-        causes = " ".join(failure.error_display_string.split("\n")[0] for failure in failures)
-        sys.exit(f"{job.name} failed for {partition}. {causes}")
+        causes = " ".join(failure.error_display_string.partition("\n")[0] for failure in failures)
+        sys.exit(f"error: {job.name} failed for {partition}. {causes}")
 
 
 if __name__ == "__main__":

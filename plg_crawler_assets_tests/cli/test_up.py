@@ -146,3 +146,10 @@ def test_nothing_outlives_a_demo_that_is_killed():
         assert len(processes_of(demo)) > 3
         demo.kill()
         eventually(lambda: not processes_of(demo))
+
+
+@pytest.mark.slow
+def test_a_part_that_cannot_start_is_named_with_its_cause(plg):
+    result = run("up", "--port=0", PLG_CREATE_CRON="often", **plg.env)
+    assert result.returncode == 1
+    assert "The Dagster code server stopped: PLG_CREATE_CRON is not valid" in result.stderr
