@@ -29,6 +29,7 @@ class Access(Enum):
 
     BY_KEY = auto()
     SCAN = auto()
+    MIXED = auto()  # left to the planner
 
 
 class Flavour(ABC):
@@ -78,6 +79,14 @@ class Flavour(ABC):
     def large_grouping(self, query: Query) -> Query:
         """Mark a GROUP BY that has about as many groups as rows."""
         return query
+
+    def try_import_turn(self, connection: sa.Connection) -> bool:
+        """Keep other imports out until this write ends. False while another is under way."""
+        return self.single_writer
+
+    def assignable(self, value: Expression, column_type: sa.types.TypeEngine[Any]) -> Expression:
+        """Text or a number, in a form that an INSERT may put in a column of this type."""
+        return value
 
 
 def _on_conflict(
@@ -138,6 +147,7 @@ class Postgres(Flavour):
     _PLANS_OFF: ClassVar = {
         Access.BY_KEY: ("seqscan", "bitmapscan", "hashjoin", "mergejoin"),
         Access.SCAN: ("nestloop",),
+        Access.MIXED: (),
     }
 
     def engine(self, url: sa.URL) -> sa.Engine:
@@ -183,6 +193,13 @@ class Postgres(Flavour):
 
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         return _on_conflict(postgresql.insert(table), rows, overwrite)
+
+    def try_import_turn(self, connection: sa.Connection) -> bool:
+        lock = sa.func.pg_try_advisory_xact_lock(zlib.crc32(b"plg-import"))
+        return bool(connection.scalar(sa.select(lock)))
+
+    def assignable(self, value: Expression, column_type: sa.types.TypeEngine[Any]) -> Expression:
+        return sa.cast(value, column_type) if isinstance(column_type, sa.Enum) else value
 
 
 class Mysql(Flavour):
@@ -242,6 +259,18 @@ class Mysql(Flavour):
 
     def large_grouping(self, query: Query) -> Query:
         return query.prefix_with("SQL_BIG_RESULT")
+
+    def try_import_turn(self, connection: sa.Connection) -> bool:
+        lock = "SELECT GET_LOCK(LEFT(CONCAT('plg-import:', DATABASE()), 64), 0)"
+        if not connection.exec_driver_sql(lock).scalar():
+            return False
+        # The lock lasts as long as the connection, so that is closed after the commit.
+        connection.detach()
+        # A lax server would store "?" for what a column's charset cannot hold.
+        connection.exec_driver_sql(
+            "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')"
+        )
+        return True
 
 
 FLAVOURS: dict[str, type[Flavour]] = {
