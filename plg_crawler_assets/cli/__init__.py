@@ -4,7 +4,7 @@ import signal
 
 import typer
 
-from plg_crawler_assets.cli import crawler, ledger, status, sync, up
+from plg_crawler_assets.cli import crawler, importing, ledger, status, sync, up
 from plg_crawler_assets.cli.terminal import fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, load_env_file
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in (ledger, sync, status, up, crawler):
+for group in (ledger, sync, status, importing, up, crawler):
     group.register(app)
 
 

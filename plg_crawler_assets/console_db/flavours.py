@@ -80,6 +80,10 @@ class Flavour(ABC):
         """Mark a GROUP BY that has about as many groups as rows."""
         return query
 
+    def integer_bits(self, column_type: sa.types.TypeEngine[Any]) -> int:
+        sizes = {"TINYINT": 8, "SMALLINT": 16, "MEDIUMINT": 24, "INTEGER": 32}
+        return sizes.get(type(column_type).__name__, 64)
+
     def try_import_turn(self, connection: sa.Connection) -> bool:
         """Keep other imports out until this write ends. False while another is under way."""
         return self.single_writer
@@ -139,6 +143,9 @@ class Sqlite(Flavour):
 
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         return _on_conflict(sqlite.insert(table), rows, overwrite)
+
+    def integer_bits(self, column_type: sa.types.TypeEngine[Any]) -> int:
+        return 64
 
 
 class Postgres(Flavour):

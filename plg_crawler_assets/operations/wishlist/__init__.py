@@ -1,0 +1,62 @@
+"""Importing a wishlist file: read it whole, check each row, then add those that are new."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from plg_crawler_assets.console_db.column_limits import column_limits
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.importing import Added, Importer
+from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, DataType
+from plg_crawler_assets.domain.errors import SyncError, UsageError
+from plg_crawler_assets.operations.wishlist.files import read_sheet
+from plg_crawler_assets.operations.wishlist.rows import Checked, RowChecker
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    mall_id: int | None = None
+    schedule_id: int | None = None
+    dry_run: bool = False
+    with_reviews: bool = False
+    skip_bad: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    checked: Checked
+    ignored_columns: list[str]
+    added: Added | None  # None where bad rows stopped the import
+
+
+def import_wishlist(
+    console: Console,
+    path: Path,
+    data_type: DataType,
+    options: ImportOptions,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> ImportReport:
+    if options.with_reviews and data_type is not PRODUCT:
+        raise UsageError("--with-reviews goes only with --data-type=product.")
+    if options.mall_id is not None and "mall_id" not in data_type.own_columns:
+        raise UsageError("A review takes its product's mall, so leave out --mall-id.")
+    sheet = read_sheet(path, data_type, options.sheet, options.encoding)
+    written = (data_type, REVIEWS) if options.with_reviews else (data_type,)
+    limits = {each: column_limits(console, each) for each in written}
+    defaults = {
+        "mall_id": options.mall_id,
+        "schedule_id": options.schedule_id,
+        "status": console.codes.active[0],
+    }
+    checked = RowChecker(data_type, sheet, limits[data_type], defaults).check(progress)
+    if checked.bad and not options.skip_bad:
+        return ImportReport(checked, sheet.header.ignored, None)
+    importer = Importer(console, limits, options.dry_run, progress)
+    try:
+        return ImportReport(
+            checked, sheet.header.ignored, importer.add_missing(data_type, checked.wanted)
+        )
+    except SyncError as error:
+        raise SyncError(f"{error} Nothing was imported.") from None

@@ -1,0 +1,86 @@
+"""From a cell as people type it to the value that is stored."""
+
+import re
+
+from plg_crawler_assets.domain.identifiers import (
+    identifier_problem,
+    likely_input_type,
+    rounding_problem,
+)
+from plg_crawler_assets.operations.wishlist.sheets import Number
+
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_NARROW = _FULL_WIDTH | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+# The ways to keep a spreadsheet from reading digits as a number, and a quote after a space.
+_GUARDED = re.compile(r"""=?"([^"]*)"|'(.*)""")
+_ZERO_FRACTION = re.compile(r"([-+]?[0-9]+)[.,]00?")
+_GROUPED = re.compile(r"[0-9]+([-,\s\u2010-\u2015\u2212ー][0-9]+)*[-\s]?[0-9X]")
+_INTEGER = re.compile(r"[-+]?([0-9]{1,30}|[0-9]{1,3}(,[0-9]{3}){1,9})")
+# A code that is one short of these lengths has lost a leading zero: JAN-8, ISBN-10, UPC.
+_FULL_LENGTHS = (8, 10, 12)
+_LOST = "format the column as text and enter it again"
+
+
+class BadCell(Exception):
+    """Completes a sentence that begins with the column's name."""
+
+
+def refusal(cell: str, cause: str) -> BadCell:
+    return BadCell(f"{cell[:60] + '…' * (len(cell) > 60)!r}: {cause}")
+
+
+def identifier(cell: str) -> str:
+    """Never for a keyword, which is stored as typed."""
+    if cell.isascii() and cell.isalnum():
+        return cell
+    text = cell.translate(_NARROW).strip()
+    if guarded := _GUARDED.fullmatch(text):
+        text = (guarded[1] or guarded[2] or "").strip()
+    if problem := rounding_problem(text):
+        raise refusal(cell, f"{problem}; {_LOST}")
+    return text
+
+
+def integer(cell: str) -> int | None:
+    if not (text := _without_zero_fraction(identifier(cell))):
+        return None
+    if not _INTEGER.fullmatch(text):
+        raise refusal(cell, "it is not a whole number")
+    return int(text.replace(",", ""))
+
+
+def product_input(cell: str, input_type: str | None) -> tuple[str, str]:
+    """The identifier and its type, which is inferred where the row gives none."""
+    code = identifier(cell)
+    if not code.isdigit() and ":" not in code:
+        code = _without_zero_fraction(code.upper())
+        if _GROUPED.fullmatch(code):
+            code = re.sub("[^0-9X]", "", code)
+    if isinstance(cell, Number):
+        code = _with_zeros_restored(code, input_type)
+    input_type = input_type or likely_input_type(code)
+    if input_type is None:
+        raise refusal(cell, "it is not a JAN, an ASIN or a Rakuten id (shop:item)")
+    if len(code) == 12 and input_type == "jan" and not identifier_problem(f"0{code}", "jan"):
+        code = f"0{code}"
+    problem = identifier_problem(code, input_type)
+    # One rounded JAN in ten has a check digit that happens to fit.
+    if code.endswith("0000000") and input_type == "jan" and (problem or isinstance(cell, Number)):
+        problem = f"a spreadsheet rounded it through scientific notation; {_LOST}"
+    if problem:
+        raise refusal(cell, problem)
+    return code, input_type
+
+
+def _without_zero_fraction(text: str) -> str:
+    found = _ZERO_FRACTION.fullmatch(text)
+    return found[1] if found else text
+
+
+def _with_zeros_restored(digits: str, input_type: str | None) -> str:
+    """Only where the check digit then fits. In text, a short code may as well be a slip."""
+    if len(digits) + 1 not in _FULL_LENGTHS:
+        return digits
+    code = digits.zfill(13 if len(digits) == 11 else len(digits) + 1)
+    fits = not identifier_problem(code, input_type or likely_input_type(code) or "")
+    return code if fits else digits

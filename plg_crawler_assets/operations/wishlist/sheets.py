@@ -1,0 +1,80 @@
+"""A wishlist as numbered rows of text under a header, whatever kind of file it came from."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from plg_crawler_assets.console_db.importing import OPTIONAL_COLUMNS
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.errors import SyncError
+
+MAX_BYTES = 200_000_000
+MAX_ROWS = 2_000_000
+HEADER_LINES = 100  # how far down the header may stand
+
+TOO_LARGE = "The file is over the limit of 200 MB unpacked. Split it into smaller files."
+TOO_LONG = "The file is over the limit of 2 million rows. Split it into smaller files."
+
+
+class Number(str):
+    """A whole number from a spreadsheet, which keeps no leading zeros."""
+
+
+class Unusable(str):
+    """Stands for a cell or a row that could not be read, and says why."""
+
+
+Line = tuple[int, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    cells: Sequence[str]
+    positions: dict[str, int]
+
+    @property
+    def ignored(self) -> list[str]:
+        used = self.positions.values()
+        return [cell for at, cell in enumerate(self.cells) if at not in used and cell.strip()]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: Header
+    lines: Iterator[Line]  # those below the header
+    last_line: int
+
+
+def find_header(lines: Iterable[Line], data_type: DataType) -> Header | None:
+    """The first of the lines that name the most columns, since a title may name one too."""
+    known = {_plain(name): name for name in (*data_type.own_columns, *OPTIONAL_COLUMNS)}
+    best: tuple[Line, list[tuple[str, int]]] | None = None
+    for line in lines:
+        plain = map(_plain, line[1])
+        named = [(known[name], at) for at, name in enumerate(plain) if name in known]
+        if data_type.own_columns[0] in dict(named) and (
+            best is None or len(dict(named)) > len(dict(best[1]))
+        ):
+            best = line, named
+    if best is None:
+        return None
+    (number, cells), named = best
+    positions = dict(named)
+    for name, at in named:
+        if positions[name] != at:
+            raise SyncError(f"The header on line {number} has {name} twice. Remove one of them.")
+    return Header(number, cells, positions)
+
+
+def no_header(data_type: DataType) -> SyncError:
+    first, *others = (*data_type.own_columns, *OPTIONAL_COLUMNS)
+    return SyncError(
+        f"The file has no header with the column {first} in its first {HEADER_LINES} lines."
+        f" A {data_type} wishlist needs it, and may have {', '.join(others)}."
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name[:100])).lower()
