@@ -6,12 +6,17 @@ from collections.abc import AsyncIterator
 from fastapi import FastAPI
 
 from plg_crawler_assets.crawler.api.bulk import bulk_routes
+from plg_crawler_assets.crawler.api.jobs import job_changing_routes, job_reading_routes
 from plg_crawler_assets.crawler.api.lists import list_routes
+from plg_crawler_assets.crawler.api.monitoring import monitoring_routes
 from plg_crawler_assets.crawler.api.problems import answer_errors_as_problems
+from plg_crawler_assets.crawler.api.results import result_routes
 from plg_crawler_assets.crawler.api.token import RequireToken
+from plg_crawler_assets.crawler.api.v1 import SCHEMA_PATH, v1_routes
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
 from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.jobs.retention import pruning
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.jobs.scheduler import Scheduler
 from plg_crawler_assets.crawler.settings import CrawlerSettings
@@ -20,7 +25,9 @@ from plg_crawler_assets.crawler.store.configs import Configs
 from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.documents import Documents, DocumentTable
 from plg_crawler_assets.crawler.store.history import History
+from plg_crawler_assets.crawler.store.job_table import JobTable
 from plg_crawler_assets.crawler.store.queue import Queue
+from plg_crawler_assets.crawler.store.records import Records
 from plg_crawler_assets.crawler.store.runs import Runs
 
 
@@ -33,22 +40,35 @@ def build_app(
     documents: Documents = DocumentTable(database)
     runner = Runner(Runs(database, clock, retry_base, documents), sources, fetcher, clock)
     scheduler = Scheduler(Queue(database, clock), runner, settings.crawler_jobs_per_source)
-    history = History(database)
+    history, jobs = History(database), JobTable(database, clock)
 
     @contextlib.asynccontextmanager
     async def crawling(_: FastAPI) -> AsyncIterator[None]:
-        async with fetcher, scheduler.running():
+        async with (
+            fetcher,
+            scheduler.running(),
+            pruning(history, clock, settings.crawler_history_days),
+        ):
             yield
 
-    app = FastAPI(lifespan=crawling, openapi_url=None, redirect_slashes=False)
+    app = FastAPI(
+        title="plg-crawler",
+        lifespan=crawling,
+        openapi_url=SCHEMA_PATH,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
     app.add_middleware(RequireToken, token=settings.token())
     answer_errors_as_problems(app)
     app.include_router(bulk_routes(Intake(Configs(database, clock), sources), scheduler.wake))
     app.include_router(list_routes(history))
-
-    @app.get("/health")
-    def health() -> dict[str, str]:
-        history.check_reachable()
-        return {"status": "ok"}
-
+    app.include_router(monitoring_routes(jobs, history, runner.tally.registry))
+    app.include_router(
+        v1_routes(
+            job_reading_routes(jobs, history),
+            job_changing_routes(jobs, sources, scheduler.wake),
+            result_routes(Records(database), documents),
+        )
+    )
     return app

@@ -7,14 +7,13 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import ValidationError
 
 from plg_crawler_assets.contract import MAX_BATCH, Batch, BatchResult
+from plg_crawler_assets.crawler.api.bodies import read_body
 from plg_crawler_assets.crawler.api.problems import describe
 from plg_crawler_assets.crawler.jobs.intake import Intake
 
-MAX_BODY_BYTES = 4 * 1024 * 1024
-
 
 def bulk_routes(intake: Intake, on_new_work: Callable[[], None]) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(include_in_schema=False)
 
     @router.post("/bulk-create", status_code=201)
     async def bulk_create(request: Request) -> BatchResult:
@@ -36,13 +35,8 @@ def bulk_routes(intake: Intake, on_new_work: Callable[[], None]) -> APIRouter:
 
 
 async def _read_batch(request: Request) -> Batch:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413, f"the body is larger than {MAX_BODY_BYTES:,} bytes")
     try:
-        return Batch.model_validate_json(body)
+        return Batch.model_validate_json(await read_body(request))
     except ValidationError as error:
         errors = error.errors(include_input=False, include_url=False)
     if any(each["type"] == "too_long" and each["loc"] == ("configs",) for each in errors):

@@ -10,7 +10,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from plg_crawler_assets.crawler.jobs.states import IllegalChangeError
 from plg_crawler_assets.crawler.store.database import StoreDownError
+from plg_crawler_assets.crawler.store.job_table import NoSuchJobError
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,14 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(ClientDisconnect)
     async def cut_short(_: Request, error: ClientDisconnect) -> JSONResponse:
         return problem(400, "the body was cut short")
+
+    @app.exception_handler(NoSuchJobError)
+    async def no_such_job(_: Request, error: NoSuchJobError) -> JSONResponse:
+        return problem(404, "no job has this id")
+
+    @app.exception_handler(IllegalChangeError)
+    async def illegal(_: Request, error: IllegalChangeError) -> JSONResponse:
+        return problem(409, str(error))
 
     @app.exception_handler(StoreDownError)
     async def store_down(_: Request, error: StoreDownError) -> JSONResponse:

@@ -1,21 +1,22 @@
-"""What becomes of a job when its config changes or its run ends. Pure functions."""
+"""What becomes of a job when its config changes, its run ends, or it is steered. Pure functions."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from plg_crawler_assets.crawler.jobs.states import State, change
-from plg_crawler_assets.crawler.sources.plan import Target
+from plg_crawler_assets.crawler.jobs.direct import AnyTarget
+from plg_crawler_assets.crawler.jobs.states import IllegalChangeError, State, change
 
 MAX_RETRIES = 5
 MAX_BACKOFF_FACTOR = 60
+MAX_STRETCH = timedelta(hours=24)
 
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """What a config asks for."""
+    """What a config, or whoever made a direct job, asks for."""
 
-    target: Target
+    target: AnyTarget
     schedule_id: int | None
     priority: int
     active: bool
@@ -28,6 +29,8 @@ class Job:
     next_run_at: datetime | None
     retry_count: int = 0
     last_run_at: datetime | None = None
+    content_hash: str | None = None
+    adapted_interval: timedelta | None = None
 
     def moved(self, state: State, next_run_at: datetime | None) -> "Job":
         return replace(self, state=change(self.state, state), next_run_at=next_run_at)
@@ -48,6 +51,14 @@ class Outcome(StrEnum):
     RETRIED = "retried"
     SUPERSEDED = "superseded"
     INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+
+
+class Action(StrEnum):
+    PAUSE = "pause"
+    RESUME = "resume"
+    CANCEL = "cancel"
+    RETRY = "retry"
 
 
 def created(order: Order, now: datetime) -> Job:
@@ -57,10 +68,12 @@ def created(order: Order, now: datetime) -> Job:
 def updated(job: Job, order: Order, interval: timedelta | None, now: datetime) -> Job:
     """The job under a new order. A running one takes it up at its run's end."""
     old, job = job.order, replace(job, order=order)
+    if (order.target, order.schedule_id) != (old.target, old.schedule_id):
+        job = replace(job, content_hash=None, adapted_interval=None)
     if job.state in (State.RUNNING, State.CANCELLED):
         return job
     if job.state is State.FAILED:
-        job = replace(job.moved(State.PENDING, now), retry_count=0)
+        job = _afresh(job, now)
     elif order.target != old.target:
         job = replace(_due(job, now), retry_count=0)
     elif order.schedule_id != old.schedule_id and job.last_run_at and _is_resting(job, now):
@@ -68,9 +81,36 @@ def updated(job: Job, order: Order, interval: timedelta | None, now: datetime) -
     return _heeding_active(job)
 
 
+def steered(job: Job, action: Action, now: datetime) -> Job:
+    """Raises IllegalChangeError. A running job is paused from its run's end."""
+    running = job.state is State.RUNNING
+    match action:
+        case Action.CANCEL:
+            return job.moved(State.CANCELLED, None)
+        case Action.PAUSE:
+            job = _with_active(job, False)
+            return job if running else job.moved(State.PAUSED, job.next_run_at)
+        case Action.RESUME if job.state is State.PAUSED or (running and not job.order.active):
+            return _heeding_active(_with_active(job, True))
+        case Action.RETRY if job.state is State.FAILED:
+            return _heeding_active(_afresh(job, now))
+    needed = State.PAUSED if action is Action.RESUME else State.FAILED
+    raise IllegalChangeError(f"{action} is for a {needed} job, and this one is {job.state}")
+
+
+def adapted(job: Job, content_hash: str, interval: timedelta | None) -> Job:
+    """After a run that succeeded. `interval` is the schedule's own; None turns adapting off."""
+    if interval is None:
+        return replace(job, content_hash=None, adapted_interval=None)
+    if content_hash == job.content_hash:
+        doubled = 2 * max(job.adapted_interval or interval, interval)
+        interval = min(doubled, max(MAX_STRETCH, interval))
+    return replace(job, content_hash=content_hash, adapted_interval=interval)
+
+
 def after_run(
     job: Job,
-    crawled: Target,
+    crawled: AnyTarget,
     fault: Fault | None,
     interval: timedelta | None,
     retry_base_seconds: float,
@@ -79,6 +119,8 @@ def after_run(
     if job.order.target != crawled:
         # Reported now, the old target's result would be taken for the new one's.
         return replace(handed_back(job, now), retry_count=0), Outcome.SUPERSEDED
+    if fault is None:
+        interval = job.adapted_interval or interval
     next_interval = now + interval if interval else None
     if fault is None:
         job = job.moved(State.SCHEDULED if interval else State.COMPLETED, next_interval)
@@ -93,6 +135,14 @@ def after_run(
 def handed_back(job: Job, now: datetime) -> Job:
     """A run that was cut short is due again at once, and costs no retry."""
     return _heeding_active(job.moved(State.SCHEDULED, now))
+
+
+def _afresh(job: Job, now: datetime) -> Job:
+    return replace(job.moved(State.PENDING, now), retry_count=0)
+
+
+def _with_active(job: Job, active: bool) -> Job:
+    return replace(job, order=replace(job.order, active=active))
 
 
 def _is_resting(job: Job, now: datetime) -> bool:

@@ -3,20 +3,22 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher
+from plg_crawler_assets.crawler.jobs.direct import plan_of
 from plg_crawler_assets.crawler.jobs.rich_crawl import RichCrawl
 from plg_crawler_assets.crawler.jobs.rules import Fault, Outcome
+from plg_crawler_assets.crawler.jobs.tally import Tally
 from plg_crawler_assets.crawler.sources.file import SourcesFile
-from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for
+from plg_crawler_assets.crawler.sources.plan import check_schedule
 from plg_crawler_assets.crawler.sources.templates import TargetError
 from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Record, Result, Runs
+from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Result, Runs
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ class Runner:
     fetcher: Fetcher
     clock: Clock
     renew_seconds: float = 60
+    tally: Tally = field(default_factory=Tally)
 
     async def run(self, claim: Claim) -> None:
         """If cancelled, it hands the job back."""
@@ -41,7 +44,7 @@ class Runner:
                 await self._write(partial(self.runs.renew, claim))
             work.result()
         except LockLostError:
-            log.warning("Job %d is no longer this server's; its run is dropped.", claim.job_id)
+            log.warning("Job %d was cancelled or taken over; its run is dropped.", claim.job_id)
         except asyncio.CancelledError:
             work.cancel()
             await self._hand_back(claim)
@@ -53,7 +56,7 @@ class Runner:
             await asyncio.gather(work, return_exceptions=True)
 
     async def _work(self, claim: Claim) -> None:
-        result = Result()
+        result, started = Result(), self.clock.monotonic()
         try:
             await self._crawl(claim, result)
         except FetchError as error:
@@ -66,19 +69,21 @@ class Runner:
             log.exception("Job %d met an error in the crawler.", claim.job_id)
             result.fault = Fault(f"an error in the crawler: {type(error).__name__}", may_pass=True)
         outcome = await self._write(lambda: self.runs.finish(claim, result, self.sources.current()))
+        seconds = self.clock.monotonic() - started
+        self.tally.count(claim.order.target.mall_id, outcome, result.pages, seconds)
         if result.fault and outcome in (Outcome.FAILED, Outcome.RETRIED):
             fate = "failed" if outcome is Outcome.FAILED else "will be retried"
-            log.info("Job %d (%s) %s: %s", claim.job_id, claim.reference, fate, result.fault.reason)
+            name = claim.reference or "direct"
+            log.info("Job %d (%s) %s: %s", claim.job_id, name, fate, result.fault.reason)
 
     async def _crawl(self, claim: Claim, result: Result) -> None:
         sources = self.sources.current()
         check_schedule(sources, claim.order.schedule_id)
-        crawl = RichCrawl(plan_for(sources, claim.order.target), self.fetcher, self.clock)
+        crawl = RichCrawl(plan_of(sources, claim.order.target), self.fetcher, self.clock)
         async for visit in crawl.visits():
             document = visit.document
             await self._write(partial(self.runs.save_document, claim, document))
-            result.pages += 1
-            result.records += (Record(document.url, fields) for fields in visit.records)
+            result.add(document, visit.records)
 
     async def _write(self, write: Callable[[], T]) -> T:
         """While the database is down, the work waits for it."""

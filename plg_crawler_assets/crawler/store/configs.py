@@ -37,11 +37,9 @@ class Configs:
             | {"reference": name, "created_at": now}
             for name in sorted(orders)
         ]
-        insert = self.database.insert(jobs).on_conflict_do_nothing(index_elements=["reference"])
         with self.database.write() as connection:
-            made = connection.execute(
-                insert.returning(jobs.c.reference, jobs.c.id, jobs.c.state), new
-            )
+            wanted = (jobs.c.reference, jobs.c.id, jobs.c.state)
+            made = self.database.insert_absent(connection, jobs.c.reference, new, *wanted)
             held = {name: Held(job_id, State(state)) for name, job_id, state in made}
             if known := orders.keys() - held.keys():
                 rows = _locked(connection, jobs.c.reference.in_(known))

@@ -3,20 +3,36 @@
 import contextlib
 import json
 import threading
-from collections.abc import Iterator
+import time
+import zlib
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pydantic_core
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from plg_crawler_assets.crawler.settings import CrawlerSettings
+from plg_crawler_assets.crawler.store.schema import jobs
 from plg_crawler_assets.settings import SettingError
 
 POOL_SIZE = 5
 _MIGRATION_LOCK = int.from_bytes(b"crawler")
+# Faster than jobs can be made, yet ids keep to the 15 digits that Excel and JavaScript hold.
+_IDS_A_SECOND = 100_000
 _POSTGRESQL_DEFAULTS = {"connect_timeout": "10", "client_encoding": "utf8"}
+_ADVANCE_ON_SQLITE = (
+    "UPDATE sqlite_sequence SET seq = max(seq, :floor) WHERE name = :jobs",
+    "INSERT INTO sqlite_sequence SELECT :jobs, :floor"
+    " WHERE :jobs NOT IN (SELECT name FROM sqlite_sequence)",
+)
+_ADVANCE_ON_POSTGRESQL = (
+    # Altering a sequence holds off other servers' nextval until the transaction ends.
+    f"ALTER SEQUENCE {jobs.name}_id_seq NO CYCLE",
+    f"SELECT setval('{jobs.name}_id_seq', greatest(last_value, :floor)) FROM {jobs.name}_id_seq",
+)
 
 
 class StoreDownError(Exception):
@@ -94,10 +110,40 @@ class Database:
             if not self._is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
+            self._advance_job_ids(connection)
+
+    def _advance_job_ids(self, connection: sa.Connection) -> None:
+        """To the time, since consoles keep the ids that a wiped or restored database forgot."""
+        floor = {"floor": int(time.time() * _IDS_A_SECOND), "jobs": jobs.name}
+        for statement in _ADVANCE_ON_SQLITE if self._is_sqlite else _ADVANCE_ON_POSTGRESQL:
+            connection.execute(sa.text(statement), floor)
+
+    def take_turn(self, connection: sa.Connection, table: sa.Table) -> None:
+        """Wait for other writers that asked, so that the table's ids are committed in order."""
+        if not self._is_sqlite:
+            turn = sa.func.pg_advisory_xact_lock(zlib.crc32(table.name.encode()))
+            connection.execute(sa.select(turn))
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that takes ON CONFLICT."""
         return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
+
+    def insert_absent(
+        self,
+        connection: sa.Connection,
+        key: sa.Column[Any],
+        rows: Sequence[dict[str, Any]],
+        *returning: sa.Column[Any],
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
+        """Insert, in order, the rows whose `key` is new. No text in them may hold a NUL."""
+        insert = self.insert(key.table).on_conflict_do_nothing(index_elements=[key])
+        if self._is_sqlite:
+            return connection.execute(insert.returning(*returning), rows)
+        # As one JSON value: binding each cell costs more than storing it.
+        names, row_type = list(rows[0]), sa.text(f"NULL::{key.table.name}")
+        given = sa.func.json_populate_recordset(row_type, pydantic_core.to_json(rows).decode())
+        select = sa.select(*given.table_valued(*names).c)
+        return connection.execute(insert.from_select(names, select).returning(*returning))
 
     def explain(self, error: sa.exc.DBAPIError) -> str:
         line = str(error.orig).strip().partition("\n")[0].rstrip(".")

@@ -1,20 +1,29 @@
 """A job as a row, and a row as a job."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
+from plg_crawler_assets.crawler.jobs.direct import DirectTarget
 from plg_crawler_assets.crawler.jobs.rules import Job, Order
 from plg_crawler_assets.crawler.jobs.states import State
 from plg_crawler_assets.crawler.sources.plan import Target
 
 
 def job_from(row: sa.RowMapping) -> Job:
-    target = Target(row["data_type"], row["mall_id"], row["target"])
+    where = (row["mall_id"], row["target"])
+    target = Target(row["data_type"], *where) if row["data_type"] else DirectTarget(*where)
     order = Order(target, row["schedule_id"], row["priority"], row["active"])
-    state = State(row["state"])
-    return Job(order, state, row["next_run_at"], row["retry_count"], row["last_run_at"])
+    return Job(
+        order,
+        State(row["state"]),
+        row["next_run_at"],
+        row["retry_count"],
+        row["last_run_at"],
+        row["content_hash"],
+        timedelta(seconds=row["interval_seconds"]) if row["interval_seconds"] else None,
+    )
 
 
 def columns_of(job: Job, now: datetime) -> dict[str, Any]:
@@ -30,6 +39,8 @@ def columns_of(job: Job, now: datetime) -> dict[str, Any]:
         "queue": _queue(job, now),
         "next_run_at": job.next_run_at,
         "retry_count": job.retry_count,
+        "content_hash": job.content_hash,
+        "interval_seconds": job.adapted_interval.total_seconds() if job.adapted_interval else None,
         "updated_at": now,
     }
 

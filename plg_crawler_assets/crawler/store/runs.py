@@ -1,6 +1,8 @@
 """What a run writes. Each write checks, in its own transaction, that the run still has its lock."""
 
 import contextlib
+import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -42,6 +44,15 @@ class Result:
     pages: int = 0
     records: list[Record] = field(default_factory=list)
     fault: rules.Fault | None = None
+    content_hash: str = ""
+
+    def add(self, document: Document, found: list[Fields]) -> None:
+        self.pages += 1
+        self.records += (Record(document.url, fields) for fields in found)
+        # Where fields are picked, the rest of the page, with its clocks and adverts, is no change.
+        content = found if any(found) else document.raw_text
+        chained = json.dumps([self.content_hash, content], sort_keys=True)
+        self.content_hash = hashlib.sha256(chained.encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -66,13 +77,18 @@ class Runs:
             row, now = self._fence(connection, claim), self.clock.now()
             interval = interval_of(sources, row["schedule_id"])
             fault, crawled = result.fault, claim.order.target
+            job, source = job_from(row), sources.by_mall.get(crawled.mall_id)
+            if fault is None and job.order.target == crawled:
+                adapts = source is not None and source.adaptive
+                job = rules.adapted(job, result.content_hash, interval if adapts else None)
             job, outcome = rules.after_run(
-                job_from(row), crawled, fault, interval, self.retry_base_seconds, now
+                job, crawled, fault, interval, self.retry_base_seconds, now
             )
             _unlock(connection, claim.job_id, job, now)
             reason = fault.reason if fault else None
             execution_id = _log_execution(connection, row, outcome, reason, result.pages, now)
             if outcome is rules.Outcome.SUCCEEDED and result.records:
+                self.database.take_turn(connection, records)
                 _append_records(connection, row, execution_id, result.records, now)
         return outcome
 
@@ -97,8 +113,21 @@ class Runs:
 
 
 def interrupt(connection: sa.Connection, row: sa.RowMapping, reason: str, now: datetime) -> None:
-    _unlock(connection, row["id"], rules.handed_back(job_from(row), now), now)
-    _log_execution(connection, row, rules.Outcome.INTERRUPTED, reason, 0, now)
+    job = rules.handed_back(job_from(row), now)
+    cut_short(connection, row, job, rules.Outcome.INTERRUPTED, reason, now)
+
+
+def cut_short(
+    connection: sa.Connection,
+    row: sa.RowMapping,
+    job: rules.Job,
+    outcome: rules.Outcome,
+    reason: str | None,
+    now: datetime,
+) -> None:
+    """End the run of `row` from outside. Without its lock, it can write no more."""
+    _unlock(connection, row["id"], job, now)
+    _log_execution(connection, row, outcome, reason, 0, now)
 
 
 def _unlock(connection: sa.Connection, job_id: int, job: rules.Job, now: datetime) -> None:

@@ -36,8 +36,7 @@ IS_WAITING = sa.text("queue = 'waiting'")
 IS_READY = sa.text("queue = 'ready'")
 IS_LOCKED = sa.text("locked_at IS NOT NULL")
 
-# One row is both a config and its job. A job made directly has a start_url in place of a
-# reference, a data type and a target.
+# One row is both a config and its job. A job made directly has no reference and no data type.
 jobs = sa.Table(
     "crawler_jobs",
     metadata,
@@ -46,7 +45,6 @@ jobs = sa.Table(
     sa.Column("data_type", sa.String(32)),
     sa.Column("mall_id", sa.BigInteger, nullable=False),
     sa.Column("target", sa.JSON, nullable=False),
-    sa.Column("start_url", sa.Text),
     sa.Column("schedule_id", sa.BigInteger),
     sa.Column("priority", sa.BigInteger, nullable=False),
     sa.Column("active", sa.Boolean, nullable=False),
@@ -96,6 +94,8 @@ executions = sa.Table(
     sa.Column("finished_at", Moment, nullable=False),
     sa.Index("crawler_executions_window", "data_type", "outcome", "finished_at", "id"),
     sa.Index("crawler_executions_job", "job_id", "id"),
+    # Records outlive their execution, and keep its id.
+    sqlite_autoincrement=True,
 )
 
 documents = sa.Table(

@@ -25,7 +25,6 @@ def _jobs() -> None:
         sa.Column("data_type", sa.String(32)),
         sa.Column("mall_id", sa.BigInteger, nullable=False),
         sa.Column("target", sa.JSON, nullable=False),
-        sa.Column("start_url", sa.Text),
         sa.Column("schedule_id", sa.BigInteger),
         sa.Column("priority", sa.BigInteger, nullable=False),
         sa.Column("active", sa.Boolean, nullable=False),
@@ -66,6 +65,7 @@ def _executions() -> None:
         sa.Column("finished_at", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("id", name=f"{table}_pk"),
         sa.ForeignKeyConstraint(["job_id"], ["crawler_jobs.id"], name=f"{table}_job_id_fk"),
+        sqlite_autoincrement=True,
     )
     op.create_index(f"{table}_window", table, ["data_type", "outcome", "finished_at", "id"])
     op.create_index(f"{table}_job", table, ["job_id", "id"])

@@ -1,0 +1,150 @@
+"""/api/v1/jobs."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Query, Request
+from pydantic import BaseModel, Field, ValidationError
+
+from plg_crawler_assets.contract import DataTypeName, Int64, Problem
+from plg_crawler_assets.crawler.api.bodies import read_body
+from plg_crawler_assets.crawler.api.parameters import (
+    MAX_ID,
+    Closed,
+    Key,
+    Limited,
+    Page,
+    Paged,
+    Reference,
+)
+from plg_crawler_assets.crawler.api.problems import describe
+from plg_crawler_assets.crawler.jobs.direct import direct_target, plan_of
+from plg_crawler_assets.crawler.jobs.rules import Action, Order, Outcome
+from plg_crawler_assets.crawler.jobs.states import State
+from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.sources.model import Sources
+from plg_crawler_assets.crawler.sources.plan import check_schedule
+from plg_crawler_assets.crawler.sources.templates import TargetError
+from plg_crawler_assets.crawler.store.history import History
+from plg_crawler_assets.crawler.store.job_table import JobTable
+
+JobId = Annotated[int, Path(ge=0, le=MAX_ID)]
+
+
+class NewJob(Closed):
+    source: str = Field(description="The source's name.")
+    url: str = Field(description="On one of the source's hosts.")
+    read_as: DataTypeName | None = Field(None, description="The table whose selectors apply.")
+    schedule_id: Int64 | None = None
+    priority: Int64 = 0
+
+
+class Job(BaseModel):
+    id: int
+    reference: str | None
+    data_type: DataTypeName | None
+    mall_id: int
+    target: dict[str, str]
+    schedule_id: int | None
+    priority: int
+    active: bool
+    state: State
+    next_run_at: datetime | None
+    last_run_at: datetime | None
+    retry_count: int
+    interval_seconds: float | None = Field(description="What an adaptive schedule has reached.")
+    created_at: datetime
+    updated_at: datetime
+
+
+class Execution(BaseModel):
+    id: int
+    outcome: Outcome
+    reason: str | None
+    pages: int
+    started_at: datetime
+    finished_at: datetime
+
+
+class JobQuery(Paged):
+    state: State | None = None
+    data_type: DataTypeName | None = None
+    mall_id: Annotated[int, Field(ge=-MAX_ID - 1, le=MAX_ID)] | None = None
+    reference: Reference | None = None
+
+
+class ExecutionQuery(Limited):
+    after: Key = Field(MAX_ID, description="The id of the last item of the page before.")
+
+
+def job_reading_routes(table: JobTable, history: History) -> APIRouter:
+    router = APIRouter(prefix="/jobs")
+
+    @router.get("")
+    def list_jobs(query: Annotated[JobQuery, Query()]) -> Page[Job]:
+        """Oldest first."""
+        equal = query.model_dump(exclude={"after", "limit"}, exclude_none=True, mode="json")
+        return Page[Job].of(table.page(equal, query.after, query.limit + 1), query.limit)
+
+    @router.get("/counts")
+    def count_jobs() -> dict[State, int]:
+        return table.counts()
+
+    @router.get("/{job_id}")
+    def get_job(job_id: JobId) -> Job:
+        return Job.model_validate(table.get(job_id))
+
+    @router.get("/{job_id}/executions")
+    def list_executions(
+        job_id: JobId, query: Annotated[ExecutionQuery, Query()]
+    ) -> Page[Execution]:
+        """Newest first."""
+        table.get(job_id)
+        return Page[Execution].of(history.of_job(job_id, query.after, query.limit + 1), query.limit)
+
+    return router
+
+
+def job_changing_routes(
+    table: JobTable, sources: SourcesFile, on_new_work: Callable[[], None]
+) -> APIRouter:
+    router = APIRouter(prefix="/jobs")
+    body = {
+        "required": True,
+        "content": {"application/json": {"schema": NewJob.model_json_schema()}},
+    }
+
+    @router.post("", status_code=201, openapi_extra={"requestBody": body})
+    async def create_job(request: Request) -> Job:
+        order = _order(await read_body(request), sources.current())
+        row = await asyncio.to_thread(table.add, order)
+        on_new_work()
+        return Job.model_validate(row)
+
+    def add_route(action: Action) -> None:
+        @router.post(
+            f"/{{job_id}}/{action}", name=f"{action}_job", responses={409: {"model": Problem}}
+        )
+        async def steer(job_id: JobId) -> Job:
+            row = await asyncio.to_thread(table.steer, job_id, action)
+            on_new_work()
+            return Job.model_validate(row)
+
+    for action in Action:
+        add_route(action)
+    return router
+
+
+def _order(body: bytearray, sources: Sources) -> Order:
+    try:
+        asked = NewJob.model_validate_json(body)
+        target = direct_target(sources, asked.source, asked.url, asked.read_as)
+        plan_of(sources, target)
+        check_schedule(sources, asked.schedule_id)
+    except ValidationError as error:
+        raise HTTPException(422, describe(error.errors())) from None
+    except TargetError as error:
+        raise HTTPException(422, str(error)) from None
+    return Order(target, asked.schedule_id, asked.priority, active=True)

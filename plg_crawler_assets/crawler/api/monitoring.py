@@ -1,0 +1,46 @@
+"""/health and /metrics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from plg_crawler_assets.crawler.store.history import History
+from plg_crawler_assets.crawler.store.job_table import JobTable
+
+
+@dataclass(eq=False)
+class _JobGauges(Collector):
+    """Read from the database at each scrape, so that every server gives the same figures."""
+
+    table: JobTable
+
+    def collect(self) -> Iterator[Metric]:
+        by_state = GaugeMetricFamily("plg_crawler_jobs", "Jobs in each state.", labels=["state"])
+        for state, count in self.table.counts().items():
+            by_state.add_metric([state], count)
+        yield by_state
+        yield GaugeMetricFamily(
+            "plg_crawler_overdue_seconds",
+            "How long the oldest due job has waited for a slot.",
+            self.table.seconds_overdue(),
+        )
+
+
+def monitoring_routes(table: JobTable, history: History, registry: CollectorRegistry) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+    registry.register(_JobGauges(table))
+
+    @router.get("/health")
+    def health() -> dict[str, str]:
+        history.check_reachable()
+        return {"status": "ok"}
+
+    @router.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    return router

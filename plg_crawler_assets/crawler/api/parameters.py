@@ -1,0 +1,58 @@
+"""What several routes take, and the page that they give."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+
+from plg_crawler_assets.contract import MAX_REFERENCE_LENGTH
+from plg_crawler_assets.records_contract import MAX_PAGE
+
+T = TypeVar("T")
+
+MAX_ID = 2**63 - 1
+_EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+
+
+def _written_out(value: Any) -> Any:
+    """Pydantic would read 20260101 as seconds since 1970, and the list would be empty."""
+    if not re.match(r"\d{4}-\d\d-\d\d[Tt ][\d:.]+([Zz]|[+-].*)$", str(value)):
+        raise ValueError("it must be like 2026-01-31T09:00:00+09:00, with the + sent as %2B")
+    return value
+
+
+# Clamped, because the calendar's very ends overflow on the way to UTC.
+Bound = Annotated[
+    AwareDatetime,
+    BeforeValidator(_written_out),
+    AfterValidator(lambda moment: min(max(moment, _EARLIEST), _LATEST)),
+]
+Key = Annotated[int, Field(ge=0, le=MAX_ID)]
+# PostgreSQL takes no NUL.
+Reference = Annotated[str, Field(max_length=MAX_REFERENCE_LENGTH, pattern=r"^[^\x00]*$")]
+
+
+class Closed(BaseModel):
+    """A misspelt filter would otherwise select everything."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Limited(Closed):
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+
+
+class Paged(Limited):
+    after: Key = Field(0, description="The id of the last item of the page before.")
+
+
+class Page(BaseModel, Generic[T]):
+    data: list[T]
+    has_next: bool
+
+    @classmethod
+    def of(cls, found: Sequence[object], limit: int) -> Self:
+        """`found` was asked for one more than `limit`."""
+        return cls.model_validate({"data": found[:limit], "has_next": len(found) > limit})

@@ -1,0 +1,73 @@
+"""/api/v1/records and /api/v1/documents."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Query
+from pydantic import Field
+
+from plg_crawler_assets.contract import DataTypeName
+from plg_crawler_assets.crawler.api.parameters import (
+    Bound,
+    Closed,
+    Key,
+    Limited,
+    Page,
+    Paged,
+    Reference,
+)
+from plg_crawler_assets.crawler.parse.page import Document
+from plg_crawler_assets.crawler.store.documents import Documents, Summary
+from plg_crawler_assets.crawler.store.records import Choice, Records
+from plg_crawler_assets.records_contract import RecordPage, RecordSummary
+
+# Both reach a search server's URL, where `*` or `,` would name other indices.
+_SOURCE = "^[a-z0-9][a-z0-9_-]{0,63}$"
+_ID = "[0-9a-f]{64}"
+
+
+class RecordFilter(Closed):
+    data_type: DataTypeName | None = None
+    reference_prefix: Reference | None = None
+    job_id: Key | None = None
+    since: Bound | None = Field(None, description="Crawled at this time or later.")
+
+    def choice(self) -> Choice:
+        return Choice(self.data_type, self.reference_prefix, self.job_id, self.since)
+
+
+class RecordQuery(RecordFilter, Paged):
+    pass
+
+
+class DocumentQuery(Limited):
+    source: str = Field(pattern=_SOURCE)
+    after: str = Field("", pattern=f"^({_ID})?$", description="The last id of the page before.")
+
+
+def result_routes(records: Records, documents: Documents) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/records")
+    def list_records(query: Annotated[RecordQuery, Query()]) -> RecordPage:
+        """Oldest first. A page of large records may hold fewer than `limit`."""
+        return records.page(query.choice(), query.after, query.limit)
+
+    @router.get("/records/summary")
+    def summarise_records(query: Annotated[RecordFilter, Query()]) -> RecordSummary:
+        return records.summary(query.choice())
+
+    @router.get("/documents")
+    def list_documents(query: Annotated[DocumentQuery, Query()]) -> Page[Summary]:
+        found = documents.summaries(query.source, query.after, query.limit + 1)
+        return Page[Summary].of(found, query.limit)
+
+    @router.get("/documents/{source}/{document_id}")
+    def get_document(
+        source: Annotated[str, Path(pattern=_SOURCE)],
+        document_id: Annotated[str, Path(pattern=f"^{_ID}$")],
+    ) -> Document:
+        if (document := documents.get(source, document_id)) is None:
+            raise HTTPException(404, "the source has no document with this id")
+        return document
+
+    return router
