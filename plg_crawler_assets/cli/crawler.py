@@ -26,7 +26,7 @@ def serve(
         from plg_crawler_assets.crawler.settings import CrawlerSettings
     except ModuleNotFoundError as error:
         fail(f"serve needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
-    _log_to_stderr()
+    log_to_stderr()
     try:
         server.serve(CrawlerSettings.load(), sources, host, port)
     except server.StartError as error:
@@ -42,7 +42,7 @@ class _Printable(logging.Formatter):
         return "\n".join(map(printable, super().format(record).split("\n")))
 
 
-def _log_to_stderr() -> None:
+def log_to_stderr() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

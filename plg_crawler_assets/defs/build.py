@@ -4,6 +4,7 @@ import dagster as dg
 
 from plg_crawler_assets.defs.assets import line_assets, source_assets
 from plg_crawler_assets.defs.cadence import Cadence
+from plg_crawler_assets.defs.crawl_results import CRAWL_RESULTS, crawl_results
 from plg_crawler_assets.defs.frames import StoredSetIOManager
 from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.names import Names
@@ -18,7 +19,12 @@ def build_definitions() -> dg.Definitions:
     names, cadence = Names(), Cadence.from_settings()
     console, plg = ConsoleResource.from_environment(), PlgResource.from_environment()
     jobs = {operation: line_job(names, line) for operation, line in LINES.items()}
-    return dg.Definitions(
+    results = dg.Definitions()
+    if cadence.pulls_successes:
+        results = crawl_results(names, plg)
+        # With the pull, which spares it a run of its own.
+        jobs[Operation.PULL] = line_job(names, LINES[Operation.PULL], names.asset(CRAWL_RESULTS))
+    syncing = dg.Definitions(
         assets=[
             *source_assets(names),
             *(asset for line in LINES.values() for asset in line_assets(names, line)),
@@ -37,3 +43,4 @@ def build_definitions() -> dg.Definitions:
         # A run's two steps cannot overlap, and a process for each would more than double its cost.
         executor=dg.in_process_executor,
     )
+    return dg.Definitions.merge(syncing, results)

@@ -20,6 +20,7 @@ _SETTINGS = {
 class Cadence:
     crons: Mapping[Operation, str]
     autostart: bool = False
+    pulls_successes: bool = False
 
     @classmethod
     def from_settings(cls) -> Self:
@@ -29,7 +30,7 @@ class Cadence:
             error.__context__ = None  # Dagster would show it, and it holds the setting's value
             raise
         crons = {each: _cron(name, getattr(settings, name)) for each, name in _SETTINGS.items()}
-        return cls(crons, settings.plg_autostart)
+        return cls(crons, settings.plg_autostart, settings.plg_pull_successes)
 
     @property
     def schedule_status(self) -> dg.DefaultScheduleStatus:

@@ -82,6 +82,15 @@ def of_marks(report: MarkReport, data_type: DataType) -> Metadata:
     }
 
 
+def of_records(count: int, columns: Sequence[str], newest: list[dict[str, object]]) -> Metadata:
+    header = list(dict.fromkeys([*columns, *(name for row in newest for name in row)]))
+    return {
+        "dagster/partition_row_count": count,
+        "rows": count,
+        "preview": _table(header, ([row.get(name) for name in header] for row in newest)),
+    }
+
+
 def _members(
     members: Iterable[Member], data_type: DataType, operation: Operation
 ) -> dg.TableMetadataValue:

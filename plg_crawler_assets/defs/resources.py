@@ -7,6 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.operations.record_rows import RecordRows
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.settings import Settings
 
@@ -40,7 +41,13 @@ class PlgResource(dg.ConfigurableResource["PlgResource"]):
         return cls(url=_variable("PLG_API_URL"), token=_variable("PLG_API_TOKEN"))
 
     def client(self) -> PlgClient:
-        return PlgClient(_settings(plg_api_url=self.url, plg_api_token=self.token))
+        return PlgClient(self._settings())
+
+    def records(self) -> RecordRows:
+        return RecordRows.configured(self._settings())
+
+    def _settings(self) -> Settings:
+        return _settings(plg_api_url=self.url, plg_api_token=self.token)
 
 
 def _variable(name: str) -> str | None:

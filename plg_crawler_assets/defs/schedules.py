@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 AssetJob: TypeAlias = "UnresolvedAssetJobDefinition"  # Dagster does not export the type
 
 
-def line_job(names: Names, line: Line) -> AssetJob:
-    keys = [names.asset(line.set_asset), names.asset(line.act_asset)]
+def line_job(names: Names, line: Line, *also: dg.AssetKey) -> AssetJob:
+    keys = [names.asset(line.set_asset), names.asset(line.act_asset), *also]
     return dg.define_asset_job(names.of(line.job), keys, description=line.purpose)
 
 

@@ -1,92 +1,9 @@
-"""The served API, held to docs/plg-api.yaml: every reply below is checked against it."""
+"""The routes of docs/plg-api.yaml."""
 
-import socket
-import threading
-from pathlib import Path
-
-import httpx
-import jsonschema
-import pytest
-import uvicorn
-import yaml
-
-from plg_crawler_assets.crawler.app import build_app
-from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.store.schema import executions, jobs
-from plg_crawler_assets_tests.crawler.samples import (
-    ALL_TIME,
-    VirtualClock,
-    config,
-    rows,
-    source_text,
-)
+from plg_crawler_assets_tests.crawler.samples import ALL_TIME, config, rows
+from plg_crawler_assets_tests.crawler.serving import create, errors, idle, ids, update
 from plg_crawler_assets_tests.support.servers import wait_until
-
-CONTRACT = yaml.safe_load((Path(__file__).parents[2] / "docs/plg-api.yaml").read_text())
-
-
-def hold_to_contract(response):
-    response.read()
-    request = response.request
-    if request.url.path not in CONTRACT["paths"]:
-        return
-    replies = CONTRACT["paths"][request.url.path][request.method.lower()]["responses"]
-    promised = replies[str(response.status_code)]
-    if "$ref" in promised:
-        promised = CONTRACT["components"]["responses"][promised["$ref"].rpartition("/")[2]]
-    if "content" in promised:
-        schema = promised["content"][response.headers["Content-Type"]]["schema"]
-        validator = jsonschema.Draft202012Validator(schema | {"components": CONTRACT["components"]})
-        validator.validate(response.json())
-
-
-@pytest.fixture(scope="module")
-def served(_migrated, tmp_path_factory):
-    """One server for the module, since stopping one takes a fifth of a second."""
-    path = tmp_path_factory.mktemp("served") / "sources.toml"
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        path.write_text(source_text(url))
-        settings = CrawlerSettings(plg_api_token="s3cret")
-        app = build_app(settings, SourcesFile(path), _migrated, VirtualClock())
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        hooks = {"response": [hold_to_contract]}
-        with httpx.Client(base_url=url, event_hooks=hooks, trust_env=False) as client:
-            yield client, path
-        server.should_exit = True
-        thread.join()
-
-
-@pytest.fixture
-def api(served, database, sources_path):
-    client, path = served
-    path.write_text(sources_path.read_text())
-    client.headers["Authorization"] = "Bearer s3cret"
-    return client
-
-
-def idle(name, **changes):
-    return config(name, active=False, **changes)
-
-
-def create(api, *configs, data_type="product"):
-    return api.post("/bulk-create", json={"data_type": data_type, "configs": configs})
-
-
-def update(api, *configs, data_type="product"):
-    return api.put("/bulk-update", json={"data_type": data_type, "configs": configs})
-
-
-def ids(response):
-    return {stored["reference"]: stored["id"] for stored in response.json()["data"]}
-
-
-def errors(response, key):
-    return {error["reference"]: error[key] for error in response.json()["errors"]}
 
 
 def test_a_known_reference_creates_nothing_and_takes_the_new_values(api, database):

@@ -7,9 +7,13 @@ import pytest
 from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
 from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.jobs.retention import pruning
+from plg_crawler_assets.crawler.jobs.rules import Action
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.jobs.scheduler import Scheduler
 from plg_crawler_assets.crawler.store.configs import Configs
+from plg_crawler_assets.crawler.store.history import History
+from plg_crawler_assets.crawler.store.job_table import JobTable
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.runs import LockLostError, Result, Runs
 from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
@@ -238,3 +242,48 @@ async def test_stopping_hands_a_running_job_back_at_no_cost(send, scheduler, sit
     assert rows(database, jobs, "state", "retry_count") == [("scheduled", 0), ("pending", 0)]
     await run_due(scheduler)
     assert rows(database, jobs, "state") == ["completed", "completed"]
+
+
+async def test_a_cancelled_run_writes_nothing_and_never_runs_again(
+    send, scheduler, site, database, clock
+):
+    gate = site.otherwise = Gate(reply("page"))
+    job_id = send(config("a", schedule_id=2))["a"]
+    [run] = await scheduler.start_due()
+    await reach(gate)
+    JobTable(database, clock).steer(job_id, Action.CANCEL)
+    gate.opened.set()
+    await run
+    clock.seconds = 10**6
+    await run_due(scheduler)
+    assert (rows(database, documents, "id"), rows(database, records, "id")) == ([], [])
+    assert rows(database, executions, "outcome") == rows(database, jobs, "state") == ["cancelled"]
+
+
+@pytest.mark.parametrize(("adaptive", "hours"), [("true", [1, 2, 1, 4, 1]), ("false", [1] * 5)])
+async def test_an_adaptive_source_waits_longer_while_its_fields_stay_the_same(
+    send, scheduler, queue, site, sources_path, clock, adaptive, hours
+):
+    text = sources_path.read_text().replace("delay_", f"adaptive = {adaptive}\ndelay_")
+    sources_path.write_text(text)
+    pages = [reply(f"<p class=price>{price}</p>advert {n}") for n, price in enumerate((9, 9, 9, 8))]
+    site.pages["/items/a"], waits = in_turn(*pages[:2], reply(status=404), *pages[2:]), []
+    send(config("a", schedule_id=2))
+    for _ in hours:
+        await run_due(scheduler)
+        waits.append(queue.seconds_until_next() / 3600)
+        clock.seconds += waits[-1] * 3600
+    assert waits == hours
+
+
+async def test_old_executions_are_deleted_and_their_records_stay(
+    send, scheduler, site, database, clock
+):
+    site.otherwise = "page"
+    send(config("a", schedule_id=1))
+    for clock.seconds in (0, 86_400, 3 * 86_400):
+        await run_due(scheduler)
+    newest = rows(database, executions, "id")[1:]
+    async with pruning(History(database), clock, days=2):
+        await asyncio.to_thread(wait_until, lambda: rows(database, executions, "id") == newest)
+    assert len(rows(database, records, "id")) == 3

@@ -4,7 +4,17 @@ from itertools import product
 
 import pytest
 
-from plg_crawler_assets.crawler.jobs.rules import Fault, Job, Order, Outcome, after_run, updated
+from plg_crawler_assets.crawler.jobs.rules import (
+    Action,
+    Fault,
+    Job,
+    Order,
+    Outcome,
+    adapted,
+    after_run,
+    steered,
+    updated,
+)
 from plg_crawler_assets.crawler.jobs.states import IllegalChangeError, State, change
 from plg_crawler_assets.crawler.sources.plan import Target
 from plg_crawler_assets_tests.crawler.samples import START as NOW
@@ -70,3 +80,46 @@ def test_a_retry_waits_for_retry_after_where_that_is_longer():
     fault = Fault("HTTP 429", may_pass=True, retry_after=3600)
     job, outcome = after_run(Job(ORDER, State.RUNNING, None), TEA, fault, None, 60, NOW)
     assert (job.next_run_at, outcome) == (NOW + HOUR, Outcome.RETRIED)
+
+
+def test_each_action_applies_only_in_the_states_that_allow_it():
+    def outcome(state, action):
+        job = Job(replace(ORDER, active=state != "paused"), state, NOW, last_run_at=NOW)
+        try:
+            return steered(job, action, NOW).state
+        except IllegalChangeError:
+            return "-"
+
+    assert {state: " ".join(outcome(state, each) for each in Action) for state in State} == {
+        # pause, resume, cancel, retry
+        "pending": "paused - cancelled -",
+        "scheduled": "paused - cancelled -",
+        "paused": "- scheduled cancelled -",
+        "running": "running - cancelled -",
+        "completed": "- - - -",
+        "failed": "- - - pending",
+        "cancelled": "- - - -",
+    }
+
+
+def test_a_manual_retry_resets_the_count():
+    job = steered(Job(ORDER, State.FAILED, NOW + HOUR, retry_count=5), Action.RETRY, NOW)
+    assert (job.next_run_at, job.retry_count) == (NOW, 0)
+
+
+@pytest.mark.parametrize(
+    ("own", "hours"), [(5, [5, 10, 20, 24, 24, 5, 10]), (48, [48] * 7)], ids=["short", "long"]
+)
+def test_an_adaptive_interval_doubles_to_its_limit_and_a_change_resets_it(own, hours):
+    job, reached = Job(ORDER, State.RUNNING, None), []
+    for content in "aaaaabb":
+        job = adapted(job, content, own * HOUR)
+        reached.append(job.adapted_interval / HOUR)
+    assert reached == hours
+
+
+@pytest.mark.parametrize("changes", [{"target": RICE}, {"schedule_id": 2}])
+def test_a_new_target_or_schedule_forgets_the_adapted_interval(changes):
+    job = Job(ORDER, State.RUNNING, None, content_hash="a", adapted_interval=8 * HOUR)
+    job = updated(job, replace(ORDER, **changes), HOUR, NOW)
+    assert adapted(job, "a", HOUR).adapted_interval == HOUR

@@ -6,8 +6,11 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from plg_crawler_assets.crawler.jobs.direct import DirectTarget
+from plg_crawler_assets.crawler.jobs.rules import Order
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
+from plg_crawler_assets.crawler.store.job_table import JobTable
 from plg_crawler_assets.crawler.store.migrate import migrate
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.schema import VERSION_TABLE, jobs, metadata
@@ -75,3 +78,18 @@ def test_a_poll_neither_scans_nor_sorts_the_jobs(clock):
         Queue(database, clock).seconds_until_next()
     assert any("crawler_jobs_ready" in step for step in plan)
     assert [step for step in plan if step == "SCAN crawler_jobs" or "B-TREE" in step] == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_wiped_or_restored_database_gives_out_no_id_again(kind, request, clock):
+    def start_and_add(url):
+        with opened(url) as database:
+            migrate(database)
+            return JobTable(database, clock).add(Order(DirectTarget(1, {}), None, 0, True))["id"]
+
+    if kind == "sqlite":
+        backup, wiped = "sqlite:///backup.db", "sqlite:///wiped.db"
+    else:
+        backup, wiped = (request.getfixturevalue("postgres").new_database() for _ in range(2))
+    first, after_wipe, after_restore = map(start_and_add, (backup, wiped, backup))
+    assert first < after_wipe < after_restore < 10**15

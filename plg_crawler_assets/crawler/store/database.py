@@ -92,6 +92,14 @@ class Database:
             raise StoreDownError("all connections are busy") from None
 
     @contextlib.contextmanager
+    def any_fault_as_down(self) -> Iterator[None]:
+        """For a reader that did not migrate it, and may have been pointed at some other file."""
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            raise StoreDownError(self.explain(error)) from None
+
+    @contextlib.contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """One transaction, in which a row read `with_for_update` stays as it was read."""
         with self._writer, self.read() as connection, connection.begin():

@@ -1,0 +1,94 @@
+"""This console's records as flat rows, the same in a DataFrame and in an export."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.plg_api.client import PlgClient
+from plg_crawler_assets.plg_api.records import ServedRecords
+from plg_crawler_assets.records_contract import Record, RecordPage, RecordSummary
+from plg_crawler_assets.settings import Settings
+
+Row = dict[str, object]
+
+_RENAMED = "fields."
+_ROW_ID = re.compile("-?[0-9]{1,19}")
+
+
+class RecordSource(Protocol):
+    def page(self, data_type: str, prefix: str, after: int) -> RecordPage: ...
+
+    def summary(self, data_type: str, prefix: str) -> RecordSummary: ...
+
+
+def fixed_columns(data_types: Iterable[DataType]) -> list[str]:
+    """The source's own fields follow these."""
+    targets = dict.fromkeys(name for each in data_types for name in _target_names(each))
+    ids = ("data_type", "row_id", "config_id", "mall_id")
+    return [*ids, *targets, "crawled_at", "position", "url"]
+
+
+def _target_names(data_type: DataType) -> list[str]:
+    return [name for name in data_type.target_columns if name != "mall_id"]
+
+
+_TAKEN = frozenset(fixed_columns(DATA_TYPES))
+
+
+@dataclass(frozen=True)
+class RecordRows:
+    source: RecordSource
+    reference_prefix: str
+
+    @classmethod
+    def configured(cls, settings: Settings) -> Self:
+        """`up --sources` tells only its own parts where its crawler is; others read its file."""
+        if settings.plg_api_url is not None:
+            return cls(ServedRecords(PlgClient(settings)), settings.plg_reference_prefix)
+        from plg_crawler_assets.crawler.settings import CrawlerSettings
+        from plg_crawler_assets.operations.local_records import LocalRecords
+
+        return cls(LocalRecords(CrawlerSettings.load()), settings.plg_reference_prefix)
+
+    def all(self, data_type: DataType) -> Iterator[Row]:
+        """Oldest first, a page in memory at a time."""
+        after = 0
+        while True:
+            page = self.source.page(data_type.name, self._prefix(data_type), after)
+            if page.data and page.data[-1].id <= after:
+                raise SyncError("The crawler repeated a page of records. Check PLG_API_URL.")
+            yield from self._rows(page.data, data_type)
+            if not (page.has_next and page.data):
+                return
+            after = page.data[-1].id
+
+    def count_and_newest(self, data_type: DataType) -> tuple[int, list[Row]]:
+        summary = self.source.summary(data_type.name, self._prefix(data_type))
+        return summary.records, list(self._rows(summary.newest, data_type))
+
+    def _prefix(self, data_type: DataType) -> str:
+        return f"{self.reference_prefix}:{data_type.name}:"
+
+    def _rows(self, records: Iterable[Record], data_type: DataType) -> Iterator[Row]:
+        prefix, targets = self._prefix(data_type), _target_names(data_type)
+        for record in records:
+            # Another console's prefix may begin with ours.
+            if row_id := _ROW_ID.fullmatch(record.reference or "", len(prefix)):
+                yield {
+                    "data_type": data_type.name,
+                    "row_id": int(row_id[0]),
+                    "config_id": record.job_id,
+                    "mall_id": record.mall_id,
+                    **{name: record.target.get(name) for name in targets},
+                    "crawled_at": record.crawled_at,
+                    "position": record.position,
+                    "url": record.url,
+                    **{_column(name): value for name, value in record.fields.items()},
+                }
+
+
+def _column(field: str) -> str:
+    return _RENAMED + field if field in _TAKEN or field.startswith(_RENAMED) else field
