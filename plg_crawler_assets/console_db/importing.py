@@ -119,3 +119,6 @@ class Importer:
         for done in range(0, len(rows), _INSERT_ROWS):
             self.progress(done, len(rows))
             connection.execute(insert, bulk.parameters(list(islice(values, _INSERT_ROWS))))
+        # SQLite alone lets a key be NULL, where it is not the kind that numbers itself.
+        if connection.execute(sa.select(table.c.id).where(table.c.id.is_(None)).limit(1)).first():
+            raise SyncError(f"{table.name}.id does not number new rows by itself.")

@@ -18,6 +18,7 @@ _GROUPED = re.compile(r"[0-9]+([-,\s\u2010-\u2015\u2212ー][0-9]+)*[-\s]?[0-9X]"
 _INTEGER = re.compile(r"[-+]?([0-9]{1,30}|[0-9]{1,3}(,[0-9]{3}){1,9})")
 # A code that is one short of these lengths has lost a leading zero: JAN-8, ISBN-10, UPC.
 _FULL_LENGTHS = (8, 10, 12)
+_ROUNDED = "0000000"  # how 4.90123E+12 ends, once it is written out
 _LOST = "format the column as text and enter it again"
 
 
@@ -31,8 +32,6 @@ def refusal(cell: str, cause: str) -> BadCell:
 
 def identifier(cell: str) -> str:
     """Never for a keyword, which is stored as typed."""
-    if cell.isascii() and cell.isalnum():
-        return cell
     text = cell.translate(_NARROW).strip()
     if guarded := _GUARDED.fullmatch(text):
         text = (guarded[1] or guarded[2] or "").strip()
@@ -51,6 +50,13 @@ def integer(cell: str) -> int | None:
 
 def product_input(cell: str, input_type: str | None) -> tuple[str, str]:
     """The identifier and its type, which is inferred where the row gives none."""
+    likely = input_type or likely_input_type(cell)
+    if likely and not identifier_problem(cell, likely) and not cell.endswith(_ROUNDED):
+        return str(cell), likely
+    return _tidied_input(cell, input_type)
+
+
+def _tidied_input(cell: str, input_type: str | None) -> tuple[str, str]:
     code = identifier(cell)
     if not code.isdigit() and ":" not in code:
         code = _without_zero_fraction(code.upper())
@@ -65,7 +71,7 @@ def product_input(cell: str, input_type: str | None) -> tuple[str, str]:
         code = f"0{code}"
     problem = identifier_problem(code, input_type)
     # One rounded JAN in ten has a check digit that happens to fit.
-    if code.endswith("0000000") and input_type == "jan" and (problem or isinstance(cell, Number)):
+    if code.endswith(_ROUNDED) and input_type == "jan" and (problem or isinstance(cell, Number)):
         problem = f"a spreadsheet rounded it through scientific notation; {_LOST}"
     if problem:
         raise refusal(cell, problem)

@@ -64,7 +64,9 @@ def _each_alone(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
 
 
 def _records(lines: Iterable[str], delimiter: str, header: Header) -> Iterator[Line]:
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    # Where the header has a space after each delimiter, that space is no part of a keyword.
+    spaced = len(header.cells) > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
     first = header.line + 1
     width, number = len(header.cells), first
     while True:
