@@ -4,7 +4,19 @@ import signal
 
 import typer
 
-from plg_crawler_assets.cli import crawler, importing, ledger, status, sync, up
+from plg_crawler_assets.cli import (
+    actions,
+    crawl,
+    crawler,
+    explain,
+    importing,
+    ledger,
+    plan,
+    records,
+    status,
+    sync,
+    up,
+)
 from plg_crawler_assets.cli.terminal import fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, load_env_file
@@ -17,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in (ledger, sync, status, importing, up, crawler):
+for group in (ledger, sync, status, plan, explain, actions, importing, up, crawler, crawl, records):
     group.register(app)
 
 

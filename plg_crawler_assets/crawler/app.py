@@ -15,6 +15,7 @@ from plg_crawler_assets.crawler.api.token import RequireToken
 from plg_crawler_assets.crawler.api.v1 import SCHEMA_PATH, v1_routes
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
+from plg_crawler_assets.crawler.frontier.served import Frontier
 from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.jobs.retention import pruning
 from plg_crawler_assets.crawler.jobs.runner import Runner
@@ -26,6 +27,7 @@ from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.documents import Documents, DocumentTable
 from plg_crawler_assets.crawler.store.history import History
 from plg_crawler_assets.crawler.store.job_table import JobTable
+from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.records import Records
 from plg_crawler_assets.crawler.store.runs import Runs
@@ -36,9 +38,11 @@ def build_app(
 ) -> FastAPI:
     """Jobs run for as long as the application does."""
     retry_base = settings.crawler_retry_base_seconds
-    fetcher = Fetcher(clock, Limits(robots_retry_seconds=retry_base))
-    documents: Documents = DocumentTable(database)
-    runner = Runner(Runs(database, clock, retry_base, documents), sources, fetcher, clock)
+    fetcher = Fetcher(clock, Limits(robots_retry_seconds=retry_base), settings.proxies())
+    documents = _documents(settings, database)
+    frontier = Frontier(LinkTable(database, clock), documents, sources, fetcher, retry_base)
+    runs = Runs(database, clock, retry_base, documents)
+    runner = Runner(runs, sources, fetcher, clock, frontier=frontier)
     scheduler = Scheduler(Queue(database, clock), runner, settings.crawler_jobs_per_source)
     history, jobs = History(database), JobTable(database, clock)
 
@@ -46,6 +50,7 @@ def build_app(
     async def crawling(_: FastAPI) -> AsyncIterator[None]:
         async with (
             fetcher,
+            frontier.running(),
             scheduler.running(),
             pruning(history, clock, settings.crawler_history_days),
         ):
@@ -72,3 +77,12 @@ def build_app(
         )
     )
     return app
+
+
+def _documents(settings: CrawlerSettings, database: Database) -> Documents:
+    if settings.crawler_search_url is None:
+        return DocumentTable(database)
+    # Its client is slow to import, and most servers have no index.
+    from plg_crawler_assets.crawler.store.search_index import SearchIndex
+
+    return SearchIndex(settings.crawler_search_url.get_secret_value())

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections import Counter
 from urllib.parse import urlsplit
 
 from ada_url import join_url
 
 MAX_LENGTH = 2000
 MAX_REPEATS = 3
+MAX_SCATTERED_REPEATS = 5
 
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _ESCAPE = re.compile("%[0-9a-fA-F]{2}")
@@ -37,6 +39,14 @@ def host_of(url: str) -> str:
     return url.split("/", 3)[2]
 
 
+def parse_host(text: str) -> str:
+    """A host as a person wrote it, in the form that `host_of` gives. Raises ValueError."""
+    url = None if re.search(r"[/@?#*{\\]", text) else normalise(f"http://{text}")
+    if url is None:
+        raise ValueError("it must be a host alone, such as www.example.com or example.com:8080")
+    return host_of(url)
+
+
 def origin_of(url: str) -> str:
     return url[: url.index("/", len("https://"))]
 
@@ -57,6 +67,9 @@ def is_trap(url: str) -> bool:
     if url.count("/") < 2 + MAX_REPEATS + 1:
         return False
     segments = urlsplit(url).path.split("/")[1:]
+    # Two relative links on every page make endless paths in which no run repeats.
+    if max(Counter(segments).values()) > MAX_SCATTERED_REPEATS:
+        return True
     for width in range(1, len(segments) // (MAX_REPEATS + 1) + 1):
         streak = 0
         for segment, later in zip(segments, segments[width:], strict=False):

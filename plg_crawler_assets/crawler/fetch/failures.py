@@ -23,6 +23,7 @@ Cause = Literal[
     "trap",
     "too_large",
     "not_html",
+    "crawler_error",
 ]
 
 MAX_RETRY_AFTER_SECONDS = 86_400

@@ -1,6 +1,6 @@
 """Fetching a page: each hop of the way is checked, paced and limited."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -9,7 +9,8 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch import robots
 from plg_crawler_assets.crawler.fetch.failures import FetchError, retry_after_seconds, status_error
 from plg_crawler_assets.crawler.fetch.pacing import Pacer
-from plg_crawler_assets.crawler.fetch.transport import Reply, Transport
+from plg_crawler_assets.crawler.fetch.proxies import ProxyDownError, ProxyPool
+from plg_crawler_assets.crawler.fetch.transport import Reply, Request, Transport
 from plg_crawler_assets.crawler.urls import host_of, is_trap, normalise
 
 MAX_REDIRECTS = 5
@@ -37,13 +38,19 @@ class Scope:
         return self.hosts is None or host_of(url) in self.hosts
 
 
+class NotYetError(Exception):
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 class Fetcher:
     """One for a process: connections, robots rules and pacing are shared by all its crawls."""
 
-    def __init__(self, clock: Clock, limits: Limits) -> None:
+    def __init__(self, clock: Clock, limits: Limits, proxies: Sequence[str] = ()) -> None:
         self._clock = clock
         self._limits = limits
         self._pacer = Pacer(clock)
+        self._proxies = ProxyPool(proxies, clock)
         self._robots = robots.Robots(clock, limits.robots_retry_seconds)
 
     async def __aenter__(self) -> Self:
@@ -57,18 +64,39 @@ class Fetcher:
         """Return a whole HTML page, or raise FetchError. `is_new` is asked about each redirect."""
         visited: list[str] = []
         while True:
-            if not scope.holds(url):
-                raise FetchError("out_of_scope", "the host is outside this crawl", url)
-            if is_trap(url):
-                raise FetchError("trap", "the URL is too long or repeats itself", url)
+            _check_bounds(url, scope)
             if visited and not is_new(url):
                 raise FetchError("duplicate", "redirected to a page already seen", url)
-            crawl_delay = await self._robots.admit(url, partial(self._download_robots, scope))
-            delay = max(scope.delay_seconds, crawl_delay)
-            reply = await self._get(url, scope, delay, self._limits.max_bytes, html_only=True)
-            if reply.status not in _REDIRECTS:
-                return self._whole_page(reply)
-            url = _next_hop(reply, visited)
+            found = await self._hop(url, scope, await self._delay_for(url, scope), visited)
+            if isinstance(found, Reply):
+                return found
+            url = found
+
+    async def step(self, url: str, scope: Scope, visited: list[str]) -> Reply | str:
+        """Return a whole page, or where it redirects to; then `visited` has gained `url`.
+
+        Raises FetchError, and NotYetError rather than wait for the host's turn.
+        """
+        _check_bounds(url, scope)
+        self._check_turn(url, scope.delay_seconds)
+        delay = await self._delay_for(url, scope)
+        self._check_turn(url, delay)
+        found = await self._hop(url, scope, delay, visited)
+        if isinstance(found, str):
+            _check_bounds(found, scope)
+        return found
+
+    def _check_turn(self, url: str, delay: float) -> None:
+        if (seconds := self._pacer.seconds_to_turn(host_of(url), delay)) > 0:
+            raise NotYetError(seconds)
+
+    async def _delay_for(self, url: str, scope: Scope) -> float:
+        crawl_delay = await self._robots.admit(url, partial(self._download_robots, scope))
+        return max(scope.delay_seconds, crawl_delay)
+
+    async def _hop(self, url: str, scope: Scope, delay: float, visited: list[str]) -> Reply | str:
+        reply = await self._get(url, scope, delay, self._limits.max_bytes, html_only=True)
+        return _next_hop(reply, visited) if reply.status in _REDIRECTS else self._whole_page(reply)
 
     def _whole_page(self, reply: Reply) -> Reply:
         if not reply.is_html:
@@ -94,12 +122,19 @@ class Fetcher:
     ) -> Reply:
         """Return a success or a redirect."""
         host = host_of(url)
+        request = Request(url, host in scope.named_hosts, max_bytes, html_only)
 
         async def attempt() -> Reply:
-            await self._pacer.wait_turn(host, delay)
-            return await self._transport.get(
-                url, trusted=host in scope.named_hosts, max_bytes=max_bytes, html_only=html_only
-            )
+            while True:
+                # The proxy first: requests that waited for one must not then leave together.
+                proxy = await self._proxies.proxy_for(host)
+                await self._pacer.wait_turn(host, delay)
+                if proxy is None:
+                    return await self._transport.get(request)
+                try:
+                    return await self._transport.get_through(proxy.url, request)
+                except ProxyDownError as error:
+                    self._proxies.rest(proxy, error)
 
         try:
             reply = await attempt()
@@ -115,6 +150,13 @@ class Fetcher:
         if reply.status in _REDIRECTS:
             return reply
         raise status_error(reply.status, url, wait)
+
+
+def _check_bounds(url: str, scope: Scope) -> None:
+    if not scope.holds(url):
+        raise FetchError("out_of_scope", "the host is outside this crawl", url)
+    if is_trap(url):
+        raise FetchError("trap", "the URL is too long or repeats itself", url)
 
 
 def _next_hop(reply: Reply, visited: list[str]) -> str:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from plg_crawler_assets.crawler.clock import Clock
 
+_RECHECK_SECONDS = 0.01
+
 
 @dataclass(slots=True)
 class _Host:
@@ -29,6 +31,11 @@ class Pacer:
                 await self._clock.sleep(wait)
             host.last_request = self._clock.monotonic()
             host.not_before = host.last_request + delay
+
+    def seconds_to_turn(self, name: str, delay: float) -> float:
+        """0 if `wait_turn` would return at once. Those already in line come first."""
+        host = self._hosts[name]
+        return max(self._remaining(host, delay), _RECHECK_SECONDS if host.line.locked() else 0)
 
     def hold(self, name: str, seconds: float) -> None:
         host = self._hosts[name]

@@ -1,19 +1,33 @@
 """One request and its reply, within the limits of time and size. The only user of aiohttp."""
 
 import asyncio
+import contextlib
 import os
+import socket
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import NamedTuple
 
 import aiohttp
 from yarl import URL
 
-from plg_crawler_assets.crawler.fetch.addresses import NotPublicError, public_socket
+from plg_crawler_assets.crawler.fetch.addresses import NotPublicError, is_public, public_socket
 from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
+from plg_crawler_assets.crawler.fetch.proxies import ProxyDownError
 from plg_crawler_assets.crawler.fetch.robots import PRODUCT_TOKEN
 
 USER_AGENT = f"{PRODUCT_TOKEN}/{version('plg-crawler-assets')}"
 _HTML_TYPES = ("text/html", "application/xhtml+xml", "")
+_NOT_PUBLIC = "the host was not named, and has no public address"
+_REFUSED = "it refused the user name or password"
+
+
+class Request(NamedTuple):
+    url: str
+    trusted: bool
+    """Whether the host may have a private address."""
+    max_bytes: int
+    html_only: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +57,33 @@ class Transport:
         await self._trusting.close()
         await self._wary.close()
 
-    async def get(self, url: str, *, trusted: bool, max_bytes: int, html_only: bool) -> Reply:
+    async def get(self, request: Request) -> Reply:
+        return await self._send(self._trusting if request.trusted else self._wary, request, None)
+
+    async def get_through(self, proxy: URL, request: Request) -> Reply:
+        """Raises ProxyDownError where the fault is the proxy's and not the site's."""
+        if not request.trusted:
+            await _check_public(request.url)
+        try:
+            reply = await self._send(self._trusting, request, proxy)
+        except FetchError as error:
+            # A dead proxy and a dead site look alike, so the proxy is asked on its own.
+            if error.may_pass and not await _answers(proxy, min(self._timeout_seconds, 5)):
+                raise ProxyDownError("it does not answer") from None
+            raise
+        if reply.status == 407 and request.url.startswith("http:"):
+            raise ProxyDownError(_REFUSED)
+        return reply
+
+    async def _send(
+        self, session: aiohttp.ClientSession, request: Request, proxy: URL | None
+    ) -> Reply:
         """Read a successful reply's body, and stop as soon as it has passed `max_bytes`."""
-        session = self._trusting if trusted else self._wary
+        url, _, max_bytes, html_only = request
         try:
             async with (
                 asyncio.timeout(self._timeout_seconds),
-                session.get(URL(url, encoded=True), allow_redirects=False) as response,
+                session.get(URL(url, encoded=True), allow_redirects=False, proxy=proxy) as response,
             ):
                 headers = response.headers
                 content_type = headers.get("Content-Type", "")
@@ -58,6 +92,10 @@ class Transport:
         except TimeoutError:
             detail = f"no whole reply within {self._timeout_seconds:g} s"
             raise FetchError("timeout", detail, url) from None
+        except aiohttp.ClientHttpProxyError as error:
+            if error.status in (401, 407):
+                raise ProxyDownError(_REFUSED) from None
+            raise FetchError("connection", f"the proxy answered {error.status}", url) from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise FetchError(*_explain(error), url) from None
         except ValueError:
@@ -91,6 +129,29 @@ async def _send_once(
         raise FetchError("dropped", "the connection was dropped", str(request.url)) from None
 
 
+async def _check_public(url: str) -> None:
+    """The proxy does the connecting, so all that can be checked is what the name means here."""
+    try:
+        found = await asyncio.to_thread(socket.getaddrinfo, URL(url, encoded=True).raw_host, None)
+    except (OSError, ValueError):
+        raise FetchError("connection", "the host name was not found", url) from None
+    if not all(is_public(str(address[0])) for *_, address in found):
+        raise FetchError("private_address", _NOT_PUBLIC, url)
+
+
+async def _answers(proxy: URL, seconds: float) -> bool:
+    """Any reply will do, and this request names no site for the proxy to reach."""
+    try:
+        async with asyncio.timeout(seconds):
+            tls = proxy.scheme == "https"
+            reader, writer = await asyncio.open_connection(proxy.raw_host, proxy.port, ssl=tls)
+            with contextlib.closing(writer):
+                writer.write(b"OPTIONS * HTTP/1.0\r\n\r\n")
+                return await reader.readexactly(5) == b"HTTP/"
+    except (OSError, EOFError, ValueError):
+        return False
+
+
 async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
     chunks, size = [], 0
     while size <= max_bytes and (chunk := await response.content.readany()):
@@ -113,7 +174,7 @@ def _explain(error: Exception) -> tuple[Cause, str]:
         case aiohttp.ClientConnectorDNSError():
             return "connection", "the host name was not found"
         case aiohttp.ClientConnectorError(os_error=NotPublicError()):
-            return "private_address", "the host was not named, and has no public address"
+            return "private_address", _NOT_PUBLIC
         case OSError(errno=int(code)):
             return "connection", os.strerror(code).lower()
         case OSError():

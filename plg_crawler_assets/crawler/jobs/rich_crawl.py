@@ -25,6 +25,9 @@ class Visit:
     document: Document
     records: list[Fields]
     follow: list[str]
+    others: list[str]
+    """The rest of its links in scope, if the source has a frontier."""
+    depth: int
 
 
 class RichCrawl:
@@ -46,7 +49,7 @@ class RichCrawl:
             url, depth = waiting.popleft()
             if reply := await self._fetch(url, depth):
                 # In a thread, so that a huge page doesn't stall the API.
-                visit = await asyncio.to_thread(self._read, reply)
+                visit = await asyncio.to_thread(self._read, reply, depth)
                 yield visit
                 if depth < self._plan.source.max_depth:
                     waiting.extend((link, depth + 1) for link in visit.follow if self._is_new(link))
@@ -64,13 +67,16 @@ class RichCrawl:
                 log.info("Skipped a link: %s.", error)
             return None
 
-    def _read(self, reply: Reply) -> Visit:
+    def _read(self, reply: Reply, depth: int) -> Visit:
         page, recipe = Page(reply.url, reply.content_type, reply.body), self._plan.recipe
         links = page.links(recipe.follow) if recipe.follow else []
+        everything, followed = page.links() if self._plan.source.frontier else [], set(links)
         return Visit(
             page.document(self._plan.source.name, self._clock.now()),
             read_records(page, recipe),
             [link for link in links if self._scope.holds(link)],
+            [link for link in everything if link not in followed and self._scope.holds(link)],
+            depth,
         )
 
     def _is_new(self, url: str) -> bool:

@@ -10,21 +10,22 @@ from typing import TypeVar
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher
+from plg_crawler_assets.crawler.frontier.served import Frontier
 from plg_crawler_assets.crawler.jobs.direct import plan_of
-from plg_crawler_assets.crawler.jobs.rich_crawl import RichCrawl
+from plg_crawler_assets.crawler.jobs.rich_crawl import RichCrawl, Visit
 from plg_crawler_assets.crawler.jobs.rules import Fault, Outcome
 from plg_crawler_assets.crawler.jobs.tally import Tally
 from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.sources.model import Source
 from plg_crawler_assets.crawler.sources.plan import check_schedule
 from plg_crawler_assets.crawler.sources.templates import TargetError
 from plg_crawler_assets.crawler.store.database import StoreDownError
+from plg_crawler_assets.crawler.store.patience import patiently
 from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Result, Runs
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-STORE_RETRY_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Runner:
     clock: Clock
     renew_seconds: float = 60
     tally: Tally = field(default_factory=Tally)
+    frontier: Frontier | None = None
 
     async def run(self, claim: Claim) -> None:
         """If cancelled, it hands the job back."""
@@ -79,20 +81,20 @@ class Runner:
     async def _crawl(self, claim: Claim, result: Result) -> None:
         sources = self.sources.current()
         check_schedule(sources, claim.order.schedule_id)
-        crawl = RichCrawl(plan_of(sources, claim.order.target), self.fetcher, self.clock)
-        async for visit in crawl.visits():
+        plan = plan_of(sources, claim.order.target)
+        async for visit in RichCrawl(plan, self.fetcher, self.clock).visits():
             document = visit.document
             await self._write(partial(self.runs.save_document, claim, document))
             result.add(document, visit.records)
+            await self._offer_links(claim, plan.source, visit)
+
+    async def _offer_links(self, claim: Claim, source: Source, visit: Visit) -> None:
+        if source.frontier and (frontier := self.frontier):
+            await self._write(lambda: frontier.offer(source, visit, self.runs.fenced(claim)))
+            frontier.wake()
 
     async def _write(self, write: Callable[[], T]) -> T:
-        """While the database is down, the work waits for it."""
-        while True:
-            try:
-                return await asyncio.to_thread(write)
-            except StoreDownError as error:
-                log.debug("Waiting for the database: %s", error)
-                await self.clock.sleep(STORE_RETRY_SECONDS)
+        return await patiently(self.clock, write)
 
     async def _hand_back(self, claim: Claim) -> None:
         try:

@@ -53,6 +53,9 @@ class Page:
     def words(self) -> list[str]:
         return [] if self.tree.body is None else self.tree.body.text(separator=" ").split()
 
+    def text(self) -> str:
+        return " ".join(self.words())
+
     def links(self, selector: str = "a[href], area[href]") -> list[str]:
         """The http and https URLs that the matches point to, each once, in the page's order."""
         # Most links of a long page differ only by fragment, so those are merged before resolving.

@@ -69,8 +69,6 @@ class SourcesFile:
         for source in sources.sources:
             if source.max_depth > DEEP:
                 log.warning("%s has a max_depth over %d; its runs may be long.", source.name, DEEP)
-            if source.frontier:
-                log.warning("%s turns on frontier, which has no effect yet.", source.name)
         return sources
 
 

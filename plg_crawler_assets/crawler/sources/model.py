@@ -17,7 +17,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from plg_crawler_assets.contract import DataTypeName, Id, InputType
 from plg_crawler_assets.crawler.sources.templates import check_template, named_host
-from plg_crawler_assets.crawler.urls import host_of, normalise
+from plg_crawler_assets.crawler.urls import parse_host
 
 DEFAULT_DEPTH = 3
 
@@ -28,13 +28,6 @@ def _selector(css: str) -> str:
     except SelectolaxError:
         raise ValueError(f"{css!r} is not a CSS selector") from None
     return css
-
-
-def _host(text: str) -> str:
-    url = None if re.search(r"[/@?#*{\\]", text) else normalise(f"http://{text}")
-    if url is None:
-        raise ValueError("it must be a host alone, such as www.example.com or example.com:8080")
-    return host_of(url)
 
 
 def _index_name(name: str) -> str:
@@ -128,8 +121,9 @@ class Source(_Table):
     max_depth: Annotated[int, Field(ge=0), AfterValidator(lambda n: n or DEFAULT_DEPTH)] = (
         DEFAULT_DEPTH
     )
-    extra_hosts: list[Annotated[str, AfterValidator(_host)]] = []
+    extra_hosts: list[Annotated[str, AfterValidator(parse_host)]] = []
     frontier: bool = False
+    keep_params: list[str] = []
     adaptive: bool = False
 
     product: ProductRecipe | None = None

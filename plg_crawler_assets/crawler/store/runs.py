@@ -69,7 +69,7 @@ class Runs:
 
     def save_document(self, claim: Claim, document: Document) -> None:
         """Overwrites what the source holds for the same URL."""
-        (self.documents or DocumentTable(self.database)).save(document, self._fenced(claim))
+        (self.documents or DocumentTable(self.database)).save(document, self.fenced(claim))
 
     def finish(self, claim: Claim, result: Result, sources: Sources) -> rules.Outcome:
         """Records are kept only from a run that succeeded: half of a ranking would mislead."""
@@ -98,7 +98,7 @@ class Runs:
             interrupt(connection, row, "its server was stopped", self.clock.now())
 
     @contextlib.contextmanager
-    def _fenced(self, claim: Claim) -> Iterator[sa.Connection]:
+    def fenced(self, claim: Claim) -> Iterator[sa.Connection]:
         with self.database.write() as connection:
             self._fence(connection, claim)
             yield connection

@@ -134,3 +134,31 @@ records = sa.Table(
     sa.Index("crawler_records_job", "job_id", "id"),
     sqlite_autoincrement=True,
 )
+
+_UNFINISHED = sa.text("due_at IS NOT NULL")
+_HELD = sa.text("holder IS NOT NULL")
+
+# The frontier's queue, and what it has visited. An id is that of the URL's document.
+links = sa.Table(
+    "crawler_links",
+    metadata,
+    sa.Column("source_name", sa.String(64), primary_key=True),
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("depth", sa.Integer, nullable=False),
+    sa.Column("via", sa.Text, nullable=False),
+    sa.Column("tries", sa.Integer, nullable=False),
+    # NULL once it is finished with. While a server holds it, the time at which the hold lapses.
+    sa.Column("due_at", Moment),
+    sa.Column("holder", sa.String(32)),
+    sa.Column("failure", sa.Text),
+    sa.Index(
+        "crawler_links_unfinished",
+        "host",
+        "due_at",
+        sqlite_where=_UNFINISHED,
+        postgresql_where=_UNFINISHED,
+    ),
+    sa.Index("crawler_links_held", "holder", sqlite_where=_HELD, postgresql_where=_HELD),
+)

@@ -1,0 +1,1 @@
+"""How fast `plg-crawler crawl` is, and in how much memory."""

@@ -1,0 +1,57 @@
+"""Which proxy a host's requests go through."""
+
+import itertools
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from yarl import URL
+
+from plg_crawler_assets.crawler.clock import Clock
+
+log = logging.getLogger(__name__)
+
+REST_SECONDS = 300
+
+
+class ProxyDownError(Exception):
+    """The fault is the proxy's own, so the request may go through another."""
+
+
+@dataclass(slots=True)
+class Proxy:
+    url: URL = field(repr=False)
+    rests_until: float = -math.inf
+
+
+class ProxyPool:
+    """Hosts are dealt to proxies in turn, and stay with theirs until it fails."""
+
+    def __init__(self, urls: Sequence[str], clock: Clock) -> None:
+        self._clock = clock
+        self._proxies = [Proxy(URL(url)) for url in urls]
+        self._turns = itertools.cycle(self._proxies)
+        self._dealt: dict[str, Proxy] = {}
+
+    async def proxy_for(self, host: str) -> Proxy | None:
+        """None only if the pool is empty. While every proxy rests, it waits."""
+        if not self._proxies:
+            return None
+        while (wait := min(map(self._rest_left, self._proxies))) > 0:
+            await self._clock.sleep(wait)
+        proxy = self._dealt.get(host)
+        while proxy is None or self._rest_left(proxy) > 0:
+            proxy = self._dealt[host] = next(self._turns)
+        return proxy
+
+    def rest(self, proxy: Proxy, cause: ProxyDownError) -> None:
+        if self._rest_left(proxy) > 0:
+            return
+        proxy.rests_until = self._clock.monotonic() + REST_SECONDS
+        log.warning("The proxy %s rests for %d s: %s.", proxy.url.origin(), REST_SECONDS, cause)
+        if min(map(self._rest_left, self._proxies)) > 0:
+            log.error("No proxy is healthy, and fetching waits for one.")
+
+    def _rest_left(self, proxy: Proxy) -> float:
+        return proxy.rests_until - self._clock.monotonic()

@@ -1,0 +1,124 @@
+"""The frontier with no server: from one URL to a file of JSON lines."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.failures import FetchError
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits, Scope
+from plg_crawler_assets.crawler.fetch.transport import Reply
+from plg_crawler_assets.crawler.frontier.broker import Broker
+from plg_crawler_assets.crawler.frontier.journal import (
+    COMMIT_SECONDS,
+    Failures,
+    Journal,
+    open_journal,
+)
+from plg_crawler_assets.crawler.frontier.links import Link, Recent, admitted
+from plg_crawler_assets.crawler.frontier.workers import Workers
+from plg_crawler_assets.crawler.parse.page import Page
+from plg_crawler_assets.crawler.urls import host_of
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = (1, 2)
+
+
+@dataclass(frozen=True)
+class Order:
+    url: str
+    out: Path
+    urls_out: Path | None
+    state: Path | None
+    depth: int | None
+    max_pages: int | None
+    delay_seconds: float
+    timeout_seconds: float
+    concurrency: int
+    any_host: bool
+    extra_hosts: frozenset[str]
+    keep_params: frozenset[str]
+    proxies: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    pages: int
+    earlier_pages: int
+    """How many of them were written before it was resumed."""
+    failures: list[Failures]
+    interrupted: bool
+
+
+def crawl(order: Order, show_pages: Callable[[int], None]) -> Report:
+    """Raises StateError, and OSError or sqlite3.Error if a file cannot be written."""
+    identity = (order.url, order.any_host, sorted(order.extra_hosts), sorted(order.keep_params))
+    if order.urls_out:
+        order.urls_out.open("a").close()  # So that a wrong path fails now, not at the end.
+    with open_journal(order.out, order.state, identity, order.depth) as journal:
+        earlier, interrupted = journal.pages, False
+        try:
+            asyncio.run(_Alone(order, journal, show_pages).run())
+        except KeyboardInterrupt:
+            interrupted = True
+        if order.urls_out:
+            with order.urls_out.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(f"{url}\n" for url in journal.urls())
+        return Report(journal.pages, earlier, journal.failures(), interrupted)
+
+
+class _Alone:
+    def __init__(self, order: Order, journal: Journal, show_pages: Callable[[int], None]) -> None:
+        self._order, self._journal, self._show_pages = order, journal, show_pages
+        named = order.extra_hosts | {host_of(order.url)}
+        self._scope = Scope(None if order.any_host else named, named, order.delay_seconds)
+        self._recent = Recent()
+
+    async def run(self) -> None:
+        order, journal, clock = self._order, self._journal, Clock()
+        several_hosts = order.any_host or len(self._scope.named_hosts) > 1
+        per_host = max(1, order.concurrency // 4) if several_hosts else order.concurrency
+        broker = Broker(journal, clock, per_host, COMMIT_SECONDS)
+        limits = Limits(order.timeout_seconds, robots_retry_seconds=RETRY_SECONDS[0])
+        left = math.inf if order.max_pages is None else order.max_pages - journal.pages
+        await journal.record([Link(order.url, 0)], [])
+        async with Fetcher(clock, limits, order.proxies) as fetcher:
+            try:
+                await Workers(broker, fetcher, self, order.concurrency, left).run(until_empty=True)
+            finally:
+                await journal.record(*broker.unrecorded())
+                journal.commit()
+
+    def scope(self, link: Link) -> Scope:
+        return self._scope
+
+    async def keep(self, link: Link, reply: Reply) -> list[Link]:
+        """It never yields to the loop, so no commit falls between a line and its link's ending."""
+        page = Page(reply.url, reply.content_type, reply.body)
+        found, dropped = [], []
+        for url in self._recent.news(page.links(), link.depth + 1):
+            queued = admitted(url, self._order.keep_params) if self._scope.holds(url) else None
+            if queued:
+                found.append(Link(queued, link.depth + 1))
+            if queued != url:
+                dropped.append(url)
+        self._journal.note_dropped(dropped)
+        # The URL comes last, since a file is known again by how its last line ends.
+        line = {"title": page.title(), "raw_text": page.text(), "depth": link.depth}
+        self._journal.write_page(to_json(line | {"url": page.url}) + b"\n")
+        self._show_pages(self._journal.pages)
+        return found
+
+    def retry_seconds(self, link: Link, error: FetchError) -> float | None:
+        # Someone is waiting for this command, and a time-out has cost them enough.
+        if not error.may_pass or error.cause == "timeout" or link.tries >= len(RETRY_SECONDS):
+            return None
+        if error.retry_after > 10:
+            log.warning("%s asks for a wait of %.0f s.", host_of(link.url), error.retry_after)
+        return max(RETRY_SECONDS[link.tries], error.retry_after)

@@ -1,0 +1,152 @@
+"""The frontier of a server: the links that jobs pass by, for the sources that turn it on."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.failures import FetchError
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Scope
+from plg_crawler_assets.crawler.fetch.transport import Reply
+from plg_crawler_assets.crawler.frontier.broker import Broker
+from plg_crawler_assets.crawler.frontier.links import Ending, Link, Recent, admitted
+from plg_crawler_assets.crawler.frontier.workers import Workers
+from plg_crawler_assets.crawler.jobs.rich_crawl import Visit
+from plg_crawler_assets.crawler.parse.page import Document, Page
+from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.sources.model import Source
+from plg_crawler_assets.crawler.store.database import StoreDownError
+from plg_crawler_assets.crawler.store.documents import Documents
+from plg_crawler_assets.crawler.store.links import LinkTable
+from plg_crawler_assets.crawler.store.patience import patiently
+from plg_crawler_assets.crawler.urls import host_of
+
+log = logging.getLogger(__name__)
+
+WORKERS = 16
+WORKERS_PER_HOST = 2
+POLL_SECONDS = 5
+RENEW_SECONDS = 60
+MAX_RETRIES = 5
+
+
+class Frontier:
+    def __init__(
+        self,
+        table: LinkTable,
+        documents: Documents,
+        sources: SourcesFile,
+        fetcher: Fetcher,
+        retry_base_seconds: float,
+    ) -> None:
+        self._table, self._documents, self._fetcher = table, documents, fetcher
+        self._clock = table.clock
+        self._retry_base_seconds = retry_base_seconds
+        self._ledger = _Ledger(table, sources, self._clock, {})
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._broker = Broker(self._ledger, self._clock, WORKERS_PER_HOST, POLL_SECONDS)
+        self._recent: defaultdict[str, Recent] = defaultdict(Recent)
+
+    def offer(
+        self, source: Source, visit: Visit, fence: AbstractContextManager[sa.Connection]
+    ) -> None:
+        """Queue a rich page's other links. It blocks, and may be called from any thread."""
+        visited = Link(visit.document.url, visit.depth, source.name)
+        found = [
+            Link(url, visit.depth + 1, source.name)
+            for url in _wanted(source, visited, visit.others)
+        ]
+        self._table.add_from_run(visited, found, fence)
+
+    def wake(self) -> None:
+        self._broker.poll_now()
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """On leaving, the links that it holds are handed back."""
+        crawling = asyncio.create_task(self._crawl())
+        try:
+            yield
+        finally:
+            crawling.cancel()
+            await asyncio.gather(crawling, return_exceptions=True)
+            try:
+                await asyncio.to_thread(self._table.record, *self._broker.unrecorded())
+                await asyncio.to_thread(self._table.release)
+            except StoreDownError:
+                log.warning("The frontier's links could not be handed back; their hold will lapse.")
+
+    async def _crawl(self) -> None:
+        while True:
+            try:
+                await Workers(self._broker, self._fetcher, self, WORKERS).run(until_empty=False)
+            except Exception:
+                log.exception("The frontier met an error, and starts again.")
+            await asyncio.sleep(POLL_SECONDS)
+            await patiently(self._clock, self._table.release)
+            self._start_afresh()
+
+    def scope(self, link: Link) -> Scope:
+        source = self._ledger.known[link.source_name]
+        named = source.named_hosts
+        return Scope(named | {host_of(link.url)}, named, source.delay_seconds)
+
+    async def keep(self, link: Link, reply: Reply) -> list[Link]:
+        source, depth = self._ledger.known[link.source_name], link.depth + 1
+        document, urls = await asyncio.to_thread(self._read, source, link, reply)
+        await patiently(self._clock, partial(self._documents.save_if_absent, [document]))
+        return [
+            Link(url, depth, source.name) for url in self._recent[source.name].news(urls, depth)
+        ]
+
+    def retry_seconds(self, link: Link, error: FetchError) -> float | None:
+        if not error.may_pass or link.tries >= MAX_RETRIES:
+            return None
+        return max(self._retry_base_seconds * 2.0**link.tries, error.retry_after)
+
+    def _read(self, source: Source, link: Link, reply: Reply) -> tuple[Document, list[str]]:
+        page = Page(reply.url, reply.content_type, reply.body)
+        urls = _wanted(source, link, filter(self.scope(link).holds, page.links()))
+        return page.document(source.name, self._clock.now()), urls
+
+
+def _wanted(source: Source, page: Link, urls: Iterable[str]) -> list[str]:
+    if page.depth >= source.max_depth:
+        return []
+    return [queued for url in urls if (queued := admitted(url, source.keep_params))]
+
+
+@dataclass
+class _Ledger:
+    table: LinkTable
+    sources: SourcesFile
+    clock: Clock
+    known: dict[str, Source]
+    """The last form of each source, kept for links in hand when it leaves the file."""
+    renewed: float = 0
+
+    async def record(self, found: Sequence[Link], endings: Sequence[Ending]) -> None:
+        if found or endings:
+            await patiently(self.clock, partial(self.table.record, found, endings))
+        if self.known and self.clock.monotonic() - self.renewed >= RENEW_SECONDS:
+            await patiently(self.clock, self.table.renew)
+            self.renewed = self.clock.monotonic()
+
+    async def take(self, room: Mapping[str, int]) -> list[Link]:
+        turned_on = {each.name: each for each in self.sources.current().sources if each.frontier}
+        self.known |= turned_on
+        return await patiently(self.clock, partial(self.table.take, room, list(turned_on)))
+
+    async def hosts(self, limit: int) -> list[str]:
+        if not any(source.frontier for source in self.sources.current().sources):
+            return []
+        return await patiently(self.clock, partial(self.table.hosts, limit))

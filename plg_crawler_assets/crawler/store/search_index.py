@@ -1,0 +1,145 @@
+"""Documents in OpenSearch or Elasticsearch, with one index for each source."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import sqlalchemy as sa
+from opensearchpy import OpenSearch, exceptions
+
+from plg_crawler_assets.crawler.parse.page import Document
+from plg_crawler_assets.crawler.store.database import StoreDownError
+from plg_crawler_assets.crawler.store.documents import SUMMARY_FIELDS, Summary, values_of
+
+log = logging.getLogger(__name__)
+
+# Well inside the 5 minutes for which a run's lock holds after its fence.
+TIMEOUT_SECONDS = 30
+
+_URL = {"type": "keyword", "ignore_above": 2048}
+# Kept whole and not indexed, so that no page's shape can clash with another's.
+_ANY_SHAPE = {"type": "object", "enabled": False}
+MAPPING = {
+    "dynamic": False,
+    "properties": {
+        "id": {"type": "keyword"},
+        "url": _URL,
+        "source_name": {"type": "keyword"},
+        "title": {"type": "text"},
+        "raw_text": {"type": "text"},
+        "raw_html": {"type": "text", "index": False},
+        "meta_description": {"type": "text"},
+        "open_graph": _ANY_SHAPE,
+        "canonical_url": _URL,
+        "json_ld_data": _ANY_SHAPE,
+        "word_count": {"type": "integer"},
+        "crawled_at": {"type": "date"},
+    },
+}
+
+
+class TooLargeError(Exception):
+    """The index takes no request of this size, so waiting would not help."""
+
+
+class SearchIndex:
+    def __init__(self, url: str) -> None:
+        # The client logs each failure with a traceback, and whole documents when debugging.
+        logging.getLogger("opensearch").setLevel(logging.CRITICAL)
+        parts = urlsplit(url)
+        secure = parts.scheme == "https"
+        node = {"host": parts.hostname, "port": parts.port or (443 if secure else 80)}
+        login = parts.username and (unquote(parts.username), unquote(parts.password or ""))
+        self._client = OpenSearch(
+            [node | {"use_ssl": secure, "url_prefix": parts.path}],
+            http_auth=login or None,
+            timeout=TIMEOUT_SECONDS,
+            max_retries=0,
+            pool_maxsize=32,
+        )
+        self._complaint = ""
+
+    def save(self, document: Document, fence: AbstractContextManager[sa.Connection]) -> None:
+        # Closed before the write: on SQLite, a slow index would otherwise stall every writer.
+        with fence:
+            pass
+        with self._reaching():
+            self._put(document, "index")
+
+    def save_if_absent(self, documents: Sequence[Document]) -> None:
+        for document in documents:
+            with self._reaching(), contextlib.suppress(exceptions.ConflictError):
+                self._put(document, "create")
+
+    def get(self, source_name: str, document_id: str) -> Document | None:
+        with self._reaching(), contextlib.suppress(exceptions.NotFoundError):
+            found = self._client.get(index=_index_of(source_name), id=document_id)
+            return Document(**_revived(found["_source"]))
+        return None
+
+    def summaries(self, source_name: str, after: str, limit: int) -> list[Summary]:
+        search = {"_source": SUMMARY_FIELDS, "sort": "id", "search_after": [after], "size": limit}
+        with self._reaching(), contextlib.suppress(exceptions.NotFoundError):
+            hits = self._client.search(index=_index_of(source_name), body=search)["hits"]["hits"]
+            return [Summary(**_revived(hit["_source"])) for hit in hits]
+        return []
+
+    def _put(self, document: Document, operation: str) -> None:
+        index = _index_of(document.source_name)
+        self._ensure(index)
+        place, values = {"index": index, "id": document.id}, values_of(document)
+        try:
+            self._client.index(**place, body=values, op_type=operation)
+        except exceptions.RequestError:
+            # Even unindexed JSON has limits there, on its depth and the length of keys and numbers.
+            plain = values | {"json_ld_data": [], "open_graph": {}}
+            self._client.index(**place, body=plain, op_type=operation)
+            log.warning("Document %s is indexed without its JSON-LD and Open Graph.", document.id)
+
+    def _ensure(self, index: str) -> None:
+        """Before each write, which would remake a deleted index with a guessed mapping."""
+        if self._client.indices.exists(index=index):
+            return
+        try:
+            self._client.indices.create(index=index, body={"mappings": MAPPING})
+        except exceptions.RequestError as error:
+            if error.error != "resource_already_exists_exception":
+                raise
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.OpenSearchException as error:
+            if getattr(error, "status_code", None) == 413:
+                raise TooLargeError from None
+            complaint = f"the search index (CRAWLER_SEARCH_URL) {_explain(error)}"
+            if complaint != self._complaint:
+                log.error("Pages are waiting, since %s.", complaint)
+            self._complaint = complaint
+            raise StoreDownError(complaint) from None
+        self._complaint = ""
+
+
+def _index_of(source_name: str) -> str:
+    return f"{source_name}_raw_content"
+
+
+def _revived(stored: dict[str, Any]) -> dict[str, Any]:
+    return stored | {"crawled_at": datetime.fromisoformat(stored["crawled_at"])}
+
+
+def _explain(error: exceptions.OpenSearchException) -> str:
+    """In our own words, since a reply may repeat a page or a user name."""
+    match error:
+        case exceptions.SSLError():
+            return "failed the TLS handshake"
+        case exceptions.ConnectionError():
+            return "cannot be reached"
+        case exceptions.TransportError(status_code=status, error=str(kind)):
+            return f"answered {status} {kind if kind.isidentifier() else ''}".strip()
+    return "gave a reply that cannot be read"
