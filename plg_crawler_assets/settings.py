@@ -53,22 +53,27 @@ def _distinct(count: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _http_url(url: SecretStr | None) -> SecretStr | None:
-    if url is None:
-        return None
-    text = url.get_secret_value().strip()
-    try:
-        parts = urlsplit(text)
-        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or not text.isprintable():
-        raise ValueError("it must be an http:// or https:// address")
-    return SecretStr(text)
+def _address(plain: str, secure: str) -> AfterValidator:
+    def check(url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        text = url.get_secret_value().strip()
+        try:
+            parts = urlsplit(text)
+            usable = parts.scheme in (plain, secure) and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or not text.isprintable():
+            article = "an" if plain == "http" else "a"
+            raise ValueError(f"it must be {article} {plain}:// or {secure}:// address")
+        return SecretStr(text)
+
+    return AfterValidator(check)
 
 
 Codes = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_split_codes)]
-HttpAddress = Annotated[SecretStr | None, AfterValidator(_http_url)]
+HttpAddress = Annotated[SecretStr | None, _address("http", "https")]
+RedisAddress = Annotated[SecretStr | None, _address("redis", "rediss")]
 
 
 class SharedSettings(BaseSettings):
@@ -126,10 +131,18 @@ class Settings(SharedSettings):
     plg_history_days: float = Field(90, gt=0)
     plg_slack_webhook_url: HttpAddress = None
 
+    plg_stuck_minutes: float = Field(30, ge=0)
+    plg_stale_pull_minutes: float = Field(120, ge=0)
+    plg_max_failed_share: float = Field(0.2, ge=0, le=1)
+
     plg_autostart: bool = False
     plg_create_cron: str = "*/5 * * * *"
     plg_update_cron: str = "*/5 * * * *"
     plg_failures_cron: str = "*/30 * * * *"
+    plg_checks_cron: str = "*/15 * * * *"
+    plg_run_history_days: float = Field(30, gt=0, le=36_500)
+    plg_executor: Literal["in_process", "celery"] = "in_process"
+    plg_celery_broker_url: RedisAddress = None
 
     @field_validator("plg_timezone")
     @classmethod

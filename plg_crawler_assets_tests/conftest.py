@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from plg_crawler_assets_tests.support.command import command  # noqa: F401
 from plg_crawler_assets_tests.support.plg import FakePlg
-from plg_crawler_assets_tests.support.servers import MariaDb, Postgres
+from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres
 from plg_crawler_assets_tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -36,6 +36,12 @@ def mariadb():
         yield server
 
 
+@pytest.fixture(scope="session")
+def mysql():
+    with Mysql() as server:
+        yield server
+
+
 @pytest.fixture
 def plg():
     with FakePlg() as server:
@@ -43,7 +49,9 @@ def plg():
     assert server.breaches == []
 
 
-@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+@pytest.fixture(
+    params=["sqlite", "postgres", "mariadb", pytest.param("mysql", marks=pytest.mark.slow)]
+)
 def database_url(request, tmp_path):
     """An empty database of each kind."""
     if request.param == "sqlite":

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.measure import PLG_CRAWLER, Measured, measure, rival_python
-from benchmarks.sync.consoles import KINDS, count_sent, databases, fill
-from benchmarks.sync.wire import BATCH, LANES
+from benchmarks.sync.consoles import KINDS, config_id_of, count_sent, databases, fill
+from benchmarks.sync.wire import BATCH, LANES, product
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
 
 HERE = Path(__file__).parent
@@ -94,6 +94,17 @@ class Bench:
         )
         idle = self.run([*SEND, "--mode=update"], url, 0).seconds
         self.say(f"idle update pass: {idle:.2f} s, {idle / large.seconds:.1%} of creating them")
+        last = product(rows)
+        looks = {
+            "status": ["status"],
+            "explain": ["explain", "product", rows],
+            "explain --config-id": ["explain", "product", f"--config-id={config_id_of(url, rows)}"],
+            "explain --target": ["explain", "product", f"--target={last['input']}"],
+        }
+        times = (
+            f"{n} {self.run([PLG_CRAWLER, *c], url, 0).seconds:.2f} s" for n, c in looks.items()
+        )
+        self.say(", ".join(times))
 
 
 def main() -> None:

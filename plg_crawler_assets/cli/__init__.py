@@ -8,6 +8,7 @@ from plg_crawler_assets.cli import (
     actions,
     crawl,
     crawler,
+    doctor,
     explain,
     importing,
     ledger,
@@ -29,7 +30,20 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in (ledger, sync, status, plan, explain, actions, importing, up, crawler, crawl, records):
+for group in (
+    ledger,
+    sync,
+    status,
+    plan,
+    explain,
+    doctor,
+    actions,
+    importing,
+    up,
+    crawler,
+    crawl,
+    records,
+):
     group.register(app)
 
 

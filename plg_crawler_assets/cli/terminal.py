@@ -4,9 +4,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
-
-from pydantic_core import to_jsonable_python
+from datetime import datetime
+from typing import Any, NoReturn
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -31,9 +30,13 @@ def fail(message: str, code: int = 1) -> NoReturn:
 
 def say_json(value: object) -> None:
     """JSON escapes the low control characters itself; the others are escaped here."""
-    text = json.dumps(to_jsonable_python(value), ensure_ascii=False, indent=2)
+    text = json.dumps(value, ensure_ascii=False, indent=2, default=_plain)
     lines = (_CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], s) for s in text.split("\n"))
     print("\n".join(line.replace("\x7f", "\\u007f") for line in lines), flush=True)
+
+
+def _plain(value: Any) -> object:
+    return value.isoformat() if isinstance(value, datetime) else vars(value)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

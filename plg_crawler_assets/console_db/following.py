@@ -22,7 +22,8 @@ STRANGE_IDS = (Reason.NOT_IN_LEDGER, Reason.ID_REPLACED)
 def follow_new_ids(lease: Lease, contested: Contested) -> bool:
     """Take the stored set's strange ids into the ledger. Returns whether there were any."""
     view = RowView(lease.console, lease.data_type)
-    entries, keys = ENTRIES[lease.data_type], stored_keys(lease, *STRANGE_IDS)
+    entries = ENTRIES[lease.data_type]
+    keys = stored_keys(lease.data_type, lease.operation, *STRANGE_IDS)
     if not lease.console.read(
         lambda connection: connection.scalar(sa.select(keys.select().exists()))
     ):
@@ -61,9 +62,9 @@ def _retire_old_configs(
 ) -> None:
     entry = view.entry.c
     lowest = min(connection.scalar(sa.select(sa.func.min(entry.row_id))) or 0, RETIRED_BELOW)
+    place = sa.cast(sa.func.row_number().over(order_by=entry.row_id), sa.BigInteger)  # signed
     copied = {
-        "row_id": sa.literal(lowest, sa.BigInteger)
-        - sa.func.row_number().over(order_by=entry.row_id),
+        "row_id": sa.literal(lowest, sa.BigInteger) - place,
         "former_row_id": entry.row_id,
         **{name: entry[name] for name in ("config_id", "open_requests", "extra_send_at", "asked")},
         **view.acked.named("acked_"),

@@ -1,10 +1,12 @@
 """Finding the rows that need a create or an update: counting them, and storing them as a set."""
 
+from typing import NamedTuple
+
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.console_db.flavours import Access, Expression, Query
-from plg_crawler_assets.console_db.leases import Lease
+from plg_crawler_assets.console_db.leases import Lease, of
 from plg_crawler_assets.console_db.ledger_tables import pending, progress
 from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, number
 from plg_crawler_assets.domain.data_types import DataType
@@ -25,22 +27,43 @@ def candidates(
     return [half.where(reason.is_not(None), allowed) for half in halves]
 
 
-def count_pending(view: RowView, operation: Operation) -> dict[Reason, int]:
-    """The set's size by reason, as it would be stored now. Writes nothing."""
+def turn(view: RowView) -> Expression:
+    """The order of sending: 0 for a change that was never tried, or else when it last was."""
+    entry = view.entry.c
+    failed_before = view.is_open | entry.last_error.is_not(None)
+    return sa.case((failed_before, sa.func.coalesce(entry.tried_at, 0)), else_=number(0))
 
-    def count(connection: sa.Connection, contested: Contested) -> dict[Reason, int]:
-        members = sa.union_all(*candidates(view, operation, contested)).subquery("members")
-        query = sa.select(members.c.reason, sa.func.count()).group_by(members.c.reason)
-        found = connection.execute(query, {"now": view.console.now(connection)})
-        return {Reason(reason): size for reason, size in sorted(found)}
 
-    def read(connection: sa.Connection) -> dict[Reason, int]:
-        counts = count(connection, Contested())
+class Tally(NamedTuple):
+    rows: int
+    since: int | None  # when the longest waiting of those that have been tried began to wait
+    untried: int
+
+
+def tally(view: RowView, connection: sa.Connection, parts: list[Query]) -> dict[Reason, Tally]:
+    """By reason, of queries that select `reason` and `since`."""
+    members = sa.union_all(*parts).subquery("members").c
+    untried = sa.func.count() - sa.func.count(members.since)
+    query = sa.select(members.reason, sa.func.count(), sa.func.min(members.since), untried)
+    found = connection.execute(
+        query.group_by(members.reason), {"now": view.console.now(connection)}
+    )
+    return {Reason(reason): Tally(*figures) for reason, *figures in sorted(found)}
+
+
+def survey_pending(view: RowView, operation: Operation) -> tuple[dict[Reason, Tally], Contested]:
+    """The set as it would be stored now, and the config ids left out of it. Writes nothing."""
+
+    def count(connection: sa.Connection, contested: Contested) -> dict[Reason, Tally]:
+        since = view.entry.c.waiting_since
+        return tally(view, connection, candidates(view, operation, contested, since=since))
+
+    def read(connection: sa.Connection) -> tuple[dict[Reason, Tally], Contested]:
+        counts = count(connection, contested := Contested())
         # Looking for contested ids costs as much again, so an idle table is spared it.
         if counts and operation is Operation.UPDATE:
             contested = view.contested(connection)
-            return count(connection, contested) if contested.held else counts
-        return counts
+        return count(connection, contested) if contested.held else counts, contested
 
     return view.console.read(read, Access.SCAN)
 
@@ -48,7 +71,7 @@ def count_pending(view: RowView, operation: Operation) -> dict[Reason, int]:
 def has_work(console: Console, data_type: DataType, operation: Operation) -> bool:
     """Whether a create or an update pass would do anything."""
     view = RowView(console, data_type)
-    if count_pending(view, operation):
+    if survey_pending(view, operation)[0]:
         return True
     if operation is Operation.CREATE and console.settings.holds_unknown_creates:
         unmarked = sa.select(sa.exists().where(view.open_create, view.entry.c.parked == 0))
@@ -59,12 +82,10 @@ def has_work(console: Console, data_type: DataType, operation: Operation) -> boo
 def store_pending(lease: Lease) -> Contested:
     """Replace the stored set, in one transaction. Returns the config ids that it left out."""
     view = RowView(lease.console, lease.data_type)
-    entry = view.entry.c
-    failed_before = view.is_open | entry.last_error.is_not(None)
     extra = {
         "data_type": number(lease.data_type.code),
         "operation": number(lease.operation),
-        "turn": sa.case((failed_before, sa.func.coalesce(entry.tried_at, 0)), else_=number(0)),
+        "turn": turn(view),
     }
 
     def fill(connection: sa.Connection, contested: Contested, now: int) -> int:
@@ -92,16 +113,17 @@ def store_pending(lease: Lease) -> Contested:
     return lease.write(store, Access.SCAN)
 
 
-def stored_keys(lease: Lease, *reasons: Reason) -> sa.Subquery:
+def stored_keys(data_type: DataType, operation: Operation, *reasons: Reason) -> sa.Subquery:
     """The rows that were stored for one of these reasons."""
-    query = sa.select(pending.c.row_id).where(lease.of(pending))
+    query = sa.select(pending.c.row_id).where(of(pending, data_type, operation))
     return query.where(pending.c.reason.in_(map(number, reasons))).subquery("stored")
 
 
 def count_pauses(lease: Lease, contested: Contested) -> int:
     """How many configs that may be crawling the stored set would pause."""
     view = RowView(lease.console, lease.data_type)
-    query = view.keyed(stored_keys(lease, Reason.GONE), sa.func.count()).where(
+    keys = stored_keys(lease.data_type, lease.operation, Reason.GONE)
+    query = view.keyed(keys, sa.func.count()).where(
         view.reason(Operation.UPDATE) == number(Reason.GONE),
         view.uncontested(contested),
         sa.func.coalesce(view.acked.active, 1) == 1,

@@ -32,7 +32,7 @@ def require_tables(console: Console, data_types: Iterable[DataType] = DATA_TYPES
 def require_table(console: Console, data_type: DataType) -> frozenset[str]:
     """The columns of the type's table, which has at least those that we need."""
     if data_type.table not in console.columns:
-        _require_file(console)
+        require_file(console)
         found = console.read(lambda connection: _columns_of(connection, data_type.table))
         if found is None:
             raise SyncError(
@@ -48,7 +48,7 @@ def require_table(console: Console, data_type: DataType) -> frozenset[str]:
     return console.columns[data_type.table]
 
 
-def _require_file(console: Console) -> None:
+def require_file(console: Console) -> None:
     """Connecting would create an empty SQLite database where the path is a slip."""
     if console.file is None or console.file.is_file():
         return

@@ -1,7 +1,6 @@
 """Crawl results pulled from PLG: storing them, and marking their rows, each result once."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -14,7 +13,7 @@ from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
 from plg_crawler_assets.console_db.stored_sets import Page, Pages, given_members
 from plg_crawler_assets.domain.crawl_results import CrawlResult, Verdict, judge, pull_window
 from plg_crawler_assets.domain.reasons import Event, Reason
-from plg_crawler_assets.domain.timing import from_stamp, to_stamp
+from plg_crawler_assets.domain.timing import from_stamp, moment, to_stamp
 
 
 class PulledResults:
@@ -23,7 +22,7 @@ class PulledResults:
     def __init__(self, lease: Lease) -> None:
         self._lease, console = lease, lease.console
         mark = lease.noted(progress.c.pulled_until)
-        self.start, self.end = pull_window(_moment(mark), from_stamp(lease.taken_at))
+        self.start, self.end = pull_window(moment(mark), from_stamp(lease.taken_at))
         # Older results are pruned, so one that a server sent regardless would be applied twice.
         self._kept_from = min(to_stamp(self.start), horizon(console, lease.taken_at))
         self._of_type = results.c.data_type == lease.data_type.code
@@ -88,10 +87,6 @@ def _awaits(view: RowView) -> Expression:
         ~view.gone,
         retargeting == 0,
     )
-
-
-def _moment(stamp: int | None) -> datetime | None:
-    return None if stamp is None else from_stamp(stamp)
 
 
 class Marks:
@@ -179,7 +174,7 @@ def _verdict(result: Row) -> Verdict:
     return judge(
         from_stamp(result.crawled_at),
         failed=bool(result.failed),
-        last_opposite=_moment(result.last_opposite),
-        target_changed=_moment(result.target_changed_at),
+        last_opposite=moment(result.last_opposite),
+        target_changed=moment(result.target_changed_at),
         statuses_known=bool(result.statuses_known),
     )

@@ -39,3 +39,19 @@ def to_stamp(moment: datetime) -> int:
 
 def from_stamp(stamp: int) -> datetime:
     return _EPOCH + stamp * _MICROSECOND
+
+
+def moment(stamp: int | None) -> datetime | None:
+    return None if stamp is None else from_stamp(stamp)
+
+
+def clock_time(when: datetime) -> str:
+    return f"{when:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def span(seconds: float) -> str:
+    """In the largest unit that there are two of."""
+    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{seconds:.0f} seconds"

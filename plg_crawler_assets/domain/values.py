@@ -1,6 +1,7 @@
 """What is sent for a row."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from plg_crawler_assets.domain.data_types import DataType
 
@@ -18,6 +19,17 @@ class Values(NamedTuple):
     def named(self, data_type: DataType) -> dict[str, object]:
         """Under the names that the console and PLG use."""
         return dict(zip(value_names(data_type), _without_unused(self, data_type), strict=True))
+
+
+def values_of(columns: Sequence[Any]) -> Values | None:
+    """From the six columns of a query; None where `active` is NULL, which means no values."""
+    return None if columns[5] is None else Values._make([*columns[:5], bool(columns[5])])
+
+
+def changed_fields(old: Values | None, new: Values, data_type: DataType) -> dict[str, list[object]]:
+    """Each field that differs, with its old and its new value."""
+    before, after = old.named(data_type) if old else {}, new.named(data_type)
+    return {name: [was, after[name]] for name, was in before.items() if was != after[name]}
 
 
 def value_names(data_type: DataType) -> tuple[str, ...]:

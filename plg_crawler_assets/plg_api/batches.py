@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.outcomes import Fate, Outcome
 from plg_crawler_assets.domain.values import Intent
-from plg_crawler_assets.plg_api.dialect import Answer, Config
+from plg_crawler_assets.plg_api.dialect import Answer, Config, require_int64
 
 
 def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
@@ -56,6 +56,8 @@ class Batch:
         """None where the answers name no row of this batch. Strangers among them are ignored."""
         by_key: dict[Hashable, Answer] = {}
         for answer in answers:
+            if answer.config_id is not None:
+                require_int64(answer.config_id)
             if by_key.setdefault(answer.key, answer) != answer:
                 by_key[answer.key] = Answer(answer.key)  # PLG contradicts itself: that says nothing
         if by_key.keys().isdisjoint(self.rows):

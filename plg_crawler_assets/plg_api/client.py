@@ -62,7 +62,9 @@ class PlgClient:
         try:
             # Loading the certificates takes longer than a small pass does.
             secure = self.url.scheme == "https"
-            trust = httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            trust = (
+                httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            )
             return [
                 httpx.AsyncClient(base_url=self.url, headers=headers, timeout=timeout, verify=trust)
                 for _ in range(count)

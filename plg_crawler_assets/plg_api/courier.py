@@ -96,7 +96,13 @@ class Courier:
             for piece in batch.pieces(self._size):
                 suspects += await self._attempt(lane, piece, outcomes, tries)
             return suspects
-        request = self._request(self._data_type.name, batch.configs)
+        try:
+            request = self._request(self._data_type.name, batch.configs)
+        except Exception as error:
+            cause = self._plg.redacted(f"{type(error).__name__}: {error}")
+            self._session.stop(SyncError(f"PLG_DIALECT could not build a request ({cause})."))
+            outcomes += self._not_taken(batch, None)
+            return []
         call = Call(request, tries=tries, may_repeat=not self.holds)
         reply = await self._session.call(lane, call)
         batch = replace(batch, doubted=batch.doubted or call.doubted)

@@ -1,9 +1,11 @@
 """All that depends on the wire format. This class speaks docs/plg-api.yaml."""
 
 import importlib
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -107,10 +109,19 @@ class Dialect:
         return moment if moment.tzinfo else moment.replace(tzinfo=self.timezone)
 
 
+def require_int64(config_id: object) -> None:
+    """A dialect is a team's own code, so what it read is checked before it is stored."""
+    if type(config_id) is not int or not -(2**63) <= config_id < 2**63:
+        raise ValueError(f"the config id {config_id!r} is not a 64-bit integer")
+
+
 def load_dialect(settings: Settings) -> Dialect:
     if settings.plg_dialect is None:
         return Dialect.configured(settings)
     module, _, name = settings.plg_dialect.partition(":")
+    # As Dagster does, so that a module beside `.env` serves the commands too.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     try:
         chosen = getattr(importlib.import_module(module), name)
     except Exception as error:

@@ -7,7 +7,7 @@ from plg_crawler_assets.domain.crawl_results import CrawlResult, ResultPage
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.plg_api.client import Call, Session
-from plg_crawler_assets.plg_api.dialect import Request
+from plg_crawler_assets.plg_api.dialect import Request, require_int64
 from plg_crawler_assets.plg_api.transport import Kind, Reply
 
 
@@ -61,6 +61,11 @@ async def _page(session: Session, request: Request, failed: bool) -> tuple[Reply
 
     def read(body: bytes) -> ResultPage:
         results, has_next = plg.dialect.read_results(body, failed)
+        for result in results:
+            require_int64(result.config_id)
+            result.at.astimezone(UTC)  # raises at the ends of the calendar
+            if result.at.tzinfo is None:
+                raise ValueError("a time has no zone: read it with Dialect.moment")
         shown = (r._replace(reason=r.reason and plg.redacted(r.reason)) for r in results)
         return ResultPage(list(shown), has_next)
 

@@ -9,7 +9,6 @@ from collections import Counter
 import pytest
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db import ledger_tables
 from plg_crawler_assets.console_db.leases import Lease, lease_holder
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.errors import LeaseLostError, Skipped
@@ -23,11 +22,6 @@ TABLE = SEARCH_QUERY.table
 
 def until_the_leases_run_out(world):
     wait_until(lambda: not any(lease_holder(world.console, SEARCH_QUERY, op) for op in Operation))
-
-
-def everything_stored(world):
-    tables = ledger_tables.metadata.sorted_tables
-    return world.rows(), [sorted(map(repr, world.sql(table.select()))) for table in tables]
 
 
 def test_a_lease_has_one_holder_and_one_that_lost_it_commits_nothing(world):
@@ -96,13 +90,13 @@ def test_a_sender_thawed_after_its_lease_has_gone_writes_and_sends_nothing(world
             until_the_leases_run_out(world)
             world.edit(900, keyword="newer than the sleeper's intent")
             world.sync()
-            stored, calls = everything_stored(world), len(world.plg.calls)
+            stored, calls = world.everything(), len(world.plg.calls)
         finally:
             sleeper.send_signal(signal.SIGCONT)
         _, said = sleeper.communicate()
 
     assert (sleeper.returncode, "took over" in said) == (1, True)
-    assert (everything_stored(world), len(world.plg.calls)) == (stored, calls)
+    assert (world.everything(), len(world.plg.calls)) == (stored, calls)
     world.assert_promise()
 
 
@@ -132,7 +126,7 @@ def test_a_sender_that_is_asked_to_stop_leaves_nothing_unknown(small_world, stop
     assert lease_holder(world.console, SEARCH_QUERY, Operation.CREATE) is None
 
 
-@pytest.fixture(params=["postgres", "mariadb"])
+@pytest.fixture(params=["postgres", "mariadb", pytest.param("mysql", marks=pytest.mark.slow)])
 def served(request, plg):
     server = request.getfixturevalue(request.param)
     world = World(server.new_database(), plg).init()
@@ -147,9 +141,13 @@ def test_connections_that_the_database_closes_during_a_send_cost_nothing(served)
 
     def close_them(call):
         if world.engine.name == "postgresql":
-            server.admin(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+            server.admin(
+                f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'"
+            )
         else:
-            found = server.admin(f"SELECT id FROM information_schema.processlist WHERE db = '{name}'")
+            found = server.admin(
+                f"SELECT id FROM information_schema.processlist WHERE db = '{name}'"
+            )
             server.admin(*(f"KILL {each}" for (each,) in found))
 
     world.plg.next_calls(close_them)
@@ -194,7 +192,9 @@ def test_a_transaction_that_loses_a_deadlock_runs_again(served):
     with world.engine.connect() as console:
         # Ours waits first and has changed less, so each database picks it as the victim.
         console.execute(touch, {"a": 2, "b": 50})
-        theirs = threading.Timer(0.4, lambda: (console.execute(touch, {"a": 1, "b": 1}), console.commit()))
+        theirs = threading.Timer(
+            0.4, lambda: (console.execute(touch, {"a": 1, "b": 1}), console.commit())
+        )
 
         def work(connection):
             runs.append(connection.execute(touch, {"a": 1, "b": 1}))

@@ -2,8 +2,7 @@
 
 import pytest
 
-from plg_crawler_assets.console_db.pending import count_pending, has_work
-from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.stored_sets import stored_members
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.domain.reasons import Operation, Reason
@@ -117,7 +116,7 @@ def test_rows_that_make_no_sense_are_not_sent_and_hold_up_no_other(world):
         "gb_console:sq_ranking_group:6"
     ]
     assert {**world.rows(), 6: None} == {**before, 6: None}
-    assert count_pending(RowView(world.console, SEARCH_QUERY), Operation.UPDATE) == {}
+    assert not has_work(world.console, SEARCH_QUERY, Operation.UPDATE)
 
     world.edit(5, crawl_config_id=None)
     world.sync()

@@ -62,7 +62,8 @@ HANG_UP = Reply(0)
 class FakePlg:
     """`fault(call)` may answer in the server's place; None lets the server answer."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
+        self.tls = tls  # an SSLContext
         self.configs = {}  # by id
         self.calls = []
         self.breaches = []  # of the contract
@@ -78,7 +79,9 @@ class FakePlg:
     def __enter__(self):
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.plg = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/api"
+        if self.tls:
+            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._server.server_port}/api"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -214,8 +217,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = reply.body or b""
         if isinstance(body, dict | list):
             body = json.dumps(body).encode()
-        self.send_response(reply.status)
-        for name, value in (reply.headers or {}).items():
+        self.send_response_only(reply.status)
+        for name, value in {"Date": self.date_time_string(), **(reply.headers or {})}.items():
             self.send_header(name, value)
         if isinstance(body, bytes):
             self.send_header("Content-Length", str(len(body)))

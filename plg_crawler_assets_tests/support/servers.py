@@ -45,18 +45,25 @@ def find_program(name, *folders):
 class DatabaseServer:
     """`durable=False` turns fsync off, which no test can see; benchmarks leave it on."""
 
-    def __init__(self, durable=False):
-        self.durable = durable
+    run_as = "nobody" if IS_ROOT else None  # the servers refuse to run as root
+
+    def __init__(self, durable=False, options=(), files=None):
+        """`files` are put in the server's folder, which `options` may name as {folder}."""
+        self.durable, self.options, self.files = durable, options, files or {}
         self.port = free_port()
         self.process = None
 
     def __enter__(self):
         self.locate()
         self.folder = Path(tempfile.mkdtemp(prefix="plg-db-"))
-        # Neither server agrees to run as root.
-        self.as_user = {"user": "nobody"} if IS_ROOT else {}
-        if IS_ROOT:
-            shutil.chown(self.folder, "nobody")
+        self.as_user = {"user": self.run_as}
+        if self.run_as:
+            shutil.chown(self.folder, self.run_as)
+        for name, content in self.files.items():
+            (self.folder / name).write_bytes(content)
+            (self.folder / name).chmod(0o600)
+            if self.run_as:
+                shutil.chown(self.folder / name, self.run_as)
         self.data = self.folder / "data"
         done = subprocess.run(
             self.install_command(), capture_output=True, text=True, cwd=self.folder, **self.as_user
@@ -72,7 +79,14 @@ class DatabaseServer:
     def start(self):
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                self.serve_command(), stdout=log, stderr=log, cwd=self.folder, **self.as_user
+                [
+                    *self.serve_command(),
+                    *(each.format(folder=self.folder) for each in self.options),
+                ],
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                **self.as_user,
             )
         wait_until(self._answers, what=type(self).__name__)
 
@@ -156,3 +170,24 @@ class MariaDb(DatabaseServer):
 
     def url(self, database):
         return f"mysql+pymysql://root@127.0.0.1:{self.port}/{database}"
+
+
+class Mysql(MariaDb):
+    """MySQL 8 itself, which Debian does not package."""
+
+    def locate(self):
+        folder = Path.home() / ".cache/plg-crawler-assets/mysql"
+        self.server = find_program("mysqld", folder / "bin")
+        if not self.server or Path(self.server).resolve().name == "mariadbd":
+            missing("MySQL 8", f"micromamba create -p {folder} -c conda-forge mysql-server=8")
+        # It runs as root if told to, and `nobody` may not read root's home.
+        self.run_as = None
+
+    def install_command(self):
+        return [self.server, *self._options(), "--initialize-insecure"]
+
+    def _options(self):
+        lax = ["--innodb-flush-log-at-trx-commit=0", "--sync-binlog=0", "--innodb-file-per-table=0"]
+        lax += ["--innodb-flush-method=nosync", "--performance-schema=0"]
+        options = ["--no-defaults", f"--datadir={self.data}", "--loose-mysqlx=0"]
+        return [*options, *(["--user=root"] if IS_ROOT else []), *([] if self.durable else lax)]

@@ -81,6 +81,11 @@ class World:
     def row(self, row_id, data_type=SEARCH_QUERY):
         return self.rows(data_type)[row_id]
 
+    def everything(self):
+        """All that is stored, to show that something changed nothing."""
+        tables = [*TABLES.values(), *ledger_tables.metadata.sorted_tables]
+        return [sorted(map(repr, self.sql(table.select()))) for table in tables]
+
     def having(self, data_type=SEARCH_QUERY, **columns):
         """The ids of the rows with these values."""
         table = TABLES[data_type]

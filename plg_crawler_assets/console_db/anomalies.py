@@ -1,0 +1,126 @@
+"""Finding the rows that need an operator, for the checks, `doctor` and `status`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.flavours import Access, Expression, Query, Row
+from plg_crawler_assets.console_db.ledger_tables import results
+from plg_crawler_assets.console_db.rules import Contested, RowView, flag
+from plg_crawler_assets.domain.reports import PREVIEW_ROWS
+
+_PAGE_ROWS = 10_000
+
+
+class Example(NamedTuple):
+    row_id: int
+    config_id: int | None
+    target: str | None
+    detail: str | None
+
+
+class RowCounts(NamedTuple):
+    """Live rows by what is the matter with them; the last two are for shares and ages."""
+
+    stuck_in_error: int
+    sent_without_config: int
+    review_without_product: int
+    unknown_status: int
+    crawl_failed: int
+    crawled: int
+    long_configured: int
+
+
+def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str, Expression]:
+    """For each field of RowCounts, over the view's rows."""
+    row, entry, codes, live = view.row.c, view.entry.c, view.codes, ~view.gone
+    crawled = live & view.live_config_id.is_not(None) & (view.current.active == 1)
+    sent, error = (row.sending_status == code for code in (codes.sending.sent, codes.sending.error))
+    return {
+        "stuck_in_error": live & error & (entry.waiting_since <= stuck_before),
+        "sent_without_config": live
+        & sent
+        & view.live_config_id.is_(None)
+        & (flag(view.is_open) == 0),
+        "review_without_product": ~view.deleted & view.gone,
+        "unknown_status": ~view.deleted & ~(view.known_sending & view.known_crawl),
+        "crawl_failed": crawled & (row.crawl_status == codes.crawl.error),
+        "crawled": crawled,
+        "long_configured": entry.acked_at <= pulled_before,
+    }
+
+
+def count_rows(view: RowView, by_name: dict[str, Expression]) -> RowCounts:
+    """All in one reading of the table."""
+    query = view.rows(*(sa.func.sum(flag(by_name[name])) for name in RowCounts._fields))
+    found = view.console.read(lambda connection: connection.execute(query).one(), Access.SCAN)
+    return RowCounts._make(int(count or 0) for count in found)
+
+
+def examples(
+    view: RowView, condition: Expression, detail: Expression | None = None
+) -> list[Example]:
+    """A few of the rows where it holds; without `detail`, with their last error."""
+    detail = view.entry.c.last_error if detail is None else detail
+    query = view.rows(view.row.c.id, view.live_config_id, view.current.term, detail)
+    return _read_examples(view, query.where(condition).order_by(view.row.c.id).limit(PREVIEW_ROWS))
+
+
+def parked_rows(view: RowView, limit: int | None = PREVIEW_ROWS) -> list[Example]:
+    """With the target that was sent, which is what to look for in PLG. Deleted rows too."""
+    entry = view.entry.c
+    query = sa.select(entry.row_id, entry.config_id, view.tried.term, entry.last_error)
+    return _read_examples(view, query.where(view.parked).order_by(entry.row_id).limit(limit))
+
+
+def _read_examples(view: RowView, query: Query) -> list[Example]:
+    def read(connection: sa.Connection) -> list[Example]:
+        return list(
+            map(Example._make, connection.execute(query, {"now": view.console.now(connection)}))
+        )
+
+    return view.console.read(read, Access.MIXED)
+
+
+def sharing(view: RowView, contested: Contested) -> Expression:
+    return ~view.gone & ~view.uncontested(contested)
+
+
+def status_codes(view: RowView) -> Expression:
+    sending, crawl = (
+        sa.func.coalesce(view.console.flavour.text(view.row.c[name]), "NULL")
+        for name in ("sending_status", "crawl_status")
+    )
+    return sa.literal("sending_status ").concat(sending).concat(", crawl_status ").concat(crawl)
+
+
+def last_failure(view: RowView) -> Expression:
+    """What PLG said of the row's latest failed crawl."""
+    return (
+        sa.select(results.c.message)
+        .where(results.c.data_type == view.data_type.code, results.c.failed == 1)
+        .where(results.c.config_id == view.live_config_id)
+        .order_by(results.c.crawled_at.desc())
+        .limit(1)
+        .correlate(view.row, view.entry)
+        .scalar_subquery()
+    )
+
+
+def targets(view: RowView) -> Iterator[Row]:
+    """(row id, config id, term, kind) of every row that is not deleted, a page at a time."""
+    row = view.row.c
+    query = sa.select(row.id, row.crawl_config_id, view.current.term, view.current.kind)
+    return in_pages(view, query.where(~view.deleted), row.id)
+
+
+def in_pages(view: RowView, query: Query, key: Expression) -> Iterator[Row]:
+    """`key` is the query's first column. No transaction stays open while the caller works."""
+    query = query.where(key > sa.bindparam("after")).order_by(key).limit(_PAGE_ROWS)
+    place = {"after": -(2**63), "now": view.console.read(view.console.now)}
+    while page := view.console.read(lambda connection: connection.execute(query, place).all()):
+        yield from page
+        if len(page) < _PAGE_ROWS:
+            return
+        place["after"] = page[-1][0]

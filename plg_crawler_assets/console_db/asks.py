@@ -1,0 +1,94 @@
+"""What operators ask of the next pass. These write the ledger alone, never a console row."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.anomalies import last_failure
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
+from plg_crawler_assets.console_db.history import recording
+from plg_crawler_assets.console_db.leases import Lease
+from plg_crawler_assets.console_db.ledger_tables import ENTRIES, storable, types
+from plg_crawler_assets.console_db.rules import RowView, labelled, number
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.reasons import Event
+
+
+def set_paused(
+    console: Console, data_types: Iterable[DataType], note: str | None, *, paused: bool
+) -> None:
+    since = sa.func.coalesce(types.c.paused_at, console.flavour.now) if paused else None
+    change = sa.update(types).where(types.c.data_type.in_([each.code for each in data_types]))
+    change = change.values(paused_at=since, pause_note=storable(note))
+    console.write(lambda connection: connection.execute(change))
+
+
+def ask_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
+    """Make Error rows due now. Returns how many."""
+    error = view.row.c.sending_status == view.codes.sending.error
+    chosen = error & (view.entry.c.parked.is_distinct_from(1))
+    return _ask(view, chosen & _mentions(view.entry.c.last_error, text), row_ids)
+
+
+def ask_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
+    """Have the configs of active rows whose crawl failed sent again. Returns how many."""
+    failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current.active == 1)
+    chosen = failed & view.live_config_id.is_not(None) & view.known_sending
+    asked = sa.func.coalesce(view.entry.c.asked, 0) + 1
+    chosen &= _mentions(last_failure(view), text)
+    return _ask(view, chosen, row_ids, asked=asked, recrawl=number(1))
+
+
+def _mentions(message: Expression, text: str | None) -> Expression:
+    return sa.true() if text is None else message.icontains(text, autoescape=True)
+
+
+def _ask(view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: Expression) -> int:
+    row = view.row.c
+    chosen = chosen & ~view.gone & (row.id.in_(row_ids) if row_ids else sa.true())
+    changes |= {"row_id": row.id, "next_attempt_at": sa.cast(sa.null(), sa.BigInteger)}
+    rows = view.rows(*labelled(**changes)).where(chosen)
+    ask = view.console.flavour.upsert(ENTRIES[view.data_type], rows, overwrite=True)
+    record = recording(
+        view,
+        Event.RETRY_ASKED,
+        view.rows().where(chosen),
+        row_id=row.id,
+        config_id=view.live_config_id,
+    )
+
+    def work(connection: sa.Connection) -> int:
+        count = connection.execute(record, {"now": view.console.now(connection)}).rowcount
+        connection.execute(ask)
+        return count
+
+    return view.console.write(work, Access.MIXED)
+
+
+def holders_of(view: RowView, config_ids: Iterable[int]) -> dict[int, int]:
+    """For each of these config ids that a live row holds, the row."""
+    given = Bulk(view.console.flavour, id=int)
+    query = view.rows(view.live_config_id, view.row.c.id)
+    query = query.where(~view.gone, view.live_config_id.in_(sa.select(given.c.id)))
+    ids = given.parameters([(config_id,) for config_id in config_ids])
+    found = view.console.read(lambda connection: connection.execute(query, ids).all(), Access.SCAN)
+    return {config_id: row_id for config_id, row_id in found}  # noqa: C416
+
+
+def unpark(lease: Lease, config_ids: Mapping[int, int | None]) -> None:
+    """Give each parked row the config that PLG made for it; with None, let it be created again."""
+    view = RowView(lease.console, lease.data_type)
+    entry, given = view.entry.c, Bulk(lease.console.flavour, row_id=int, config_id=int)
+    chosen = (entry.row_id == given.c.row_id) & (entry.parked == 1)
+    record = recording(view, Event.RESOLVED, sa.select().where(chosen), config_id=given.c.config_id)
+    still_open = sa.case((given.c.config_id.is_(None), 0), else_=entry.open_requests)
+    change = sa.update(ENTRIES[lease.data_type]).where(chosen)
+    change = change.values(config_id=given.c.config_id, open_requests=still_open, parked=0)
+
+    def work(connection: sa.Connection) -> None:
+        parameters = given.parameters(list(config_ids.items()))
+        connection.execute(record, {**parameters, "now": lease.console.now(connection)})
+        connection.execute(change, parameters)
+
+    lease.write(work)

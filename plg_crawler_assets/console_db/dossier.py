@@ -1,0 +1,84 @@
+"""Everything that is known about one row, for `explain`."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression, Query, Row
+from plg_crawler_assets.console_db.ledger_tables import history, results
+from plg_crawler_assets.console_db.rules import RowView, flag, labelled
+from plg_crawler_assets.domain.reasons import Operation
+
+MAX_MATCHES = 20
+_MAX_EVENTS = 30
+
+
+def _read(view: RowView, query: Query, access: Access = Access.MIXED) -> Sequence[Row]:
+    return view.console.read(lambda connection: connection.execute(query).all(), access)
+
+
+def _keys(view: RowView, *queries: Query) -> list[int]:
+    """One table at a time: neither has an index for this, and a join would read both."""
+    found = {key for query in queries for (key,) in _read(view, query.limit(MAX_MATCHES))}
+    return sorted(found)[:MAX_MATCHES]
+
+
+def rows_with_config(view: RowView, config_id: int) -> list[int]:
+    """Also a row that has given it up, or that has gone."""
+    return _keys(
+        view,
+        sa.select(view.row.c.id).where(view.row.c.crawl_config_id == config_id),
+        sa.select(view.entry_row_id).where(view.entry.c.config_id == config_id),
+    )
+
+
+def rows_with_target(view: RowView, term: str) -> list[int]:
+    """Rows that have it, or else rows that had it when PLG last acknowledged them."""
+    owners = sa.select(view.owner.c.id).where(view.current.term == term)
+    if link := view.data_type.parent_column:
+        owners = sa.select(view.row.c.id).where(view.row.c[link].in_(_keys(view, owners)))
+    acknowledged = sa.select(view.entry_row_id).where(view.acked.term == term)
+    return _keys(view, owners) or _keys(view, acknowledged)
+
+
+def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
+    """Each row beside its entry, with the verdicts of the rules; of those where either exists."""
+    given, row, entry = Bulk(view.console.flavour, row_id=int), view.row.c, view.entry.c
+    kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at", "claim")
+    columns: dict[str, Expression] = {
+        **{name: row[name] for name in ("sending_status", "crawl_status")},
+        **{name: entry[name] for name in kept},
+        **view.current.named("current_"),
+        **view.acked.named("acked_"),
+        "config_id": view.config_id,
+        "deleted": flag(view.deleted),
+        "gone": flag(view.gone),
+        "parked": flag(view.parked),
+        "create_reason": view.reason(Operation.CREATE),
+        "update_reason": view.reason(Operation.UPDATE),
+    }
+    query = view.keyed(given.table, given.c.row_id, *labelled(**columns))
+    query = query.where(row.id.is_not(None) | entry.row_id.is_not(None)).order_by(given.c.row_id)
+
+    def read(connection: sa.Connection) -> Sequence[Row]:
+        keys = given.parameters([(row_id,) for row_id in row_ids])
+        return connection.execute(query, {**keys, "now": view.console.now(connection)}).all()
+
+    return view.console.read(read)
+
+
+def read_history(view: RowView, row_id: int) -> Sequence[Row]:
+    """The latest entries, newest first."""
+    of_row = (history.c.data_type == view.data_type.code) & (history.c.row_id == row_id)
+    # By time, since ordering by the key tempts a planner to walk the whole table along it.
+    newest_first = (history.c.happened_at.desc(), history.c.id.desc())
+    query = sa.select(history).where(of_row).order_by(*newest_first).limit(_MAX_EVENTS)
+    return _read(view, query, Access.BY_KEY)
+
+
+def read_failures(view: RowView, config_id: int) -> Sequence[Row]:
+    result = results.c
+    query = sa.select(result.crawled_at, result.verdict, result.message).where(
+        result.data_type == view.data_type.code, result.config_id == config_id, result.failed == 1
+    )
+    return _read(view, query.order_by(result.crawled_at.desc()).limit(_MAX_EVENTS), Access.BY_KEY)

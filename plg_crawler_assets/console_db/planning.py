@@ -1,0 +1,63 @@
+"""The rows that the next pass would send, read without storing anything."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.console_db.anomalies import in_pages
+from plg_crawler_assets.console_db.flavours import Access, Query, Row
+from plg_crawler_assets.console_db.pending import candidates, turn
+from plg_crawler_assets.console_db.rules import Contested, RowView, flag
+from plg_crawler_assets.domain.reasons import Operation, Reason
+from plg_crawler_assets.domain.values import Intent, Values, values_of
+
+
+class Planned(NamedTuple):
+    intent: Intent
+    reason: Reason
+    acked: Values | None
+    ledger_config_id: int | None
+
+
+def _halves(view: RowView, operation: Operation, contested: Contested) -> list[Query]:
+    pausing, entry = view.is_pause(operation), view.entry.c
+    columns = {
+        "turn": turn(view),
+        "former_row_id": entry.former_row_id,
+        "ledger_config_id": entry.config_id,
+        "pausing": flag(pausing),
+        **view.acked.named("acked_"),
+        **view.to_send(pausing).named("new_"),
+    }
+    return candidates(view, operation, contested, **columns)
+
+
+def _planned(row: Row, operation: Operation) -> Planned:
+    row_id = row.row_id if row.former_row_id is None else row.former_row_id
+    config_id = row.config_id if operation is Operation.UPDATE else None
+    intent = Intent._make([row.row_id, row_id, config_id, bool(row.pausing), *row[-6:]])
+    return Planned(intent, Reason(row.reason), values_of(row[-12:-6]), row.ledger_config_id)
+
+
+def all_planned(view: RowView, operation: Operation, contested: Contested) -> Iterator[Planned]:
+    rows, vanished = _halves(view, operation, contested)
+    found = chain(
+        in_pages(view, rows, view.row.c.id), in_pages(view, vanished, view.entry.c.row_id)
+    )
+    return (_planned(row, operation) for row in found)
+
+
+def first_planned(
+    view: RowView, operation: Operation, contested: Contested, limit: int
+) -> list[Planned]:
+    """In the order of sending."""
+    members = sa.union_all(*_halves(view, operation, contested)).subquery("members")
+    query = sa.select(members).order_by(members.c.turn, members.c.row_id).limit(limit)
+
+    def read(connection: sa.Connection) -> list[Planned]:
+        found = connection.execute(query, {"now": view.console.now(connection)})
+        return [_planned(row, operation) for row in found]
+
+    return view.console.read(read, Access.SCAN)

@@ -1,0 +1,170 @@
+"""`check-dialect`: what the pipeline relies on a dialect for, tried without a console."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from pydantic import SecretStr
+from pydantic_core import to_json
+
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY, DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.outcomes import Fate
+from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.values import Intent
+from plg_crawler_assets.operations.doctor import Diagnosis
+from plg_crawler_assets.plg_api import Config, Dialect, Request
+from plg_crawler_assets.plg_api.batches import to_config
+from plg_crawler_assets.plg_api.client import PlgClient, Session
+from plg_crawler_assets.plg_api.courier import Courier
+from plg_crawler_assets.plg_api.dialect import load_dialect
+from plg_crawler_assets.plg_api.listing import probe
+from plg_crawler_assets.settings import Settings
+
+_SAMPLE = Intent(1, 1, 2**53 + 1, False, "iPhone ハハ ", "jan", 1, 1, 0, True)
+# For each field, changes that a request must show. The first two need a byte comparison.
+_CHANGES: dict[str, list[object]] = {
+    "term": ["iphone ハハ ", "iPhone ハハ"],
+    "kind": ["asin"],
+    "config_id": [2**53],
+    "mall_id": [2],
+    "schedule_id": [2, None],
+    "schedule_priority": [1, None],
+    "active": [False],
+}
+_NOT_REPLIES = (b"", b"<html>Log in</html>", b"{}", b'{"data": null}')
+_PREFIX = "dialect-check"
+
+
+def check_offline(settings: Settings) -> list[Diagnosis]:
+    """Sends nothing."""
+
+    def with_token(token: str) -> Dialect:
+        return load_dialect(settings.model_copy(update={"plg_api_token": SecretStr(token)}))
+
+    dialect = with_token("one")
+    trials: dict[str, Callable[[], Iterator[str]]] = {
+        **{f"{each} requests": partial(_requests, dialect, each) for each in DATA_TYPES},
+        "list requests": partial(_list_requests, dialect),
+        "authentication": partial(_authentication, dialect, with_token("another")),
+        "replies": partial(_nonsense, dialect),
+    }
+    return [_diagnosis(subject, trial) for subject, trial in trials.items()]
+
+
+def _diagnosis(subject: str, trial: Callable[[], Iterator[str]]) -> Diagnosis:
+    try:
+        faults = list(dict.fromkeys(trial()))
+    except Exception as error:
+        faults = [f"the dialect raised {type(error).__name__}: {error}"]
+    return Diagnosis(subject, "blocks" if faults else "ok", "; ".join(faults) or "as expected")
+
+
+def _wire(request: Request) -> tuple[object, ...]:
+    return request.path, dict(request.params), dict(request.headers), to_json(request.json)
+
+
+def _requests(dialect: Dialect, data_type: DataType) -> Iterator[str]:
+    def config(**changes: object) -> Config:
+        return to_config(
+            Intent._make({**_SAMPLE._asdict(), **changes}.values()), data_type, _PREFIX
+        )
+
+    def create(**changes: object) -> object:
+        return _wire(dialect.create_request(data_type.name, [config(**changes, config_id=None)]))
+
+    def update(**changes: object) -> object:
+        return _wire(dialect.update_request(data_type.name, [config(**changes)]))
+
+    for field, values in _CHANGES.items():
+        for value in values if field != "kind" or data_type.kind_column else ():
+            if update(**{field: value}) == update():
+                yield f"an update does not carry {field} exactly"
+            if field != "config_id" and create(**{field: value}) == create():
+                yield f"a create does not carry {field} exactly"
+    if len({dialect.key(config()), dialect.key(config(row_id=2, term="other"))}) == 1:
+        yield "two rows with different targets have one key"
+
+
+def _list_requests(dialect: Dialect) -> Iterator[str]:
+    end, day = datetime.now(UTC), timedelta(days=1)
+
+    def listing(name: str = PRODUCT.name, start: datetime = end - day, offset: int = 0) -> object:
+        return _wire(dialect.results_request(name, start, end, 100, offset, True))
+
+    others = {
+        "data type": listing(name=SEARCH_QUERY.name),
+        "window's start": listing(start=end - 2 * day),
+        "offset": listing(offset=100),
+    }
+    yield from (f"the {name} is not sent" for name, other in others.items() if other == listing())
+
+
+def _authentication(one: Dialect, another: Dialect) -> Iterator[str]:
+    configs, now = [to_config(_SAMPLE, PRODUCT, _PREFIX)], datetime.now(UTC)
+    builders: dict[str, Callable[[Dialect], Request]] = {
+        "a create": lambda dialect: dialect.create_request(PRODUCT.name, configs),
+        "an update": lambda dialect: dialect.update_request(PRODUCT.name, configs),
+        "a list": lambda dialect: dialect.results_request(PRODUCT.name, now, now, 1, 0, True),
+    }
+    for name, build in builders.items():
+        if _wire(build(one)) == _wire(build(another)):
+            yield f"{name} does not use PLG_API_TOKEN, the one secret that we keep out of logs"
+
+
+def _nonsense(dialect: Dialect) -> Iterator[str]:
+    """Read as an empty list, a log-in page would move the mark past failures never seen."""
+    for body in _NOT_REPLIES:
+        try:
+            dialect.read_results(body, True)
+        except Exception:
+            continue
+        yield f"read_results takes {body!r} for a page, where it should raise"
+
+
+def check_live(settings: Settings, mall_id: int) -> list[Diagnosis]:
+    """Leaves up to four paused keyword configs in PLG."""
+    plg = PlgClient(settings.model_copy(update={"plg_reference_prefix": _PREFIX}))
+    found: list[Diagnosis] = []
+
+    async def run() -> None:
+        async with plg.session() as session:
+            await probe(session, SEARCH_QUERY)
+            found.append(Diagnosis("live list", "ok", "PLG's page of failures was read"))
+            rows = [
+                Intent(n, n, None, False, f"{_PREFIX} 検査 {n}", None, mall_id, None, 0, False)
+                for n in (1, 2)
+            ]
+            ids = await _send(session, Operation.CREATE, rows)
+            found.append(Diagnosis("live create", "ok", f"PLG made the paused configs {ids}"))
+            named = [row._replace(config_id=each) for row, each in zip(rows, ids, strict=True)]
+            await _send(session, Operation.UPDATE, named)
+            found.append(Diagnosis("live update", "ok", "PLG updated them"))
+            found.append(_repeat(settings, ids, await _send(session, Operation.CREATE, rows)))
+
+    try:
+        asyncio.run(run())
+    except SyncError as error:
+        found.append(Diagnosis("live", "blocks", str(error)))
+    return found
+
+
+async def _send(session: Session, operation: Operation, rows: list[Intent]) -> list[int | None]:
+    courier = Courier(session, SEARCH_QUERY, operation, batch_size=len(rows), accepted_before=True)
+    outcomes = [each for batch in courier.pack(rows)[0] for each in await courier.deliver(batch)]
+    for outcome in outcomes:
+        if outcome.fate is not Fate.ACCEPTED:
+            cause = session.stopped or outcome.message
+            raise SyncError(f"The {operation} was not accepted: {cause}")
+    ids = [each.config_id for each in sorted(outcomes, key=lambda each: each.intent.row_id)]
+    if len(set(ids)) != len(ids):
+        raise SyncError(f"The {operation} gave two rows one config id.")
+    return ids
+
+
+def _repeat(settings: Settings, first: list[int | None], second: list[int | None]) -> Diagnosis:
+    if first == second:
+        return Diagnosis("live repeat", "ok", "a repeated create made nothing: `resend` is safe")
+    said = f"a repeated create made the configs {second}, so PLG_UNKNOWN_CREATE must be `hold`"
+    return Diagnosis("live repeat", "ok" if settings.holds_unknown_creates else "blocks", said)

@@ -1,0 +1,123 @@
+"""`doctor`: whether syncing can work, and what to do where it cannot. Changes nothing."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from plg_crawler_assets.console_db import overview, readiness
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.ledger_tables import REVISION
+from plg_crawler_assets.console_db.rights import missing_rights
+from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.timing import from_stamp, span
+from plg_crawler_assets.operations.health import CHECKS, Examination
+from plg_crawler_assets.plg_api.client import PlgClient
+from plg_crawler_assets.plg_api.listing import probe
+from plg_crawler_assets.settings import Settings
+
+_MAX_SKEW_SECONDS = 60  # what the rule for failures of an old target allows
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    level: Literal["ok", "warning", "blocks"]
+    message: str
+
+
+def diagnose(settings: Settings) -> list[Diagnosis]:
+    found: list[Diagnosis] = []
+    database_skew = None
+    try:
+        with Console(settings) as console:
+            readiness.require_file(console)
+            database_skew = _skew(from_stamp(console.read(console.now)))
+            found.append(Diagnosis("database", "ok", f"{console.address} answers"))
+            found += _schema(console)
+    except SyncError as error:
+        found.append(Diagnosis("database", "blocks", str(error)))
+    try:
+        plg = PlgClient(settings.model_copy(update={"plg_retry_base_seconds": 0}))
+        plg_time = asyncio.run(_ask_the_time(plg))
+    except SyncError as error:
+        return [*found, Diagnosis("PLG", "blocks", str(error))]
+    found.append(Diagnosis("PLG", "ok", f"{plg.address} accepts the token"))
+    if plg_time and database_skew is not None:
+        found.append(_clocks(abs(_skew(plg_time) - database_skew)))
+    return found
+
+
+async def _ask_the_time(plg: PlgClient) -> datetime | None:
+    async with plg.session() as session:
+        return await probe(session, PRODUCT)
+
+
+def _skew(their_now: datetime) -> float:
+    return (their_now - datetime.now(UTC)).total_seconds()
+
+
+def _clocks(skew: float) -> Diagnosis:
+    if skew <= _MAX_SKEW_SECONDS:
+        return Diagnosis("clocks", "ok", "PLG's and the database's agree")
+    advice = "so failures may be marked late or skipped. Run NTP on both"
+    return Diagnosis(
+        "clocks", "warning", f"PLG's and the database's differ by {span(skew)}, {advice}."
+    )
+
+
+def _schema(console: Console) -> Iterator[Diagnosis]:
+    lacking = []
+    for data_type in DATA_TYPES:
+        try:
+            readiness.require_table(console, data_type)
+        except SyncError as error:
+            lacking.append(Diagnosis("tables", "blocks", str(error)))
+    yield from lacking or [Diagnosis("tables", "ok", "all four have the columns that we need")]
+    if lacking:
+        return
+    try:
+        readiness.require_ready(console)
+    except SyncError as error:
+        ready = False
+        yield Diagnosis("ledger", "blocks", str(error))
+    else:
+        ready = True
+        yield Diagnosis("ledger", "ok", f"version {REVISION}")
+    if missing := missing_rights(console, ledger=ready):
+        yield Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}.")
+    else:
+        yield Diagnosis("rights", "ok", "the database user may make our writes")
+    for data_type in DATA_TYPES:
+        yield from _rows(console, data_type) if ready else _codes(console, data_type)
+
+
+def _codes(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
+    """The one check that needs no ledger, and that matters most before `init`."""
+    states = overview.count_by_state(RowView(console, data_type, ledger=False))
+    for at, column, setting, known in (
+        (0, "sending_status", "GB_SENDING_CODES", console.codes.sending),
+        (1, "crawl_status", "GB_CRAWL_CODES", console.codes.crawl),
+    ):
+        if unknown := sorted({str(state[at]) for state in states if state[at] not in known}):
+            codes = ", ".join(unknown).replace("None", "NULL")
+            message = f"{column} has the unknown codes {codes}. Check {setting}."
+            yield Diagnosis(data_type.name, "warning", message)
+
+
+def _rows(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
+    if overview.read_pause(console, data_type)[0]:
+        message = "Syncing is paused; `plg-crawler resume` starts it again."
+        yield Diagnosis(data_type.name, "warning", message)
+    examination = Examination(console, data_type, read_only=True)
+    for check in (each for each in CHECKS if data_type in each.data_types):
+        finding = check.run(examination)
+        if finding.problem:
+            some = (
+                f"row {e.row_id}" + f" ({e.detail})" * bool(e.detail) for e in finding.examples[:3]
+            )
+            shown = f" For example {', '.join(some)}." if finding.examples else ""
+            yield Diagnosis(data_type.name, "warning", f"{finding.problem}.{shown}")

@@ -1,0 +1,182 @@
+"""`explain`: why a row is in the state that it is in. Reads only."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from plg_crawler_assets.console_db import dossier, overview
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.flavours import Row
+from plg_crawler_assets.console_db.leases import lease_holder
+from plg_crawler_assets.console_db.readiness import require_ready
+from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.domain.crawl_results import Verdict
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.errors import SyncError, UsageError
+from plg_crawler_assets.domain.reasons import Event, Operation, Reason
+from plg_crawler_assets.domain.timing import clock_time, from_stamp, moment
+from plg_crawler_assets.domain.values import Values, values_of
+from plg_crawler_assets.operations.ids import require_id
+from plg_crawler_assets.operations.status import SENDS
+
+
+@dataclass(frozen=True)
+class FailedCrawl:
+    at: datetime
+    verdict: str
+    message: str | None
+
+
+@dataclass(frozen=True)
+class Happening:
+    at: datetime
+    event: str
+    config_id: int | None
+    reason: str | None
+    values: dict[str, object] | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    data_type: str
+    row_id: int
+    state: str  # in words; it holds no stranger's text
+    config_id: int | None
+    sending_status: str | None  # these three are None once the row is deleted
+    crawl_status: str | None
+    current: dict[str, object] | None
+    acknowledged: dict[str, object] | None
+    acknowledged_at: datetime | None
+    last_error: str | None
+    refusals: int
+    next_attempt: datetime | None
+    failures: list[FailedCrawl]
+    history: list[Happening]  # newest first
+
+
+def explain(
+    console: Console,
+    data_type: DataType,
+    *,
+    row_id: int | None = None,
+    config_id: int | None = None,
+    target: str | None = None,
+) -> list[Explanation]:
+    """Give one of the three. A config id or a target may match several rows."""
+    if [row_id, config_id, target].count(None) != 2:
+        raise UsageError("Give one of a row id, a config id and a target.")
+    require_ready(console, [data_type])
+    view = RowView(console, data_type)
+    if row_id is not None:
+        row_ids, asked = [require_id(row_id)], f"the id {row_id}"
+    elif config_id is not None:
+        row_ids = dossier.rows_with_config(view, require_id(config_id))
+        asked = f"the config id {config_id}"
+    else:
+        row_ids, asked = dossier.rows_with_target(view, target or ""), f"the target {target!r}"
+    if not (rows := dossier.read_rows(view, row_ids)):
+        raise SyncError(f"No {data_type} row has {asked}, and the ledger knows of none that had.")
+    return [_explanation(view, row, row_ids if config_id is not None else None) for row in rows]
+
+
+def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> Explanation:
+    def named(prefix: str, source: Row = row) -> dict[str, object] | None:
+        values = values_of([getattr(source, prefix + name) for name in Values._fields])
+        return values and values.named(view.data_type)
+
+    failures = dossier.read_failures(view, row.config_id) if row.config_id is not None else []
+    return Explanation(
+        data_type=view.data_type.name,
+        row_id=row.row_id,
+        state=_state(view, row, with_its_config),
+        config_id=row.config_id,
+        sending_status=None if row.deleted else view.codes.sending_name(row.sending_status),
+        crawl_status=None if row.deleted else view.codes.crawl_name(row.crawl_status),
+        current=None if row.gone else named("current_"),
+        acknowledged=named("acked_"),
+        acknowledged_at=moment(row.acked_at),
+        last_error=row.last_error,
+        refusals=row.attempts or 0,
+        next_attempt=moment(row.next_attempt_at or row.extra_send_at),
+        failures=[
+            FailedCrawl(from_stamp(at), Verdict(verdict).name.lower(), message)
+            for at, verdict, message in failures
+        ],
+        history=[
+            Happening(
+                from_stamp(entry.happened_at),
+                str(Event(entry.event)),
+                entry.config_id,
+                entry.reason and Reason(entry.reason).words,
+                named("", entry),
+                entry.message,
+            )
+            for entry in dossier.read_history(view, row.row_id)
+        ],
+    )
+
+
+def _state(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
+    console, data_type = view.console, view.data_type
+    if row.claim and any(lease_holder(console, data_type, each) for each in SENDS):
+        return "A request for it is on its way to PLG."
+    if row.parked and row.config_id is None:
+        return (
+            "It is parked: its create has an unknown outcome, and sending it again could make a"
+            " second config. Look for it in PLG, then run `plg-crawler resolve`."
+        )
+    if others := _other_holders(view, row, with_its_config):
+        if row.gone:
+            return f"{_gone(row)} Row {others} holds its config now."
+        return (
+            f"It is not sent, since row {others} has the same config id. Empty crawl_config_id"
+            " on the row that should not have it, and set that row NotSent."
+        )
+    if reason := row.create_reason or row.update_reason:
+        operation = Operation.CREATE if row.create_reason else Operation.UPDATE
+        paused = overview.read_pause(console, data_type)[0]
+        held = " Syncing is paused until `plg-crawler resume`." if paused else ""
+        return f"It waits for the next {operation} pass: {Reason(reason).words}.{held}"
+    return _at_rest(view, row)
+
+
+def _other_holders(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
+    if row.config_id is None:
+        return ""
+    row_ids = with_its_config or dossier.rows_with_config(view, row.config_id)
+    return ", ".join(
+        str(other.row_id)
+        for other in dossier.read_rows(view, [each for each in row_ids if each != row.row_id])
+        if other.config_id == row.config_id and not other.gone
+    )
+
+
+def _gone(row: Row) -> str:
+    return "The row is deleted." if row.deleted else "Its product does not exist."
+
+
+def _at_rest(view: RowView, row: Row) -> str:
+    """For a row that is in no pending set."""
+    sending, crawl = view.codes.sending, view.codes.crawl
+    again = row.next_attempt_at and f"tried again at {clock_time(from_stamp(row.next_attempt_at))}"
+    if row.gone and again and row.config_id is not None and row.acked_active != 0:
+        return f"{_gone(row)} PLG refused to pause its config, which is {again}."
+    if row.gone:
+        paused = "Its config is paused." if row.acked_active == 0 else "Nothing is sent for it."
+        return f"{_gone(row)} {paused}"
+    if row.sending_status not in sending:
+        return "It is left alone, since its sending_status is not one of GB_SENDING_CODES."
+    if again:
+        return f"It was refused. It is {again}, or sooner after an edit or `plg-crawler retry`."
+    if row.config_id is None:
+        return (
+            "It is not sent, since it is Sent but has no config id. Put the id in, or set it"
+            " NotSent to create a config."
+        )
+    if not row.current_active:
+        return "It is inactive in the console, so its config is paused."
+    return "PLG has its current values" + {
+        crawl.error: ", but its crawl failed. `plg-crawler retry` asks for another.",
+        crawl.success: ", and its crawl succeeded.",
+        crawl.crawling: ", and has reported no failure since.",
+    }.get(row.crawl_status, ".")

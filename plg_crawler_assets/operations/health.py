@@ -1,0 +1,213 @@
+"""The checks of one data type. Dagster shows them as asset checks, and `doctor` prints them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from plg_crawler_assets.console_db import anomalies, overview
+from plg_crawler_assets.console_db.anomalies import Example
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.flavours import Access, Expression
+from plg_crawler_assets.console_db.leases import lease_holder
+from plg_crawler_assets.console_db.pending import survey_pending
+from plg_crawler_assets.console_db.planning import first_planned
+from plg_crawler_assets.console_db.readiness import require_ready
+from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, DataType
+from plg_crawler_assets.domain.identifiers import identifier_problem
+from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.reports import PREVIEW_ROWS
+from plg_crawler_assets.domain.timing import micros, span
+from plg_crawler_assets.operations.status import SENDS, oldest_pending
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`problem` is None where the check passes. It holds no stranger's text; examples do."""
+
+    problem: str | None
+    figure: float  # to plot over time, in the check's `unit`
+    examples: list[Example] = field(default_factory=list)
+
+
+class Examination:
+    """One look at a data type. Checks that share it share one reading of the table."""
+
+    def __init__(self, console: Console, data_type: DataType, *, read_only: bool = False) -> None:
+        """Unless `read_only`, it notes when it first saw a backlog, so that one can grow old."""
+        self._read_only = read_only
+        require_ready(console, [data_type])
+        self._console, self._settings, self._type = console, console.settings, data_type
+        self._view, self._now = RowView(console, data_type), console.read(console.now)
+        self._stuck_before = self._now - micros(self._settings.plg_stuck_minutes * 60)
+        self._pulled_before = self._now - micros(self._settings.plg_stale_pull_minutes * 60)
+        self._conditions = anomalies.conditions(self._view, self._stuck_before, self._pulled_before)
+
+    @cached_property
+    def _counts(self) -> anomalies.RowCounts:
+        return anomalies.count_rows(self._view, self._conditions)
+
+    def _rows(self, name: str, problem: str, detail: Expression | None = None) -> Finding:
+        if not (count := getattr(self._counts, name)):
+            return Finding(None, 0)
+        found = anomalies.examples(self._view, self._conditions[name], detail)
+        return Finding(f"{_rows(count)}: {problem}", count, found)
+
+    def pending_age(self) -> Finding:
+        surveys = {each: survey_pending(self._view, each) for each in SENDS}
+        for operation, (by_reason, _) in () if self._read_only else surveys.items():
+            untried = sum(tally.untried for tally in by_reason.values())
+            overview.note_backlog(self._console, self._type, operation, untried)
+        pending = {operation: by_reason for operation, (by_reason, _) in surveys.items()}
+        since = oldest_pending(pending, overview.read_progress(self._console, self._type))
+        age = max(self._now - (since or self._now), 0) / 1e6
+        if since is None or since > self._stuck_before:
+            return Finding(None, age)
+        found = [
+            Example(row.intent.row_id, row.intent.config_id, row.intent.term, row.reason.words)
+            for operation, (_, contested) in surveys.items()
+            for row in first_planned(self._view, operation, contested, PREVIEW_ROWS)
+        ]
+        advice = "`plg-crawler doctor` says what stops the passes"
+        return Finding(
+            f"a row has been pending for {span(age)}: {advice}", age, found[:PREVIEW_ROWS]
+        )
+
+    def stuck(self) -> Finding:
+        errors = self._rows("stuck_in_error", "still refused; mend them, then `plg-crawler retry`")
+        at_work = lease_holder(self._console, self._type, Operation.CREATE) is not None
+        if not (parked := overview.count_parked(self._view, sender_at_work=at_work)):
+            return errors
+        problems = (errors.problem, f"{_rows(parked)}: parked until `plg-crawler resolve`")
+        found = errors.examples + anomalies.parked_rows(self._view)
+        return Finding(". ".join(filter(None, problems)), errors.figure + parked, found)
+
+    def sent_without_config(self) -> Finding:
+        problem = "Sent with no config id; put the id in, or set NotSent to create a config"
+        return self._rows("sent_without_config", problem)
+
+    def shared_config(self) -> Finding:
+        contested = self._console.read(self._view.contested, Access.SCAN)
+        if not (count := len(contested.shared)):
+            return Finding(None, 0)
+        problem = (
+            f"config ids on several rows: {count:,}; empty the wrong row's, and set it NotSent"
+        )
+        sharing = anomalies.sharing(self._view, contested)
+        return Finding(problem, count, anomalies.examples(self._view, sharing))
+
+    def review_without_product(self) -> Finding:
+        problem = "no product, so nothing to crawl; delete them, or restore the product"
+        return self._rows("review_without_product", problem)
+
+    def unknown_status(self) -> Finding:
+        problem = "an unknown status code; check GB_SENDING_CODES and GB_CRAWL_CODES"
+        return self._rows("unknown_status", problem, anomalies.status_codes(self._view))
+
+    def pull_age(self) -> Finding:
+        last = overview.read_progress(self._console, self._type)[Operation.PULL].pulled_until
+        advice = "failed crawls go unmarked until a pull completes"
+        if last is None:
+            overdue = self._counts.long_configured > 0
+            return Finding(f"no pull has ever completed: {advice}" if overdue else None, 0)
+        age = max(self._now - last, 0) / 1e6
+        problem = f"the last complete pull was {span(age)} ago: {advice}"
+        return Finding(problem if last <= self._pulled_before else None, age)
+
+    def failed_share(self) -> Finding:
+        share = self._counts.crawl_failed / max(self._counts.crawled, 1)
+        if share <= self._settings.plg_max_failed_share:
+            return Finding(None, share)
+        problem = (
+            f"the crawl failed, which is {share:.0%}; find the cause, then `plg-crawler retry`"
+        )
+        failed = self._rows("crawl_failed", problem, anomalies.last_failure(self._view))
+        return Finding(failed.problem, share, failed.examples)
+
+    def identifiers(self) -> Finding:
+        count, found = 0, []
+        for row_id, config_id, term, kind in anomalies.targets(self._view):
+            if problem := identifier_problem(term or "", kind or ""):
+                count += 1
+                found += [Example(row_id, config_id, term, problem)] * (count <= PREVIEW_ROWS)
+        return Finding(f"{_rows(count)}: a malformed identifier" if count else None, count, found)
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    description: str
+    run: Callable[[Examination], Finding]
+    operation: Operation  # the line of work that it is about
+    unit: str = "rows"
+    data_types: tuple[DataType, ...] = DATA_TYPES
+    warns_only: bool = False
+
+
+CHECKS = (
+    Check(
+        "pending_rows_are_fresh",
+        "No row has been pending for longer than PLG_STUCK_MINUTES.",
+        Examination.pending_age,
+        Operation.CREATE,
+        unit="seconds",
+    ),
+    Check(
+        "no_rows_are_stuck",
+        "No row is parked, or has been Error for longer than PLG_STUCK_MINUTES.",
+        Examination.stuck,
+        Operation.CREATE,
+    ),
+    Check(
+        "sent_rows_have_a_config",
+        "No row is Sent with no config id.",
+        Examination.sent_without_config,
+        Operation.CREATE,
+    ),
+    Check(
+        "reviews_have_a_product",
+        "Every review row's product exists.",
+        Examination.review_without_product,
+        Operation.CREATE,
+        data_types=(REVIEWS,),
+    ),
+    Check(
+        "identifiers_are_well_formed",
+        "Every product's input is a valid JAN, ASIN or Rakuten id.",
+        Examination.identifiers,
+        Operation.CREATE,
+        data_types=(PRODUCT,),
+        warns_only=True,
+    ),
+    Check(
+        "config_ids_are_unique",
+        "No config id is on two rows.",
+        Examination.shared_config,
+        Operation.UPDATE,
+        unit="config_ids",
+    ),
+    Check(
+        "status_codes_are_known",
+        "Every sending_status and crawl_status is one of the configured codes.",
+        Examination.unknown_status,
+        Operation.UPDATE,
+    ),
+    Check(
+        "last_pull_is_recent",
+        "A pull of failures has completed within PLG_STALE_PULL_MINUTES.",
+        Examination.pull_age,
+        Operation.PULL,
+        unit="seconds",
+    ),
+    Check(
+        "few_crawls_fail",
+        "The share of active rows whose crawl failed is at most PLG_MAX_FAILED_SHARE.",
+        Examination.failed_share,
+        Operation.PULL,
+        unit="share",
+    ),
+)
