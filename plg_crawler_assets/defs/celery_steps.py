@@ -1,0 +1,101 @@
+"""dagster-celery's executor, made to give up on a step that no worker will finish.
+
+Celery tells no one when a whole worker dies, so the run's process would wait for hours.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+from dagster._core.execution.retries import RetryMode
+from dagster_celery.core_execution_loop import core_celery_execution_loop
+from dagster_celery.executor import CeleryExecutor, _submit_task
+
+from plg_crawler_assets.defs.resources import load_settings
+from plg_crawler_assets.settings import SettingError
+
+_QUEUE_SECONDS = 600
+
+
+class StepLostError(dg.DagsterError):
+    """Fails the run. The next tick starts another."""
+
+
+def celery_options() -> dict[str, Any]:
+    """The same for the workers and for the runs that give them steps."""
+    broker = load_settings({}).plg_celery_broker_url
+    if broker is None:
+        raise SettingError("PLG_CELERY_BROKER_URL is not set: give redis://:PASSWORD@HOST:6379/0.")
+    return {
+        "broker": broker.get_secret_value(),
+        "backend": broker.get_secret_value(),
+        "config_source": {
+            "task_track_started": True,
+            # Workers that come back after an outage skip the steps whose runs gave up.
+            "task_annotations": {"*": {"expires": _QUEUE_SECONDS}},
+            "result_expires": 3600,
+            "worker_max_tasks_per_child": 200,
+        },
+    }
+
+
+class WatchedStep:
+    """Stands in for a task's AsyncResult. `ready` raises once the wait is hopeless."""
+
+    def __init__(self, result: Any, patience: float, queue_seconds: float = _QUEUE_SECONDS) -> None:
+        self._result, self._patience, self._queue_seconds = result, patience, queue_seconds
+        self._worker: str | None = None
+        self._heard_at = time.monotonic()
+        self.get, self.revoke = result.get, result.revoke
+
+    def ready(self) -> bool:
+        if self._result.failed():
+            # Left to dagster-celery, this never ends a run that has other steps to start.
+            raise StepLostError(f"A step broke off on its Celery worker: {self._result.info!r}")
+        if self._result.ready():
+            return True
+        if self._worker is None:
+            self._await_worker()
+        else:
+            self._check_worker()
+        return False
+
+    def _await_worker(self) -> None:
+        if isinstance(started := self._result.info, dict):
+            self._worker, self._heard_at = started["hostname"], time.monotonic()
+        elif time.monotonic() - self._heard_at > self._queue_seconds:
+            raise StepLostError(
+                f"No Celery worker took a step in {self._queue_seconds:g} s. Start more workers,"
+                " with the same PLG_CELERY_BROKER_URL."
+            )
+
+    def _check_worker(self) -> None:
+        silence = time.monotonic() - self._heard_at
+        if silence < self._patience / 2:
+            return
+        # By the task, since a restarted worker answers to the same name.
+        workers = self._result.app.control.inspect([self._worker], timeout=3)
+        if any((workers.query_task(self._result.id) or {}).values()):
+            self._heard_at = time.monotonic()
+        elif silence > self._patience and not self._result.ready():
+            raise StepLostError(
+                f"The Celery worker {self._worker} stopped in the middle of a step."
+                " A later run finishes its work."
+            )
+
+
+class _WatchingExecutor(CeleryExecutor):
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        patience = load_settings({}).plg_lease_seconds
+
+        def submit(*arguments: Any) -> WatchedStep:
+            return WatchedStep(_submit_task(*arguments), patience)  # type: ignore[no-untyped-call]
+
+        yield from core_celery_execution_loop(plan_context, execution_plan, submit)  # type: ignore[no-untyped-call]
+
+
+@dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
+def celery_executor(_: dg.InitExecutorContext) -> dg.Executor:
+    """Runs each step on a Celery worker. It takes no config, so no run stores the broker's URL."""
+    return _WatchingExecutor(RetryMode.ENABLED, **celery_options())  # type: ignore[no-untyped-call]
