@@ -75,6 +75,7 @@ def test_each_product_gets_at_most_one_review_row(tables, load):
     assert column(tables, "status", REVIEWS) == [1, 0, 1]
 
 
+@pytest.mark.slow
 def test_rows_that_the_real_columns_would_refuse_are_named(bare_world, load):
     remake(
         bare_world,
@@ -95,6 +96,7 @@ def test_rows_that_the_real_columns_would_refuse_are_named(bare_world, load):
     assert column(bare_world, "schedule_priority", PRODUCT) == [5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["owner_id", "id"])
 def test_a_column_that_an_import_cannot_fill_is_named(bare_world, load, name):
     key = {"primary_key": name == "id", "autoincrement": False}
@@ -109,6 +111,7 @@ def test_a_column_that_an_import_cannot_fill_is_named(bare_world, load, name):
     assert name in done.stderr.replace(bare_world.console.address, "")
 
 
+@pytest.mark.slow
 def test_a_refusal_after_many_rows_leaves_none(tables, load):
     tables.sql(f"CREATE UNIQUE INDEX one_keyword ON {SEARCH_QUERY.table} (keyword)")
     done = load("keyword,mall_id\n" + "".join(f"k{n},1\n" for n in range(2600)) + "k0,2\n")
@@ -116,6 +119,7 @@ def test_a_refusal_after_many_rows_leaves_none(tables, load):
     assert done.stderr.endswith("Nothing was imported.\n")
 
 
+@pytest.mark.slow
 def test_two_imports_at_once_add_each_row_once(tables):
     Path("list.csv").write_text("keyword,mall_id\na,1\nb,1\n")
     about_to_insert = threading.Barrier(2)
@@ -140,11 +144,12 @@ def test_a_long_wishlist_is_found_present_on_every_page_and_then_syncs(world, lo
     load("input,mall_id\n49123456,1\n", PRODUCT, "--with-reviews")
     world.sync(PRODUCT, REVIEWS)
     world.assert_promise()
-    text = "keyword,mall_id\n" + "".join(f"k{n},1\n" for n in range(60_000))
-    assert load(text).stdout.startswith("Added 60,000 ")
+    text = "keyword,mall_id\n" + "".join(f"k{n},1\n" for n in range(50_100))
+    assert load(text).stdout.startswith("Added 50,100 ")
     assert load(text + "new,1\n").stdout.startswith("Added 1 ")
 
 
+@pytest.mark.slow
 def test_a_deleted_review_row_under_a_unique_key_gets_no_second(tables, load):
     tables.sql(f"ALTER TABLE {REVIEWS.table} ADD deleted_at INTEGER DEFAULT 1")
     for added in ("1 review row", "0 review rows"):

@@ -180,6 +180,7 @@ WRONG = {
     "EntitiesForbidden": lambda: _book(b"<worksheet", b'<!DOCTYPE a [<!ENTITY b "c">]><worksheet'),
     "zip bomb": lambda: _book(b"<sheetData>", b"<sheetData>" + b" " * 5_000_000),
     "16,384 cells": lambda: _book(b"</row>", b"<c/>" * 600_000 + b"</row>"),
+    "limit of 2 million": lambda: _book(b"</row>", b'</row><row r="999999999"/>'),
     "2 million rows": lambda: "input,mall_id\n" + "1\n" * 2_000_001,
     "a million characters": lambda: "," * 3_000_000,
 }

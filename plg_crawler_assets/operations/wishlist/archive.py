@@ -18,6 +18,7 @@ _STEP = 2**20
 # Real sheets pack to about a tenth, since every cell carries its own address.
 _MAX_RATIO = 100
 _MAX_COLUMNS = 16_384
+_FAR_ROW = re.compile(rb'<row r="([0-9]{7,18})')
 _MERGE = re.compile(rb"mergeCell ref=[\"']([A-Z]+[0-9]+:[A-Z]+[0-9]+)[\"']")
 
 
@@ -55,7 +56,8 @@ def _outline(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Outline:
     with archive.open(part) as source:
         while chunk := source.read(_STEP):
             begun = chunk.count(b"<row")
-            if (rows := rows + begun) > MAX_ROWS + HEADER_LINES:
+            rows += begun
+            if max([rows, *map(int, _FAR_ROW.findall(chunk))]) > MAX_ROWS + HEADER_LINES:
                 raise SyncError(TOO_LONG)
             if not begun and chunk.count(b"<c ") + chunk.count(b"<c/") > _MAX_COLUMNS:
                 raise SyncError(f"A row has over {_MAX_COLUMNS:,} cells, so the file is damaged.")
