@@ -50,7 +50,7 @@ def with_pruning(definitions: dg.Definitions, names: Names, cadence: Cadence) ->
     """Adds a job that prunes the runs of `definitions`, and its own."""
     purpose = "Delete runs past PLG_RUN_HISTORY_DAYS, and row history past PLG_HISTORY_DAYS."
 
-    @dg.op(name=names.of("prune"), out={}, required_resource_keys={names.console})
+    @dg.op(name=names.of("prune"), out=dg.Out(dg.Nothing), required_resource_keys={names.console})
     def prune(context: dg.OpExecutionContext) -> None:
         with open_console(context, names) as console:
             kept = timedelta(days=console.settings.plg_run_history_days)
