@@ -4,6 +4,7 @@ Celery tells no one when a whole worker dies, so the run's process would wait fo
 """
 
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,6 +36,7 @@ def celery_options() -> dict[str, Any]:
             # Workers that come back after an outage skip the steps whose runs gave up.
             "task_annotations": {"*": {"expires": _QUEUE_SECONDS}},
             "result_expires": 3600,
+            "worker_redirect_stdouts": False,  # or each of Dagster's lines is called a warning
             "worker_max_tasks_per_child": 200,
         },
     }
@@ -88,6 +90,8 @@ class WatchedStep:
 class _WatchingExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         patience = load_settings({}).plg_lease_seconds
+        # dagster-celery declares its one task again for each step.
+        warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
 
         def submit(*arguments: Any) -> WatchedStep:
             return WatchedStep(_submit_task(*arguments), patience)  # type: ignore[no-untyped-call]
