@@ -70,9 +70,9 @@ def _asset(
 ) -> dg.AssetsDefinition:
     def body(context: dg.AssetExecutionContext) -> Iterator[dg.Output[Any]]:
         data_type = data_type_named(context.partition_key)
-        database, plg = (getattr(context.resources, key) for key in (names.console, names.plg))
+        plg = getattr(context.resources, names.plg)
         try:
-            with steps.errors_as_failures(), database.open() as console:
+            with steps.open_console(context, names) as console:
                 done = work(steps.Step(console, plg, data_type, operation))
         except Skipped as reason:
             context.log.info(f"{data_type}: skipped, since {reason}")

@@ -1,6 +1,7 @@
 """Reports as Dagster metadata: counts, which the UI plots over time, and a preview."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 import dagster as dg
 
@@ -10,6 +11,7 @@ from plg_crawler_assets.defs.columns import column_names, member_cells
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.domain.reports import MarkReport, Member, PullReport, SendReport, StoredSet
+from plg_crawler_assets.domain.timing import clock_time
 from plg_crawler_assets.domain.values import value_names
 
 Metadata = dict[str, int | float | str | dg.TableMetadataValue | dg.TimestampMetadataValue]
@@ -18,7 +20,7 @@ _SEND_COUNTS = (
     *("rows", "accepted", "paused", "refused", "not_found"),
     *("forgotten", "unknown", "parked", "unsent", "requests"),
 )
-_CELL_CHARACTERS = 300
+_CELL_CHARACTERS = 500
 
 
 def of_source(
@@ -29,7 +31,7 @@ def of_source(
         "rows": summary.rows,
         "active": summary.active,
         "with_config": summary.with_config,
-        "preview": _table(list(column_types(data_type)), newest),
+        "preview": table(list(column_types(data_type)), newest),
     }
 
 
@@ -57,7 +59,7 @@ def of_send(report: SendReport, data_type: DataType) -> Metadata:
     return {
         **{name: getattr(report, name) for name in _SEND_COUNTS},
         "seconds": round(float(report.seconds), 3),
-        "preview": _table(header, examples),
+        "preview": table(header, examples),
     }
 
 
@@ -87,7 +89,7 @@ def of_records(count: int, columns: Sequence[str], newest: list[dict[str, object
     return {
         "dagster/partition_row_count": count,
         "rows": count,
-        "preview": _table(header, ([row.get(name) for name in header] for row in newest)),
+        "preview": table(header, ([row.get(name) for name in header] for row in newest)),
     }
 
 
@@ -95,10 +97,10 @@ def _members(
     members: Iterable[Member], data_type: DataType, operation: Operation
 ) -> dg.TableMetadataValue:
     rows = (member_cells(member, data_type, operation) for member in members)
-    return _table(column_names(data_type, operation), rows)
+    return table(column_names(data_type, operation), rows)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMetadataValue:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMetadataValue:
     """Not Markdown, which strangers' text could exploit. All text: a browser rounds big ids."""
     return dg.MetadataValue.table(
         [dg.TableRecord(dict(zip(header, map(_cell, row), strict=True))) for row in rows],
@@ -106,8 +108,17 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableM
     )
 
 
+def records(rows: Sequence[Mapping[str, object]]) -> dg.TableMetadataValue:
+    """Of one or more rows with the same keys."""
+    return table(list(rows[0]), (list(row.values()) for row in rows))
+
+
 def _cell(value: object) -> str | None:
     if value is None:
         return None
+    if isinstance(value, dict):
+        value = ", ".join(f"{name}: {each}" for name, each in value.items())
+    if isinstance(value, datetime):
+        value = clock_time(value)
     text = str(value).encode(errors="backslashreplace").decode()
     return text if len(text) <= _CELL_CHARACTERS else f"{text[:_CELL_CHARACTERS]}…"

@@ -5,7 +5,8 @@ import time
 
 import dagster as dg
 
-from plg_crawler_assets.defs.build import build_definitions
+from plg_crawler_assets.defs.build import standalone_definitions
+from plg_crawler_assets.defs.cadence import CHECKS_JOB
 from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import ConsoleResource
@@ -18,7 +19,7 @@ _CRAWL_SECONDS = 60
 
 
 def main() -> None:
-    names, definitions = Names(), build_definitions()
+    names, definitions = Names(), standalone_definitions()
     with dg.DagsterInstance.get() as instance, ConsoleResource().open() as console:
 
         def run(operation: Operation, partitions: list[str]) -> None:
@@ -38,16 +39,17 @@ def main() -> None:
                 break
             time.sleep(2)
             run(Operation.PULL, crawling)
+        _run(definitions.resolve_job_def(CHECKS_JOB), None, instance)
 
 
-def _run(job: dg.JobDefinition, partition: str, instance: dg.DagsterInstance) -> None:
+def _run(job: dg.JobDefinition, partition: str | None, instance: dg.DagsterInstance) -> None:
     result = job.execute_in_process(
         partition_key=partition, instance=instance, raise_on_error=False
     )
     if not result.success:
         failures = (event.step_failure_data for event in result.get_step_failure_events())
         causes = " ".join(failure.error_display_string.partition("\n")[0] for failure in failures)
-        sys.exit(f"error: {job.name} failed for {partition}. {causes}")
+        sys.exit(f"error: {job.name} failed for {partition or 'all types'}. {causes}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,11 @@
-"""The console's database and the PLG API, as resources. Steps get their settings only here."""
+"""The console's database and the PLG API, as resources. Steps get their settings only here.
+
+Only the constructors are public.
+"""
 
 import os
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
 
 import dagster as dg
 from pydantic import Field
@@ -9,7 +13,10 @@ from pydantic import Field
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.operations.record_rows import RecordRows
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.settings import Settings
+from plg_crawler_assets.settings import SettingError, Settings
+
+_ABOUT_SETTINGS = "Settings by their variables' names. They win over the environment."
+_FIELDS = {"GB_CONSOLE_URL": "url", "PLG_API_URL": "url", "PLG_API_TOKEN": "token"}
 
 
 class ConsoleResource(dg.ConfigurableResource["ConsoleResource"]):
@@ -18,14 +25,18 @@ class ConsoleResource(dg.ConfigurableResource["ConsoleResource"]):
     url: str | None = Field(
         default=None, description="GB_CONSOLE_URL. Give an EnvVar: the UI shows a literal."
     )
+    settings: dict[str, str] = Field(default={}, description=_ABOUT_SETTINGS)
 
     @classmethod
     def from_environment(cls) -> Self:
         return cls(url=_variable("GB_CONSOLE_URL"))
 
+    def load_settings(self) -> Settings:
+        return load_settings(self.settings, gb_console_url=self.url)
+
     def open(self) -> Console:
         """Use it in a `with`."""
-        return Console(_settings(gb_console_url=self.url))
+        return Console(self.load_settings())
 
 
 class PlgResource(dg.ConfigurableResource["PlgResource"]):
@@ -35,25 +46,67 @@ class PlgResource(dg.ConfigurableResource["PlgResource"]):
     token: str | None = Field(
         default=None, description="PLG_API_TOKEN. Give an EnvVar: the UI shows a literal."
     )
+    settings: dict[str, str] = Field(default={}, description=_ABOUT_SETTINGS)
 
     @classmethod
     def from_environment(cls) -> Self:
         return cls(url=_variable("PLG_API_URL"), token=_variable("PLG_API_TOKEN"))
 
+    def load_settings(self) -> Settings:
+        # The environment's token is for the environment's PLG, and must reach no other.
+        token = self.token if self.url is None else self.token or ""
+        return load_settings(self.settings, plg_api_url=self.url, plg_api_token=token)
+
     def client(self) -> PlgClient:
-        return PlgClient(self._settings())
+        return PlgClient(self.load_settings())
 
     def records(self) -> RecordRows:
-        return RecordRows.configured(self._settings())
+        return RecordRows.configured(self.load_settings())
 
-    def _settings(self) -> Settings:
-        return _settings(plg_api_url=self.url, plg_api_token=self.token)
+
+R = TypeVar("R", ConsoleResource, PlgResource)
+
+
+def sharing_settings(
+    console: ConsoleResource, plg: PlgResource
+) -> tuple[ConsoleResource, PlgResource]:
+    """Some settings, such as the dialect, are read on both sides, which must agree."""
+    shared: dict[str, str] = {}
+    for spelled, value in (*console.settings.items(), *plg.settings.items()):
+        name = spelled.upper()
+        if name.lower() not in Settings.model_fields:
+            raise SettingError(f"{name} is not a setting.")
+        if name in _FIELDS:
+            raise SettingError(f"Give {name} as its resource's `{_FIELDS[name]}`.")
+        if name == "PLG_SLACK_WEBHOOK_URL" and value and not isinstance(value, dg.EnvVar):
+            raise SettingError(f"Give {name} as an EnvVar: the UI shows a literal.")
+        if shared.setdefault(name, value) != value:
+            raise SettingError(f"{name} is given twice, with different values.")
+    return _with_settings(console, shared), _with_settings(plg, shared)
+
+
+def _with_settings(resource: R, settings: dict[str, str]) -> R:
+    """Dagster notes a resource's config when it is made, so a copy would keep the old one."""
+    fields = {name: getattr(resource, name) for name in type(resource).model_fields}
+    return type(resource)(**{**fields, "settings": settings})
+
+
+def load_settings(given: Mapping[str, str], **fields: str | None) -> Settings:
+    """An empty setting means its default; an empty address is refused. Neither falls back."""
+    overrides: dict[str, Any] = {name: value for name, value in fields.items() if value is not None}
+    for spelled, value in given.items():
+        name = spelled.lower()
+        field = Settings.model_fields.get(name)
+        # A run's are resolved; those of definitions that are being loaded are not.
+        text = value.get_value() if isinstance(value, dg.EnvVar) else value
+        overrides[name] = text or (field and field.default)
+    try:
+        return Settings.load(**overrides)
+    except SettingError as error:
+        error.__context__ = None  # Dagster would show it, and it holds the setting's value
+        raise
 
 
 def _variable(name: str) -> str | None:
     """Dagster refuses to launch a run with an unset EnvVar, before a step can say what to set."""
     return dg.EnvVar(name) if os.environ.get(name) else None
-
-
-def _settings(**given: str | None) -> Settings:
-    return Settings.load(**{name: value for name, value in given.items() if value})

@@ -8,6 +8,7 @@ from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs.cadence import Cadence
+from plg_crawler_assets.defs.failures import line_failure
 from plg_crawler_assets.defs.lines import Line
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.ticks import NOTHING_TO_SEND, in_words, obstacle, runs_under_way
@@ -24,16 +25,20 @@ if TYPE_CHECKING:
 AssetJob: TypeAlias = "UnresolvedAssetJobDefinition"  # Dagster does not export the type
 
 
-def line_job(names: Names, line: Line, *also: dg.AssetKey) -> AssetJob:
+def line_job(
+    names: Names, line: Line, executor: dg.ExecutorDefinition, *also: dg.AssetKey
+) -> AssetJob:
     keys = [names.asset(line.set_asset), names.asset(line.act_asset), *also]
-    return dg.define_asset_job(names.of(line.job), keys, description=line.purpose)
+    return dg.define_asset_job(
+        names.of(line.job), keys, description=line.purpose, executor_def=executor
+    )
 
 
 def line_schedule(
     names: Names, line: Line, job: AssetJob, cadence: Cadence
 ) -> dg.ScheduleDefinition:
     @dg.schedule(
-        cadence.crons[line.operation],
+        cadence.crons[line.job],
         name=names.of(f"{line.job}_schedule"),
         description=line.purpose,
         job=job,
@@ -46,7 +51,8 @@ def line_schedule(
             with getattr(context.resources, names.console).open() as console:
                 require_ready(console)
                 for each in DATA_TYPES:
-                    if why := skipped.get(each.name) or _why_not(console, each, line.operation):
+                    failed = line_failure(context.instance, names, line, each) is not None
+                    if why := skipped.get(each.name) or _why_not(console, each, line, failed):
                         skipped[each.name] = why
         except (SyncError, SettingError) as error:
             # The runs go ahead and fail with this cause, where a skipped tick would go unnoticed.
@@ -61,10 +67,11 @@ def line_schedule(
     return tick
 
 
-def _why_not(console: Console, data_type: DataType, operation: Operation) -> str | None:
-    if reason := obstacle(console, data_type, operation):
+def _why_not(console: Console, data_type: DataType, line: Line, failed: bool) -> str | None:
+    if reason := obstacle(console, data_type, line.operation):
         return reason
-    # Only PLG knows whether there are failures to pull.
-    if operation is Operation.PULL or has_work(console, data_type, operation):
+    # A failure stands, in the UI and for the alerts, until a run succeeds, even an idle one.
+    # And only PLG knows whether there are failures to pull.
+    if failed or line.operation is Operation.PULL or has_work(console, data_type, line.operation):
         return None
     return NOTHING_TO_SEND

@@ -1,6 +1,7 @@
 """The sensors: one starts a create for new rows, and one reports the source tables."""
 
 import json
+import time
 from collections.abc import Callable
 
 import dagster as dg
@@ -24,6 +25,10 @@ from plg_crawler_assets.settings import SettingError
 Seen = dict[str, str]  # a sensor's cursor: what it last saw of each data type
 Look = Callable[[dg.SensorEvaluationContext, Names, Console, Seen], dg.SensorResult]
 
+_LOOK_SECONDS = 60
+_REST = 50  # times as long as the last look at a table took, so that it is read 2% of the time
+_TICK_SECONDS = 10  # a tick that Dagster times out loses its cursor, and would start again
+
 
 def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorDefinition:
     return dg.sensor(
@@ -37,22 +42,31 @@ def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorD
     )(_tick(names, _request_creates))
 
 
-def source_tables_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
+def source_tables_sensor(names: Names, checks: AssetJob, cadence: Cadence) -> dg.SensorDefinition:
     return dg.sensor(
         name=names.of("source_tables"),
         description="Reports a wishlist table as materialised when the console has changed it.",
-        minimum_interval_seconds=60,  # each look reads all four tables
+        job=checks,
+        minimum_interval_seconds=_LOOK_SECONDS,
         default_status=cadence.sensor_status,
         required_resource_keys={names.console},
     )(_tick(names, _report_sources))
 
 
-def changed_sources(names: Names, console: Console, seen: Seen) -> list[dg.AssetMaterialization]:
-    """For the tables that differ from `seen`, which is brought up to date."""
+def changed_sources(
+    names: Names, console: Console, seen: Seen, clock: Callable[[], float] = time.time
+) -> list[dg.AssetMaterialization]:
+    """For the tables that are due a look and differ from `seen`, which is brought up to date."""
     require_tables(console)
-    events = []
+    events, deadline = [], clock() + _TICK_SECONDS
     for data_type in DATA_TYPES:
+        began, rest_key = clock(), f"{data_type} rests until"
+        rests_until = str(seen.get(rest_key))
+        if began > deadline or (rests_until.isdecimal() and began < int(rests_until)):
+            continue
         summary = summarise_source(console, data_type)
+        rest = _REST * (clock() - began)
+        seen[rest_key] = str(int(began + rest)) if rest > _LOOK_SECONDS else ""
         if seen.get(data_type.name) != summary.version:
             seen[data_type.name] = summary.version
             shown = metadata.of_source(summary, data_type, newest_rows(console, data_type))
@@ -106,6 +120,10 @@ def _request_creates(
 def _report_sources(
     _: dg.SensorEvaluationContext, names: Names, console: Console, seen: Seen
 ) -> dg.SensorResult:
+    # At first sight, so that the checks need not wait for their schedule.
+    checks = [] if seen else [dg.RunRequest()]
     events = changed_sources(names, console, seen)
-    reason = None if events else "no table has changed"
-    return dg.SensorResult(asset_events=[*events], skip_reason=reason, cursor=json.dumps(seen))
+    reason = None if events else "no table that was due a look has changed"
+    return dg.SensorResult(
+        checks, asset_events=[*events], skip_reason=reason, cursor=json.dumps(seen)
+    )

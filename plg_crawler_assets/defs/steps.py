@@ -10,6 +10,7 @@ from plg_crawler_assets import reconcile
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.metadata import Metadata
+from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import PlgResource
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
@@ -69,3 +70,11 @@ def errors_as_failures() -> Iterator[None]:
     except (SyncError, SettingError) as error:
         error.__context__ = None  # Dagster would show it, and a driver's error may hold a secret
         raise failure(str(error)) from None
+
+
+@contextlib.contextmanager
+def open_console(
+    context: dg.OpExecutionContext | dg.AssetExecutionContext, names: Names
+) -> Iterator[Console]:
+    with errors_as_failures(), getattr(context.resources, names.console).open() as console:
+        yield console

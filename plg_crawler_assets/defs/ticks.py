@@ -32,15 +32,22 @@ def runs_under_way(instance: dg.DagsterInstance, names: Names, line: Line) -> di
         selected = run.asset_selection
         acts = act in selected if selected else run.job_name == names.of(line.job)
         queued = run.status is dg.DagsterRunStatus.QUEUED
-        if acts and (queued or _spoke_lately(instance, run)):
+        if acts and (queued or _spoke_lately(instance, run, SILENCE_SECONDS)):
             state = "queued" if queued else "under way"
             found[run.tags.get("dagster/partition", "")] = f"run {run.run_id[:8]} is {state}"
     return found
 
 
-def _spoke_lately(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+def is_under_way(instance: dg.DagsterInstance, job: str, silence: float) -> bool:
+    return any(
+        run.status is dg.DagsterRunStatus.QUEUED or _spoke_lately(instance, run, silence)
+        for run in instance.get_runs(dg.RunsFilter(job_name=job, statuses=_UNFINISHED))
+    )
+
+
+def _spoke_lately(instance: dg.DagsterInstance, run: dg.DagsterRun, seconds: float) -> bool:
     latest = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
-    return any(time.time() - record.timestamp < SILENCE_SECONDS for record in latest)
+    return any(time.time() - record.timestamp < seconds for record in latest)
 
 
 def obstacle(console: Console, data_type: DataType, operation: Operation) -> str | None:

@@ -6,7 +6,7 @@ wiring of `up`. So it starts elsewhere, and moves here to the folder that relati
 
 import os
 
-from plg_crawler_assets.defs.build import build_definitions
+from plg_crawler_assets.defs.build import standalone_definitions
 
 os.chdir(os.environ["PLG_UP_FOLDER"])
-defs = build_definitions()
+defs = standalone_definitions()

@@ -6,7 +6,7 @@ from pathlib import Path
 from plg_crawler_assets.settings import SharedSettings
 
 _REAL_SYSTEMS = ("GB_", "PLG_", "CRAWLER_", "DAGSTER_", "SSL_CERT_")
-_CRONS = ("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON")
+_CRONS = ("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON", "PLG_CHECKS_CRON")
 
 
 def enter_demo_environment() -> Path:

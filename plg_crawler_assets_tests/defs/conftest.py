@@ -1,13 +1,20 @@
 import dagster as dg
 import pytest
 
-from plg_crawler_assets.defs import build_definitions
+from plg_crawler_assets.defs.build import standalone_definitions
 
 
 @pytest.fixture
 def instance():
     with dg.DagsterInstance.ephemeral() as ephemeral:
         yield ephemeral
+
+
+@pytest.fixture(scope="session")
+def stored_instance():
+    """A tick takes its instance by reference, so it must be on disk; making one is slow."""
+    with dg.instance_for_test() as instance:
+        yield instance
 
 
 @pytest.fixture
@@ -17,7 +24,7 @@ def deploy(monkeypatch):
     def build(**settings):
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        return build_definitions()
+        return standalone_definitions()
 
     return build
 

@@ -1,4 +1,6 @@
-"""Running the jobs, and reading what they report."""
+"""Running the jobs and ticks, and reading what they report."""
+
+import dagster as dg
 
 SEARCH = "sq_ranking_group"
 
@@ -26,3 +28,43 @@ def failure_of(result):
 def all_stored(instance, result):
     """Everything about the run that the UI could show."""
     return repr([instance.get_run_by_id(result.run_id), instance.all_logs(result.run_id)])
+
+
+def operate(defs, job, instance, **config):
+    """Run an operator's job."""
+    (op,) = defs.resolve_job_def(job).nodes
+    return run_job(defs, job, instance, None, run_config={"ops": {op.name: {"config": config}}})
+
+
+def shown_by(result):
+    """The words and the tables of an operator's job."""
+    (event,) = (each for each in result.all_events if each.is_successful_output)
+    return event.step_output_data.metadata
+
+
+def rows_of(table):
+    return [record.data for record in table.records]
+
+
+def checks_of(result):
+    return {each.check_name: each for each in result.get_asset_check_evaluations()}
+
+
+def context_of(defs):
+    console = {"console": defs.resources["console"]}
+    return {"repository_def": defs.get_repository_def(), "resources": console}
+
+
+def schedule_tick(defs, job, instance):
+    with dg.build_schedule_context(instance, **context_of(defs)) as context:
+        return defs.resolve_schedule_def(f"{job}_schedule").evaluate_tick(context)
+
+
+def sensor_tick(defs, name, instance, after=None):
+    cursor = after.cursor if after else None
+    with dg.build_sensor_context(instance, cursor, **context_of(defs)) as context:
+        return defs.resolve_sensor_def(name).evaluate_tick(context)
+
+
+def started(tick):
+    return [request.partition_key for request in tick.run_requests]

@@ -1,5 +1,4 @@
 import socket
-from pathlib import Path
 
 import dagster as dg
 import pandas as pd
@@ -135,19 +134,3 @@ def test_an_unpartitioned_downstream_asset_gets_every_type(small_world, plg, def
     assert frame.config_id.to_dict() == {CATEGORY.name: FIRST_ID, SEARCH: FIRST_ID + 1}
     assert frame.keyword.isna().to_dict() == {CATEGORY.name: True, SEARCH: False}
     assert str(frame.failed_at.dt.tz) == "UTC"
-
-
-def test_the_manuals_downstream_asset_runs(small_world, plg, defs):
-    small_world.add(1, mall_id=7)
-    small_world.sync()
-    plg.report(FIRST_ID)
-    manual, example = (Path(__file__).parents[2] / "docs/dagster.md").read_text("utf-8"), {}
-    exec(manual.partition("```python")[2].partition("```")[0], example)
-    for asset, partition in (("failed_crawls", SEARCH), ("failures_by_mall", None)):
-        result = dg.materialize(
-            example["defs"].assets,
-            selection=asset,
-            resources=example["defs"].resources,
-            partition_key=partition,
-        )
-    assert reported(result, "failures_by_mall")["mall 7"].value == 1

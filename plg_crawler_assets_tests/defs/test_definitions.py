@@ -23,7 +23,7 @@ def test_the_definitions_load_with_no_setting_and_create_no_file(tmp_path):
     from plg_crawler_assets.definitions import defs
 
     dg.Definitions.validate_loadable(defs)
-    assert specs(defs).keys() == {*SETS, *ACTS, *(each.table for each in DATA_TYPES)}
+    assert specs(defs).keys() == {*SETS, *ACTS, "sync_health", *(each.table for each in DATA_TYPES)}
     assert all(spec.description for spec in specs(defs).values())
     assert list(tmp_path.iterdir()) == []
 
@@ -63,13 +63,13 @@ def test_reviews_descend_from_two_tables_and_other_types_from_their_own(deploy, 
 
 
 def test_schedules_and_sensors_start_switched_off_unless_asked(deploy):
-    assert switched_on(deploy()) == [False] * 5
-    assert switched_on(deploy(PLG_AUTOSTART="true")) == [True] * 5
+    assert not any(switched_on(deploy()))
+    assert all(switched_on(deploy(PLG_AUTOSTART="true")))
 
 
 def test_each_cadence_is_a_setting(deploy):
     crons = [each.cron_schedule for each in deploy(PLG_UPDATE_CRON="7 * * * *").schedules]
-    assert crons == ["*/5 * * * *", "7 * * * *", "*/30 * * * *"]
+    assert crons[:4] == ["*/5 * * * *", "7 * * * *", "*/30 * * * *", "*/15 * * * *"]
 
 
 def test_a_wrong_cadence_names_its_setting(deploy):

@@ -1,3 +1,4 @@
+import itertools
 import time
 
 import dagster as dg
@@ -9,45 +10,20 @@ from dagster._core.workspace.load import location_origin_from_module_name
 
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.ledger_tables import types
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.defs.ticks import SILENCE_SECONDS
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets_tests.defs.runs import SEARCH, preview
+from plg_crawler_assets_tests.defs.runs import SEARCH, preview, schedule_tick, sensor_tick, started
 
 ALL = [data_type.name for data_type in DATA_TYPES]
-
-
-@pytest.fixture(scope="module")
-def stored_instance():
-    """A tick takes its instance by reference, so it must be on disk; making one is slow."""
-    with dg.instance_for_test() as instance:
-        yield instance
 
 
 @pytest.fixture
 def instance(stored_instance):
     stored_instance.run_storage.wipe()
     return stored_instance
-
-
-def context_of(defs):
-    console = {"console": defs.resources["console"]}
-    return {"repository_def": defs.get_repository_def(), "resources": console}
-
-
-def schedule_tick(defs, job, instance):
-    with dg.build_schedule_context(instance, **context_of(defs)) as context:
-        return defs.resolve_schedule_def(f"{job}_schedule").evaluate_tick(context)
-
-
-def sensor_tick(defs, name, instance, after=None):
-    cursor = after.cursor if after else None
-    with dg.build_sensor_context(instance, cursor, **context_of(defs)) as context:
-        return defs.resolve_sensor_def(name).evaluate_tick(context)
-
-
-def started(tick):
-    return [request.partition_key for request in tick.run_requests]
 
 
 def add_run(instance, status, *, silent_for=0, job_name="create_configs", **options):
@@ -148,6 +124,29 @@ def test_a_table_is_reported_at_first_sight_and_when_it_changes(small_world, def
     (event,) = sensor_tick(defs, "source_tables", instance, after=second).asset_events
     assert event.metadata["rows"].value == 1
     assert preview(event.metadata)[0]["keyword"] == "Term 1"
+
+
+def test_a_table_that_is_slow_to_read_is_read_seldom_and_a_tick_stays_short(small_world):
+    seen = {}
+
+    def reported_at(start):
+        four_seconds_a_look = itertools.count(start, 4).__next__
+        events = changed_sources(Names(), small_world.console, seen, four_seconds_a_look)
+        return [event.partition for event in events]
+
+    assert reported_at(0) == ["product"]
+    small_world.add(1, PRODUCT)
+    assert reported_at(60) == ["reviews"]
+    assert reported_at(300) == ["product"]
+
+
+def test_the_checks_run_at_first_sight_and_then_however_idle_the_tables(defs, instance):
+    first = sensor_tick(defs, "source_tables", instance)
+    assert len(first.run_requests) == 1
+    assert not sensor_tick(defs, "source_tables", instance, after=first).run_requests
+    assert len(schedule_tick(defs, "check_health", instance).run_requests) == 1
+    add_run(instance, "STARTED", job_name="check_health", silent_for=SILENCE_SECONDS + 1)
+    assert "has not ended" in schedule_tick(defs, "check_health", instance).skip_message
 
 
 def test_with_no_database_sensors_skip_and_schedules_start_runs_that_say_why(deploy, instance):

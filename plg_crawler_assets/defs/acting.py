@@ -1,0 +1,108 @@
+"""The jobs that act: `retry`, `resolve`, `pause` and `resume`."""
+
+from collections.abc import Sequence
+from enum import Enum
+
+import dagster as dg
+from pydantic import Field
+
+from plg_crawler_assets.console_db.anomalies import Example
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.defs import steps
+from plg_crawler_assets.defs.checks import evaluate
+from plg_crawler_assets.defs.metadata import table
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.operator_jobs import Answer, AnyType, OneType, Work
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.errors import UsageError
+from plg_crawler_assets.operations import actions
+
+_LISTED_ROWS = 1000
+
+
+class Only(Enum):
+    errors = "errors"  # Dagster's config takes the names
+    crawls = "crawls"
+
+
+class RetryConfig(AnyType):
+    row_ids: list[int] = Field([], description="Only these rows. They need a data_type.")
+    reason: str | None = Field(None, description="Only where PLG's message contains this.")
+    only: Only | None = Field(None, description="Only Error rows, or only failed crawls.")
+
+
+class Resolution(dg.Config):
+    row_id: int
+    config_id: int = Field(description="The config that PLG made for it.")
+
+
+class ResolveConfig(OneType):
+    found: list[Resolution] = Field([], description="Parked rows for which PLG made a config.")
+    resend: list[int] = Field([], description="The ids of parked rows for which it made none.")
+
+
+class PauseConfig(AnyType):
+    note: str | None = Field(None, description="Shown by `status`.")
+
+
+def retry(context: dg.OpExecutionContext, names: Names, config: RetryConfig) -> Answer:
+    """Send Error rows now, and have failed crawls tried again."""
+    with steps.open_console(context, names) as console:
+        acted = actions.retry(
+            console,
+            getattr(context.resources, names.plg).client(),
+            config.types(),
+            row_ids=config.row_ids,
+            reason=config.reason,
+            only=config.only.value if config.only else None,
+        )
+        return _answer(acted, names, console, config.types())
+
+
+def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig) -> Answer:
+    """Say what PLG made of parked creates. With no rows given, list them."""
+    with steps.open_console(context, names) as console:
+        given = {each.row_id: each.config_id for each in config.found} | dict.fromkeys(
+            config.resend
+        )
+        if len(given) < len(config.found) + len(config.resend):
+            raise UsageError("A row is given twice. Nothing was resolved.")
+        if not given:
+            parked = actions.list_parked(console, config.type())
+            listed = table(Example._fields, parked[:_LISTED_ROWS])
+            return Answer(f"Parked rows: {len(parked):,}", {"parked": listed})
+        plg = getattr(context.resources, names.plg).client()
+        acted = actions.resolve(console, plg, config.type(), given)
+        return _answer(acted, names, console, [config.type()])
+
+
+def pause(context: dg.OpExecutionContext, names: Names, config: PauseConfig) -> Answer:
+    """Stop syncing: schedules, sensors and commands all skip until `resume`."""
+    with steps.open_console(context, names) as console:
+        return _answer(actions.pause(console, config.types(), config.note), names, console)
+
+
+def resume(context: dg.OpExecutionContext, names: Names, config: AnyType) -> Answer:
+    """Start syncing again."""
+    with steps.open_console(context, names) as console:
+        return _answer(actions.resume(console, config.types()), names, console)
+
+
+def _answer(
+    acted: actions.Acted, names: Names, console: Console, recheck: Sequence[DataType] = ()
+) -> Answer:
+    """The check that only warns is about identifiers, which no action changes."""
+    checks = [
+        evaluation
+        for data_type in recheck
+        for evaluation in evaluate(names, console, data_type, lambda _, check: not check.warns_only)
+    ]
+    return Answer("; ".join(acted.lines), problem=" ".join(acted.problems), checks=checks)
+
+
+ACTING = (
+    Work(retry, "retry_rows", RetryConfig),
+    Work(resolve, "resolve_rows", ResolveConfig),
+    Work(pause, "pause_syncing", PauseConfig),
+    Work(resume, "resume_syncing", AnyType),
+)

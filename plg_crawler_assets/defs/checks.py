@@ -1,0 +1,139 @@
+"""The asset `sync_health`, which carries a check for each rule and data type.
+
+Dagster blanks an asset's checks whenever the asset is materialised again. On any other asset,
+a failing check would vanish with the next sync, or would have to be run with every one.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import dagster as dg
+
+from plg_crawler_assets.console_db.anomalies import Example
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.defs import metadata, steps
+from plg_crawler_assets.defs.cadence import CHECKS_JOB, Cadence
+from plg_crawler_assets.defs.lines import LINES
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.schedules import AssetJob
+from plg_crawler_assets.defs.ticks import is_under_way
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.operations.health import CHECKS, Check, Examination
+
+HEALTH = "sync_health"
+_PURPOSE = "Look for rows that need an operator."
+_SILENCE_SECONDS = 600  # a check logs nothing while it reads a table
+
+
+def check_keys(names: Names, data_type: DataType) -> dict[dg.AssetCheckKey, Check]:
+    return {
+        dg.AssetCheckKey(names.asset(HEALTH), f"{data_type}_{check.name}"): check
+        for check in CHECKS
+        if data_type in check.data_types
+    }
+
+
+def evaluate(
+    names: Names,
+    console: Console,
+    data_type: DataType,
+    wanted: Callable[[dg.AssetCheckKey, Check], bool],
+) -> Iterator[dg.AssetCheckEvaluation]:
+    examination = None
+    for key, check in check_keys(names, data_type).items():
+        if not wanted(key, check):
+            continue
+        examination = examination or Examination(console, data_type)
+        finding = check.run(examination)
+        # Dagster plots a series of one type.
+        figure = float(finding.figure) if check.unit in ("seconds", "share") else finding.figure
+        shown: metadata.Metadata = {check.unit: round(figure, 4)}
+        if finding.examples:
+            shown["examples"] = metadata.table(Example._fields, finding.examples)
+        yield dg.AssetCheckEvaluation(
+            key.asset_key,
+            key.name,
+            passed=finding.problem is None,
+            metadata=shown,
+            severity=dg.AssetCheckSeverity["WARN" if check.warns_only else "ERROR"],
+            description=finding.problem,
+        )
+
+
+def health_asset(names: Names) -> dg.AssetsDefinition:
+    key = names.asset(HEALTH)
+    spec = dg.AssetSpec(
+        key,
+        description="The checks of every data type. Materialising it runs them.",
+        deps=[names.asset(line.act_asset) for line in LINES.values()],
+        group_name=names.group,
+        skippable=True,
+    )
+
+    @dg.multi_asset(
+        name=names.of(HEALTH),
+        specs=[spec],
+        check_specs=[
+            dg.AssetCheckSpec(check_key.name, asset=key, description=check.description)
+            for data_type in DATA_TYPES
+            for check_key, check in check_keys(names, data_type).items()
+        ],
+        can_subset=True,
+        required_resource_keys={names.console},
+    )
+    def health(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        found, problems = _evaluate_selected(context, names)
+        if key in context.selected_asset_keys and not problems:
+            failing = sum(not each.passed for each in found)
+            yield dg.MaterializeResult(asset_key=key, metadata={"failing_checks": failing})
+        for each in found:
+            yield dg.AssetCheckResult(
+                passed=each.passed,
+                asset_key=key,
+                check_name=each.check_name,
+                metadata=each.metadata,
+                severity=each.severity,
+                description=each.description,
+            )
+        if problems:
+            raise steps.failure(" ".join(dict.fromkeys(problems)))
+
+    return health
+
+
+def _evaluate_selected(
+    context: dg.AssetExecutionContext, names: Names
+) -> tuple[list[dg.AssetCheckEvaluation], list[str]]:
+    """A table that cannot be read costs only its own type's checks."""
+    selected, problems = context.selected_asset_check_keys, []
+    found: list[dg.AssetCheckEvaluation] = []
+    with steps.open_console(context, names) as console:
+        for data_type in DATA_TYPES:
+            try:
+                found += evaluate(names, console, data_type, lambda key, _: key in selected)
+            except SyncError as error:
+                problems.append(str(error))
+    return found, problems
+
+
+def health_job(names: Names, executor: dg.ExecutorDefinition) -> AssetJob:
+    return dg.define_asset_job(
+        names.of(CHECKS_JOB), [names.asset(HEALTH)], description=_PURPOSE, executor_def=executor
+    )
+
+
+def health_schedule(names: Names, job: AssetJob, cadence: Cadence) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        cadence.crons[CHECKS_JOB],
+        name=f"{job.name}_schedule",
+        description=_PURPOSE,
+        job=job,
+        default_status=cadence.schedule_status,
+    )
+    def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if is_under_way(context.instance, names.of(CHECKS_JOB), _SILENCE_SECONDS):
+            return dg.SkipReason("the last run has not ended")
+        return dg.RunRequest()
+
+    return tick

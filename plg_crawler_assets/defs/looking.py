@@ -1,0 +1,120 @@
+"""The jobs that only look: `status`, `explain`, `plan` and `doctor`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import dagster as dg
+from pydantic import Field
+
+from plg_crawler_assets.defs import steps
+from plg_crawler_assets.defs.metadata import Metadata, records, table
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.operator_jobs import Answer, AnyType, OneType, Work
+from plg_crawler_assets.operations import explain as explaining
+from plg_crawler_assets.operations.doctor import diagnose
+from plg_crawler_assets.operations.plan import Plan
+from plg_crawler_assets.operations.status import read_status
+
+
+class StatusConfig(AnyType):
+    exact: bool = Field(False, description="Compare every row, however large the table.")
+
+
+class ExplainConfig(OneType):
+    row_id: int | None = Field(None, description="Give one of row_id, config_id and target.")
+    config_id: int | None = None
+    target: str | None = Field(None, description="An input, a category id or a keyword.")
+
+
+class PlanConfig(AnyType):
+    limit: int = Field(20, ge=0, le=1000, description="Rows to list for each pass.")
+    show_request: bool = Field(False, description="Show the first request, less its token.")
+
+
+def status(context: dg.OpExecutionContext, names: Names, config: StatusConfig) -> Answer:
+    """Show where each data type stands."""
+    with steps.open_console(context, names) as console:
+        found = [asdict(each) for each in read_status(console, config.types(), exact=config.exact)]
+    header = ["fact", *(each.pop("data_type") for each in found)]
+    rows = ([fact, *(each[fact] for each in found)] for fact in found[0])
+    return Answer("Where each data type stands.", {"status": table(header, rows)})
+
+
+def explain(context: dg.OpExecutionContext, names: Names, config: ExplainConfig) -> Answer:
+    """Say why a row is in the state that it is in."""
+    with steps.open_console(context, names) as console:
+        asked = {"row_id": config.row_id, "config_id": config.config_id}
+        found = explaining.explain(console, config.type(), **asked, target=config.target)
+    shown: Metadata = {
+        f"row {row.row_id} {name}" if len(found) > 1 else name: fact
+        for row in found
+        for name, fact in _facts(row)
+    }
+    return Answer(" ".join(f"Row {row.row_id}: {row.state}" for row in found), shown)
+
+
+def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.TableMetadataValue]]:
+    for name in (
+        *("sending_status", "crawl_status", "config_id", "acknowledged_at"),
+        *("last_error", "refusals", "next_attempt"),
+    ):
+        if fact := getattr(row, name):
+            yield name, str(fact)
+    if fields := row.current or row.acknowledged:
+        sides = (row.acknowledged, row.current)
+        # Quoted, so that a trailing space shows.
+        rows = ([name, *(side and repr(side[name]) for side in sides)] for name in fields)
+        yield "values", table(("field", "PLG acknowledged", "the row now"), rows)
+    if row.failures:
+        yield "failures", records(list(map(asdict, row.failures)))
+    if row.history:
+        yield "history", records(list(map(asdict, row.history)))
+
+
+def plan(context: dg.OpExecutionContext, names: Names, config: PlanConfig) -> Answer:
+    """Show what the next passes would send. Writes nothing, and works before `init`."""
+    with steps.open_console(context, names) as console:
+        planned = Plan(console, config.types())
+        counts, notes = planned.counts(), list(planned.notes())
+        shown: Metadata = {"counts": records(counts)} if counts else {}
+        if changes := planned.first_changes(config.limit):
+            header = ("data_type", "action", "row_id", "config_id", "target", "changes")
+            rows = (
+                (
+                    c.data_type,
+                    c.action,
+                    c.row_id,
+                    c.config_id,
+                    c.target,
+                    c.changed_in_words or c.reason,
+                )
+                for c in changes
+            )
+            shown["changes"] = table(header, rows)
+        if config.show_request and (request := planned.first_request()):
+            # Not JSON metadata, in which a browser would round big ids.
+            shown["request"] = json.dumps(request, ensure_ascii=False)
+    headline = "What the next passes would send." if counts else "Nothing to send."
+    return Answer(" ".join([headline, *notes]), shown)
+
+
+def doctor(context: dg.OpExecutionContext, names: Names, _: dg.Config) -> Answer:
+    """Check the database, the ledger, PLG and the rows. Fails if something blocks syncing."""
+    with steps.errors_as_failures():
+        plg = getattr(context.resources, names.plg).load_settings()
+        wire = {"plg_api_url": plg.plg_api_url, "plg_api_token": plg.plg_api_token}
+        settings = getattr(context.resources, names.console).load_settings()
+        found = diagnose(settings.model_copy(update=wire))
+    shown: Metadata = {"findings": records(list(map(asdict, found)))}
+    if blocks := [each.message for each in found if each.level == "blocks"]:
+        return Answer("Syncing cannot work.", shown, " ".join(blocks))
+    return Answer("Nothing blocks syncing.", shown)
+
+
+LOOKING = (
+    Work(status, "show_status", StatusConfig),
+    Work(explain, "explain_row", ExplainConfig),
+    Work(plan, "plan_changes", PlanConfig),
+    Work(doctor, "diagnose", dg.Config),
+)

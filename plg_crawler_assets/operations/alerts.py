@@ -1,0 +1,116 @@
+"""What to tell Slack, and in which words. No I/O: the caller keeps the `Memory` and posts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from plg_crawler_assets.domain.timing import clock_time, from_stamp, micros, span
+
+# After this long with no failed run, what still stands failed (it may be paused, or switched off)
+# no longer speaks for later trouble.
+QUIET_SECONDS = 3600
+MAX_UNSENT = 50
+_CAUSE_CHARACTERS = 400
+_SECTION_CHARACTERS = 3000  # Slack's limit
+_NO_MARKUP = str.maketrans("<>", "‹›")
+
+
+@dataclass(frozen=True)
+class FailedRun:
+    """A job whose work for a data type has not been done since it last failed."""
+
+    subject: str
+    at: float
+    cause: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A check's latest result."""
+
+    name: str
+    at: float
+    problem: str | None
+    warns_only: bool = False
+    follows_outages: bool = False  # it fails in any long one, which is no news
+
+
+class Alert(BaseModel):
+    headline: str  # our own words only
+    lines: list[str]
+    at: float
+
+
+class Memory(BaseModel):
+    failing_jobs: list[str] = []
+    outage_began: float = 0
+    last_failure: float = 0
+    outage_ended: float = 0
+    failing_checks: list[str] = []  # those that Slack has been told of
+    unsent: list[Alert] = []  # oldest first
+
+
+def take_note(
+    memory: Memory, failures: Sequence[FailedRun], checks: Sequence[Checked], now: float
+) -> None:
+    """Add to `unsent` what has changed. With that full, changes wait until it has room."""
+    if len(memory.unsent) < MAX_UNSENT:
+        news = (_of_runs(memory, failures, now), _of_checks(memory, checks, now))
+        memory.unsent += filter(None, news)
+
+
+def _of_runs(memory: Memory, failures: Sequence[FailedRun], now: float) -> Alert | None:
+    known, memory.failing_jobs = memory.failing_jobs, [each.subject for each in failures]
+    if not failures:
+        if not known:
+            return None
+        memory.outage_ended = now
+        lasted = f"The first failure was {span(now - memory.outage_began)} ago."
+        return Alert(headline="Runs succeed again", lines=[lasted], at=now)
+    quiet = now - memory.last_failure > QUIET_SECONDS
+    memory.last_failure = max(memory.last_failure, *(each.at for each in failures))
+    new = [each for each in failures if each.subject not in known]
+    if not known:
+        memory.outage_began = min(each.at for each in failures)
+    elif not (new and quiet):
+        return None
+    by_cause: dict[str, list[str]] = {}
+    for each in new:
+        by_cause.setdefault(each.cause[:_CAUSE_CHARACTERS], []).append(each.subject)
+    lines = [f"{', '.join(subjects)}: {cause}" for cause, subjects in by_cause.items()]
+    lines.append("Other runs may fail too. The next message comes when all have succeeded again.")
+    return Alert(headline="Runs are failing", lines=lines, at=now)
+
+
+def _of_checks(memory: Memory, checks: Sequence[Checked], now: float) -> Alert | None:
+    outage = bool(memory.failing_jobs) and now - memory.last_failure <= QUIET_SECONDS
+    told = set(memory.failing_checks)
+    began = [
+        each
+        for each in checks
+        if each.problem and each.name not in told
+        if not (each.follows_outages and (outage or each.at <= memory.outage_ended))
+    ]
+    ended = [each.name for each in checks if not each.problem and each.name in told]
+    memory.failing_checks = sorted(told.union(each.name for each in began).difference(ended))
+    lines = [
+        f"{each.name} {'warns' if each.warns_only else 'fails'}: {each.problem}" for each in began
+    ]
+    lines += [f"{name} passes again" for name in ended]
+    headline = "Checks are failing" if began else "Checks pass again"
+    return Alert(headline=headline, lines=lines, at=now) if lines else None
+
+
+def slack_payload(alert: Alert, sender: str) -> dict[str, object]:
+    """A cause may quote PLG, so it goes only in `plain_text`, where Slack makes no link or ping."""
+    headline = f"{sender}: {alert.headline}"
+    text = f"{headline} ({clock_time(from_stamp(micros(alert.at)))})\n"
+    text += "\n".join(" ".join(line.split()) for line in alert.lines)
+    text = text.translate(_NO_MARKUP).replace("://", "[:]//")
+    parts = (text[at:][:_SECTION_CHARACTERS] for at in range(0, len(text), _SECTION_CHARACTERS))
+    blocks = [
+        {"type": "section", "text": {"type": "plain_text", "text": part, "emoji": False}}
+        for part in parts
+    ]
+    return {"text": headline, "blocks": blocks}

@@ -1,0 +1,120 @@
+import runpy
+from contextlib import closing
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from plg_crawler_assets.defs import ConsoleResource, PlgResource, build_definitions
+from plg_crawler_assets.plg_api import Dialect
+from plg_crawler_assets.settings import SettingError
+from plg_crawler_assets_tests.defs.runs import SEARCH, all_stored, failure_of, reported, run_job
+from plg_crawler_assets_tests.support.plg import TOKEN
+from plg_crawler_assets_tests.support.world import SENT, World
+
+DOCS = Path(__file__).parents[2] / "docs"
+EXAMPLE = DOCS / "examples/two_consoles.py"
+
+
+class Branded(Dialect):
+    def headers(self):
+        return {**super().headers(), "X-Console": "taiwan"}
+
+
+def test_the_manual_shows_the_example_as_it_is():
+    assert EXAMPLE.read_text("utf-8") in (DOCS / "dagster.md").read_text("utf-8")
+
+
+def test_the_examples_two_consoles_keep_apart(small_world, plg, instance, monkeypatch, tmp_path):
+    with closing(World(f"sqlite:///{tmp_path}/taiwan.db", plg).init()) as taiwan:
+        small_world.add(1)
+        taiwan.add(1, sending_status=10, mall_id=7)
+        urls = {"JAPAN_CONSOLE_URL": small_world.url, "TAIWAN_CONSOLE_URL": taiwan.url}
+        for name, value in (urls | plg.env).items():
+            monkeypatch.setenv(name, value)
+        defs = runpy.run_path(str(EXAMPLE))["defs"]
+        dg.Definitions.validate_loadable(defs)
+
+        for console in ("japan", "taiwan"):
+            assert run_job(defs, f"{console}_create_configs", instance).success
+        assert [each["reference"].partition(":")[0] for each in plg.sent] == [
+            "gb_console",
+            "taiwan",
+        ]
+        assert (small_world.row(1).sending_status, taiwan.row(1).sending_status) == (SENT, 11)
+
+        plg.report(taiwan.row(1).crawl_config_id)
+        selection = [dg.AssetKey(["taiwan", "failed_crawls"]), dg.AssetKey("failures_by_mall")]
+        result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
+            partition_key=SEARCH, asset_selection=selection
+        )
+    assert reported(result, "failures_by_mall")["mall 7"].value == 1
+    crons = {each.name: each.cron_schedule for each in defs.schedules}
+    assert crons["taiwan_sync_failed_crawls_schedule"] == "0 * * * *"
+    assert crons["japan_sync_failed_crawls_schedule"] == "*/30 * * * *"
+
+
+@pytest.mark.parametrize("executor", [None, dg.multiprocess_executor])
+def test_a_teams_own_executor_and_resources_are_left_as_they_are(executor):
+    @dg.asset
+    def theirs() -> None: ...
+
+    own = dg.Definitions([theirs], resources={"console": "theirs"}, executor=executor)
+    defs = dg.Definitions.merge(own, build_definitions(key_prefix=["shops", "eu"]))
+    assert (defs.executor, defs.resources["console"]) == (executor, "theirs")
+    assert defs.resolve_job_def("shops_eu_create_configs").executor_def.name == "in_process"
+
+
+def test_a_setting_given_to_one_resource_holds_for_both(small_world, plg, instance, monkeypatch):
+    monkeypatch.setenv("OWN_HOOK", "https://127.0.0.1/hunter2")
+    monkeypatch.setenv("PLG_REFERENCE_PREFIX", "another")
+    settings = {
+        "PLG_DIALECT": f"{__name__}:Branded",
+        "PLG_SLACK_WEBHOOK_URL": dg.EnvVar("OWN_HOOK"),
+        "PLG_REFERENCE_PREFIX": "",
+    }
+    defs = build_definitions(
+        console=ConsoleResource(url=small_world.url),
+        plg=PlgResource(url=plg.url, token=TOKEN, settings=settings),
+    )
+    small_world.add(1)
+    result = run_job(defs, "create_configs", instance)
+    assert plg.batches[0].headers["X-Console"] == "taiwan"
+    assert plg.sent[0]["reference"].startswith("gb_console:")
+    console = defs.resources["console"].load_settings()
+    assert console.holds_unknown_creates
+    assert console.plg_slack_webhook_url.get_secret_value().endswith("hunter2")
+    assert "hunter2" not in all_stored(instance, result) + repr(defs.resources)
+
+
+def test_an_empty_address_does_not_mean_the_environments_console(defs, instance, monkeypatch):
+    monkeypatch.setenv("OWN_URL", "")
+    own = build_definitions(console=ConsoleResource(url=dg.EnvVar("OWN_URL")))
+    assert "must be a URL" in failure_of(run_job(own, "create_configs", instance)).description
+
+
+def test_the_environments_token_goes_to_no_other_plg(plg, monkeypatch):
+    monkeypatch.setenv("PLG_API_TOKEN", TOKEN)
+    assert PlgResource(url=plg.url).load_settings().plg_api_token is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"PLG_DIALET": "x"}, "PLG_DIALET is not a setting"),
+        ({"GB_SENDING_CODES": "1,2"}, "GB_SENDING_CODES is not valid"),
+        ({"PLG_API_TOKEN": "x"}, "resource's `token`"),
+        ({"PLG_SLACK_WEBHOOK_URL": "https://127.0.0.1/hook"}, "as an EnvVar"),
+        ({"plg_timezone": "Asia/Taipei"}, "PLG_TIMEZONE is given twice"),
+    ],
+)
+def test_a_wrong_setting_is_refused_as_the_definitions_load(settings, said):
+    plg = PlgResource(settings={"PLG_TIMEZONE": "UTC"})
+    with pytest.raises(SettingError, match=said):
+        build_definitions(console=ConsoleResource(settings=settings), plg=plg)
+
+
+@pytest.mark.parametrize("call", [{"key_prefix": "a/b"}, {"cadence": {"create": "* * * * *"}}])
+def test_a_wrong_argument_is_named(call):
+    with pytest.raises(ValueError, match=next(iter(call))):
+        build_definitions(**call)

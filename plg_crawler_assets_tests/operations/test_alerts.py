@@ -1,0 +1,80 @@
+import json
+
+from plg_crawler_assets.operations.alerts import (
+    MAX_UNSENT,
+    QUIET_SECONDS,
+    Alert,
+    Checked,
+    FailedRun,
+    Memory,
+    slack_payload,
+    take_note,
+)
+
+
+def news(memory, now, failures=(), checks=()):
+    take_note(memory, failures, checks, now)
+    unsent, memory.unsent = memory.unsent, []
+    return [alert.headline for alert in unsent]
+
+
+def backlog(at):
+    return Checked("backlog", at, "a row has waited", follows_outages=True)
+
+
+def test_a_day_long_outage_is_two_messages_though_it_spreads_and_ages_the_checks():
+    memory, told = Memory(), []
+    for now in range(0, 86_400, 300):
+        failures = [FailedRun(f"job {n}", now, "down") for n in range(min(now // 900 + 1, 12))]
+        told += news(memory, now, failures, [backlog(now)] * (now > 1800))
+    told += news(memory, 86_400, [FailedRun("job 3", 86_100, "down")], [backlog(86_100)])
+    told += news(memory, 86_700, [], [backlog(86_100)])
+    told += news(memory, 87_000, [], [Checked("backlog", 87_000, None)])
+    assert told == ["Runs are failing", "Runs succeed again"]
+
+
+def test_a_check_that_still_fails_after_the_outage_is_told():
+    memory = Memory()
+    news(memory, 0, [FailedRun("job", 0, "down")], [backlog(0)])
+    news(memory, 10, [], [backlog(0)])
+    assert news(memory, 20, [], [backlog(20)]) == ["Checks are failing"]
+
+
+def test_an_outage_hides_no_check_that_it_cannot_have_caused():
+    memory, failures = Memory(), [FailedRun("job", 0, "down")]
+    news(memory, 0, failures)
+    assert news(memory, 10, failures, [Checked("unique", 10, "twice")]) == ["Checks are failing"]
+
+
+def test_a_check_with_no_result_has_not_recovered():
+    memory = Memory()
+    news(memory, 0, checks=[Checked("unique", 0, "twice")])
+    assert news(memory, 10) == []
+    assert news(memory, 20, checks=[Checked("unique", 20, "twice")]) == []
+    assert news(memory, 30, checks=[Checked("unique", 30, None)]) == ["Checks pass again"]
+
+
+def test_a_failed_job_that_was_paused_hides_no_later_outage():
+    memory, paused, later = Memory(), FailedRun("one", 0, "bad rows"), QUIET_SECONDS + 1
+    news(memory, 0, [paused])
+    assert news(memory, later, [paused]) == []
+    assert news(memory, later, [paused, FailedRun("other", later, "down")]) == ["Runs are failing"]
+
+
+def test_with_slack_long_down_the_memory_stays_small_and_the_present_is_told_later():
+    memory = Memory()
+    for now in range(4 * MAX_UNSENT + 1):
+        take_note(memory, [FailedRun("job", now, "down")] * (1 - now % 2), [], now)
+    assert len(memory.unsent) == MAX_UNSENT
+    memory.unsent = []
+    assert news(memory, 999, [FailedRun("job", 998, "down")]) == ["Runs are failing"]
+
+
+def test_strangers_text_is_plain_and_fits_slacks_limits():
+    line = "<!channel> <https://evil.example|click>\n*Runs succeed again*"
+    payload = slack_payload(Alert(headline="Runs are failing", lines=[line] * 99, at=0), "PLG")
+    assert payload["text"] == "PLG: Runs are failing"
+    assert not any(markup in json.dumps(payload) for markup in ("<", "://", "\\n*"))
+    texts = [block["text"] for block in payload["blocks"]]
+    assert all(text["type"] == "plain_text" and len(text["text"]) <= 3000 for text in texts)
+    assert "".join(text["text"] for text in texts).count("click") == 99
