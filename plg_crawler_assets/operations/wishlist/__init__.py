@@ -6,11 +6,12 @@ from pathlib import Path
 
 from plg_crawler_assets.console_db.column_limits import column_limits
 from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.importing import Added, Importer
+from plg_crawler_assets.console_db.importing import OPTIONAL_COLUMNS, Added, Importer
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations.wishlist.files import read_sheet
 from plg_crawler_assets.operations.wishlist.rows import Checked, RowChecker
+from plg_crawler_assets.operations.wishlist.sheets import Layout
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def import_wishlist(
         raise UsageError("--with-reviews goes only with --data-type=product.")
     if options.mall_id is not None and "mall_id" not in data_type.own_columns:
         raise UsageError("A review takes its product's mall, so leave out --mall-id.")
-    sheet = read_sheet(path, data_type, options.sheet, options.encoding)
+    layout = Layout(f"A {data_type} wishlist", (*data_type.own_columns, *OPTIONAL_COLUMNS))
+    sheet = read_sheet(path, layout, options.sheet, options.encoding)
     written = (data_type, REVIEWS) if options.with_reviews else (data_type,)
     limits = {each: column_limits(console, each) for each in written}
     defaults = {

@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.wishlist.charsets import encoding_of
 from plg_crawler_assets.operations.wishlist.sheets import (
@@ -13,6 +12,7 @@ from plg_crawler_assets.operations.wishlist.sheets import (
     MAX_ROWS,
     TOO_LONG,
     Header,
+    Layout,
     Line,
     Sheet,
     Unusable,
@@ -24,7 +24,7 @@ _DELIMITERS = ",\t;|"
 _LONGEST_LINE = 2**20
 
 
-def read_delimited(content: bytes, data_type: DataType, encoding: str | None) -> Sheet:
+def read_delimited(content: bytes, layout: Layout, encoding: str | None) -> Sheet:
     # Ctrl-Z, with which some old Windows programs end a file.
     if content.endswith(b"\n\x1a"):
         content = content[:-1]
@@ -35,10 +35,10 @@ def read_delimited(content: bytes, data_type: DataType, encoding: str | None) ->
     found = [
         (header, delimiter)
         for delimiter in _DELIMITERS
-        if (header := find_header(_each_alone(top, delimiter), data_type))
+        if (header := find_header(_each_alone(top, delimiter), layout))
     ]
     if not found:
-        raise no_header(data_type)
+        raise no_header(layout)
     header, delimiter = max(found, key=lambda each: (len(each[0].positions), len(each[0].cells)))
     if last_line - header.line > MAX_ROWS:
         raise SyncError(TOO_LONG)

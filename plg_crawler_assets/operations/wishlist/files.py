@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations.wishlist.delimited import read_delimited
-from plg_crawler_assets.operations.wishlist.sheets import MAX_BYTES, TOO_LARGE, Sheet
+from plg_crawler_assets.operations.wishlist.sheets import MAX_BYTES, TOO_LARGE, Layout, Sheet
 
 _OTHER_KINDS = {
     b"\xd0\xcf\x11\xe0": "a legacy .xls or a workbook with a password",
@@ -20,13 +19,13 @@ _OTHER_KINDS = {
 }
 
 
-def read_sheet(path: Path, data_type: DataType, sheet: str | None, encoding: str | None) -> Sheet:
+def read_sheet(path: Path, layout: Layout, sheet: str | None, encoding: str | None) -> Sheet:
     content = _content(path)
     if content.startswith(b"PK\x03\x04"):
         # openpyxl takes longer to import than a large CSV takes to read.
         from plg_crawler_assets.operations.wishlist.workbook import read_workbook
 
-        return read_workbook(content, data_type, sheet)
+        return read_workbook(content, layout, sheet)
     for signature, kind in _OTHER_KINDS.items():
         if content.startswith(signature):
             raise SyncError(f"The file is {kind}. Save the wishlist as CSV, TSV or plain xlsx.")
@@ -34,7 +33,7 @@ def read_sheet(path: Path, data_type: DataType, sheet: str | None, encoding: str
         raise SyncError("The file is empty.")
     if sheet is not None:
         raise UsageError("--sheet goes only with an xlsx file.")
-    return read_delimited(content, data_type, encoding)
+    return read_delimited(content, layout, encoding)
 
 
 def _content(path: Path) -> bytes:

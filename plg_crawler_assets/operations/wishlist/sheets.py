@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from plg_crawler_assets.console_db.importing import OPTIONAL_COLUMNS
-from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 
 MAX_BYTES = 200_000_000
@@ -29,6 +27,12 @@ Line = tuple[int, Sequence[str]]
 
 
 @dataclass(frozen=True)
+class Layout:
+    what: str  # such as "A product wishlist"
+    columns: Sequence[str]  # a header has at least the first
+
+
+@dataclass(frozen=True)
 class Header:
     line: int
     cells: Sequence[str]
@@ -47,14 +51,14 @@ class Sheet:
     last_line: int
 
 
-def find_header(lines: Iterable[Line], data_type: DataType) -> Header | None:
+def find_header(lines: Iterable[Line], layout: Layout) -> Header | None:
     """The first of the lines that name the most columns, since a title may name one too."""
-    known = {_plain(name): name for name in (*data_type.own_columns, *OPTIONAL_COLUMNS)}
+    known = {_plain(name): name for name in layout.columns}
     best: tuple[Line, list[tuple[str, int]]] | None = None
     for line in lines:
         plain = map(_plain, line[1])
         named = [(known[name], at) for at, name in enumerate(plain) if name in known]
-        if data_type.own_columns[0] in dict(named) and (
+        if layout.columns[0] in dict(named) and (
             best is None or len(dict(named)) > len(dict(best[1]))
         ):
             best = line, named
@@ -68,11 +72,11 @@ def find_header(lines: Iterable[Line], data_type: DataType) -> Header | None:
     return Header(number, cells, positions)
 
 
-def no_header(data_type: DataType) -> SyncError:
-    first, *others = (*data_type.own_columns, *OPTIONAL_COLUMNS)
+def no_header(layout: Layout) -> SyncError:
+    first, *others = layout.columns
     return SyncError(
         f"The file has no header with the column {first} in its first {HEADER_LINES} lines."
-        f" A {data_type} wishlist needs it, and may have {', '.join(others)}."
+        f" {layout.what} needs it, and may have {', '.join(others)}."
     )
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import openpyxl
 from openpyxl.worksheet.cell_range import CellRange
 
-from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations.wishlist.archive import Outline, outline_sheets
 from plg_crawler_assets.operations.wishlist.sheets import (
@@ -19,6 +18,7 @@ from plg_crawler_assets.operations.wishlist.sheets import (
     MAX_ROWS,
     TOO_LONG,
     Header,
+    Layout,
     Line,
     Number,
     Sheet,
@@ -31,7 +31,7 @@ _HEADER_COLUMNS = 500
 _KEPT_DIGITS = 15
 
 
-def read_workbook(content: bytes, data_type: DataType, name: str | None) -> Sheet:
+def read_workbook(content: bytes, layout: Layout, name: str | None) -> Sheet:
     with _parsing():
         outlines = outline_sheets(content)
         book = _Book(content)
@@ -41,12 +41,12 @@ def read_workbook(content: bytes, data_type: DataType, name: str | None) -> Shee
         headers = {
             title: header
             for title in (titles if name is None else [name])
-            if (header := find_header(book.top(title), data_type))
+            if (header := find_header(book.top(title), layout))
         }
         # A template's spare sheets have the header and nothing below it.
         filled = [t for t, h in headers.items() if any(n > h.line for n, _ in book.top(t))]
     if not headers:
-        raise no_header(data_type)
+        raise no_header(layout)
     if len(filled) > 1:
         raise UsageError(f"The sheets {_listed(filled)} each hold a wishlist. Choose with --sheet.")
     title = (filled or list(headers))[0]
