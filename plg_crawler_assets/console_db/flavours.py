@@ -27,9 +27,9 @@ _LOCK_SECONDS = 5
 class Access(Enum):
     """How a transaction reads. Freshly filled tables have no statistics, so we say it."""
 
-    BY_KEY = auto()
-    SCAN = auto()
-    MIXED = auto()  # left to the planner
+    BY_KEY = auto()  # a few rows, each by its key
+    SCAN = auto()  # whole tables, side by side in the order of their keys
+    MIXED = auto()  # one whole table, and the others by key for its few matches
 
 
 class Flavour(ABC):
@@ -153,8 +153,8 @@ class Postgres(Flavour):
     now_sql = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
     _PLANS_OFF: ClassVar = {
         Access.BY_KEY: ("seqscan", "bitmapscan", "hashjoin", "mergejoin"),
-        Access.SCAN: ("nestloop",),
-        Access.MIXED: (),
+        Access.SCAN: ("nestloop", "hashjoin"),
+        Access.MIXED: ("hashjoin", "mergejoin"),
     }
 
     def engine(self, url: sa.URL) -> sa.Engine:
