@@ -1,0 +1,53 @@
+"""The manual is held to the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+from plg_crawler_assets.cli import app
+from plg_crawler_assets.crawler.settings import CrawlerSettings
+from plg_crawler_assets.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = typer.main.get_command(app).commands
+
+
+def test_the_settings_page_has_every_setting_with_its_default():
+    def shown(default):
+        if isinstance(default, tuple):
+            return ",".join(map(str, default))
+        return str(default).lower() if isinstance(default, bool) else str(default or "")
+
+    rows = re.findall(
+        r"^\| `(\w+)` \|(?: `(.*?)`)? \|", (ROOT / "docs/settings.md").read_text(), re.M
+    )
+    fields = Settings.model_fields | CrawlerSettings.model_fields
+
+    assert dict(rows) == {name.upper(): shown(field.default) for name, field in fields.items()}
+
+
+def test_the_commands_page_has_every_command():
+    listed = re.findall(r"^\| `([a-z][\w:-]*)", (ROOT / "docs/commands.md").read_text(), re.M)
+
+    assert sorted(listed) == sorted(COMMANDS)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_names_only_commands_and_options_that_exist(page):
+    start = r"^\| `" if page.name == "commands.md" else r"(?<![\w/-])plg-crawler "
+    for name, rest in re.findall(start + r"([a-z][\w:-]*)([^`#\n]*)", page.read_text(), re.M):
+        options = {option for parameter in COMMANDS[name].params for option in parameter.opts}
+        assert set(re.findall(r"--[a-z-]+", rest)) <= options, name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
