@@ -48,9 +48,11 @@ class RecordRows:
         """`up --sources` tells only its own parts where its crawler is; others read its file."""
         if settings.plg_api_url is not None:
             return cls(ServedRecords(PlgClient(settings)), settings.plg_reference_prefix)
-        from plg_crawler_assets.crawler.settings import CrawlerSettings
-        from plg_crawler_assets.operations.local_records import LocalRecords
-
+        try:
+            from plg_crawler_assets.crawler.settings import CrawlerSettings
+            from plg_crawler_assets.operations.local_records import LocalRecords
+        except ModuleNotFoundError:
+            raise SyncError("Set PLG_API_URL and PLG_API_TOKEN to the bundled crawler's.") from None
         return cls(LocalRecords(CrawlerSettings.load()), settings.plg_reference_prefix)
 
     def all(self, data_type: DataType) -> Iterator[Row]:

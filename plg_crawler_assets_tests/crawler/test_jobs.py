@@ -287,3 +287,14 @@ async def test_old_executions_are_deleted_and_their_records_stay(
     async with pruning(History(database), clock, days=2):
         await asyncio.to_thread(wait_until, lambda: rows(database, executions, "id") == newest)
     assert len(rows(database, records, "id")) == 3
+
+
+@pytest.mark.parametrize("seconds", [0, 0.5, 0.000001])
+def test_a_new_job_is_stored_with_its_exact_values(send, database, clock, seconds):
+    clock.seconds, odd = seconds, '"\\u0000 :x %s 𠮷\n'
+    send(config(odd, schedule_priority=-(2**63)), config("007"))
+    assert rows(database, jobs, "reference", "priority") == [(odd, -(2**63)), ("007", 0)]
+    assert [target["input"] for target in rows(database, jobs, "target")] == [odd, "007"]
+    with database.read() as connection:
+        same_time = jobs.select().where(jobs.c.next_run_at == clock.now(), jobs.c.active)
+        assert len(connection.execute(same_time).all()) == 2

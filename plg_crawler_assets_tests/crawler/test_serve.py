@@ -116,6 +116,25 @@ def test_two_servers_on_one_postgresql_fetch_each_page_once(start, site, postgre
     assert sorted(site.page_requests) == sorted(f"/items/p{n}" for n in range(100))
 
 
+def test_the_job_of_a_killed_server_runs_on_another_once_its_lock_is_stale(start, site, postgres):
+    gate, url = Gate(reply("page")), postgres.new_database()
+    site.otherwise = gate
+    doomed, api = start(CRAWLER_DATABASE_URL=url)
+    job = f"/api/v1/jobs/{create(api, config('a')).json()['data'][0]['id']}"
+    assert gate.reached.wait(30)
+    _, api = start(CRAWLER_DATABASE_URL=url)
+    doomed.kill()
+    doomed.wait()
+    gate.opened.set()
+    assert api.get(job).json()["state"] == "running"
+    five_minutes_on = "UPDATE crawler_jobs SET locked_at = locked_at - interval '5 minutes'"
+    postgres.admin(five_minutes_on, database=url.rpartition("/")[2])
+    create(api, config("wakes the scheduler", active=False))
+    wait_until(lambda: successes(api))
+    runs = api.get(f"{job}/executions").json()["data"]
+    assert [run["outcome"] for run in runs] == ["succeeded", "interrupted"]
+
+
 def test_while_the_database_is_down_requests_get_503_and_runs_wait(start, site):
     gate = site.otherwise = Gate(reply("page"))
     with Postgres() as server:

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from plg_crawler_assets.crawler.jobs.states import IllegalChangeError
 from plg_crawler_assets.crawler.store.database import StoreDownError
@@ -28,9 +29,21 @@ def describe(errors: Sequence[Mapping[str, Any]]) -> str:
     return f"{place}: {errors[0]['msg'].removeprefix('Value error, ')}{more}"
 
 
+def _allowed_methods(app: FastAPI, request: Request) -> str:
+    """Starlette would name only those of the first route with this path."""
+
+    def is_served(method: str) -> bool:
+        scope = {**request.scope, "method": method}
+        return any(route.matches(scope)[0] is Match.FULL for route in app.routes)
+
+    return ", ".join(filter(is_served, ("GET", "POST", "PUT")))
+
+
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+    async def refused(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == 405:
+            return problem(405, error.detail, {"Allow": _allowed_methods(app, request)})
         return problem(error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)

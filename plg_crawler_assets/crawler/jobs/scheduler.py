@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 10
 GRACE_SECONDS = 2
+WAKE_GAP_SECONDS = 0.1
 
 
 class Scheduler:
@@ -25,10 +26,15 @@ class Scheduler:
         self._jobs_per_source = jobs_per_source
         self._malls: dict[asyncio.Task[None], int] = {}
         self._woken = asyncio.Event()
+        self._next_wake = 0.0
         self._stopping = False
 
     def wake(self) -> None:
-        self._woken.set()
+        """At once, but spaced out in a flood of requests, which a poll for each would slow."""
+        loop = asyncio.get_running_loop()
+        if self._next_wake <= (now := loop.time()):
+            self._next_wake = max(now, self._next_wake + WAKE_GAP_SECONDS)
+            loop.call_at(self._next_wake, self._woken.set)
 
     @contextlib.asynccontextmanager
     async def running(self, grace_seconds: float = GRACE_SECONDS) -> AsyncIterator[None]:
@@ -39,7 +45,7 @@ class Scheduler:
         finally:
             # Not cancelled: a claim under way in its thread would be left with no run.
             self._stopping = True
-            self.wake()
+            self._woken.set()
             await polling
             if self._malls:
                 _, unfinished = await asyncio.wait(self._malls, timeout=grace_seconds)
@@ -59,7 +65,7 @@ class Scheduler:
 
     def _free_slot(self, run: asyncio.Task[None]) -> None:
         del self._malls[run]
-        self.wake()
+        self._woken.set()
 
     async def _poll(self) -> None:
         while not self._stopping:

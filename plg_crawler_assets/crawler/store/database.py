@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.schema import jobs
+from plg_crawler_assets.crawler.store.schema import Moment, jobs
 from plg_crawler_assets.settings import SettingError
 
 POOL_SIZE = 5
@@ -143,16 +143,28 @@ class Database:
         rows: Sequence[dict[str, Any]],
         *returning: sa.Column[Any],
     ) -> sa.CursorResult[*tuple[Any, ...]]:
-        """Insert, in order, the rows whose `key` is new. No text in them may hold a NUL."""
-        insert = self.insert(key.table).on_conflict_do_nothing(index_elements=[key])
-        if self._is_sqlite:
-            return connection.execute(insert.returning(*returning), rows)
+        """Insert, in order, the rows whose `key` is new. Times must be UTC; no text has a NUL."""
         # As one JSON value: binding each cell costs more than storing it.
-        names, row_type = list(rows[0]), sa.text(f"NULL::{key.table.name}")
-        given = sa.func.json_populate_recordset(row_type, pydantic_core.to_json(rows).decode())
-        select = sa.select(*given.table_valued(*names).c)
-        return connection.execute(insert.from_select(names, select).returning(*returning))
+        table, names = key.table, list(rows[0])
+        if self._is_sqlite:
+            cells = (_cell_on_sqlite(table.c[name]) for name in names)
+            select = f"{', '.join(cells)} FROM json_each(:rows) WHERE true"
+        else:
+            select = f"{', '.join(names)} FROM json_populate_recordset(NULL::{table.name}, :rows)"
+        insert = sa.text(
+            f"INSERT INTO {table.name} ({', '.join(names)}) SELECT {select}"
+            f" ON CONFLICT ({key.name}) DO NOTHING RETURNING {', '.join(c.name for c in returning)}"
+        )
+        return connection.execute(insert, {"rows": pydantic_core.to_json(rows).decode()})
 
     def explain(self, error: sa.exc.DBAPIError) -> str:
         line = str(error.orig).strip().partition("\n")[0].rstrip(".")
         return line.replace(self._url.password, "***") if self._url.password else line
+
+
+def _cell_on_sqlite(column: sa.Column[Any]) -> str:
+    cell = f"json_extract(value, '$.{column.name}')"
+    if not isinstance(column.type, Moment):
+        return cell
+    # Times are compared as text, so they take SQLAlchemy's form: a space, six decimals, no zone.
+    return f"substr(replace(replace({cell}, 'T', ' '), 'Z', '.000000'), 1, 26)"
