@@ -1,0 +1,1 @@
+"""The production instance under steady change and two outages."""
