@@ -4,13 +4,16 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: demo test test-slow lint install constraints
+.PHONY: demo test test-quick test-slow lint install constraints
 
 demo: $(READY)
 	$(BIN)/plg-crawler demo $(ARGS)
 
 test: $(READY)
 	$(PYTEST) -m "not slow" $(ARGS)
+
+test-quick: $(READY)
+	$(PYTEST) -m "not slow and not server" $(ARGS)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow $(ARGS)

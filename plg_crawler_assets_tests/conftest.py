@@ -13,6 +13,13 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    named = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
+    if named & {"postgres", "mariadb", "mysql"}:
+        item.add_marker(pytest.mark.server)
+
+
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     """Keep a developer's own settings, `.env` and proxies away from every test."""

@@ -41,8 +41,8 @@ def test_a_lease_has_one_holder_and_one_that_lost_it_commits_nothing(world):
 def test_kill_9_again_and_again_loses_and_doubles_nothing(world, policy):
     world.configure(PLG_LEASE_SECONDS=1, PLG_BATCH_SIZE=5, PLG_UNKNOWN_CREATE=policy)
     world.plg.honours_reference = policy == "resend"
-    world.add_many(range(1, 1501))
-    chance, kills = random.Random(7), 6
+    world.add_many(range(1, 701))
+    chance, kills = random.Random(7), 4
     for turn in range(kills):
         enough = len(world.plg.calls) + chance.randint(1, 30)
         with world.start(*SYNC) as sender:

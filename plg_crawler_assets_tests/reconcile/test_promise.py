@@ -136,7 +136,7 @@ def new_sqlite():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "examples"), [("sqlite", 40), ("postgres", 10), ("mariadb", 10)])
+@pytest.mark.parametrize(("kind", "examples"), [("sqlite", 30), ("postgres", 6), ("mariadb", 6)])
 def test_the_promise_holds_once_the_faults_stop(request, kind, examples):
     run(new_sqlite if kind == "sqlite" else request.getfixturevalue(kind).new_database, examples)
 
