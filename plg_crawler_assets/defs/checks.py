@@ -85,8 +85,7 @@ def health_asset(names: Names) -> dg.AssetsDefinition:
     def health(context: dg.AssetExecutionContext) -> Iterator[Any]:
         found, problems = _evaluate_selected(context, names)
         if key in context.selected_asset_keys and not problems:
-            failing = sum(not each.passed for each in found)
-            yield dg.MaterializeResult(asset_key=key, metadata={"failing_checks": failing})
+            yield dg.MaterializeResult(asset_key=key, metadata=_summary(found))
         for each in found:
             yield dg.AssetCheckResult(
                 passed=each.passed,
@@ -100,6 +99,13 @@ def health_asset(names: Names) -> dg.AssetsDefinition:
             raise steps.failure(" ".join(dict.fromkeys(problems)))
 
     return health
+
+
+def _summary(found: list[dg.AssetCheckEvaluation]) -> metadata.Metadata:
+    """The Checks tab lists them by name, so a failing one may be far down."""
+    failing = [(each.check_name, each.description) for each in found if not each.passed]
+    listed = {"failing": metadata.table(("check", "problem"), failing)} if failing else {}
+    return {"failing_checks": len(failing), **listed}
 
 
 def _evaluate_selected(

@@ -8,7 +8,7 @@ import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.defs import steps
-from plg_crawler_assets.defs.metadata import Metadata, records, table
+from plg_crawler_assets.defs.metadata import Metadata, as_text, records, table
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.operator_jobs import Answer, AnyType, OneType, Work
 from plg_crawler_assets.operations import explain as explaining
@@ -60,7 +60,7 @@ def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.TableMet
         *("last_error", "refusals", "next_attempt"),
     ):
         if fact := getattr(row, name):
-            yield name, str(fact)
+            yield name, as_text(fact) or ""
     if fields := row.current or row.acknowledged:
         sides = (row.acknowledged, row.current)
         # Quoted, so that a trailing space shows.

@@ -103,7 +103,7 @@ def _members(
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMetadataValue:
     """Not Markdown, which strangers' text could exploit. All text: a browser rounds big ids."""
     return dg.MetadataValue.table(
-        [dg.TableRecord(dict(zip(header, map(_cell, row), strict=True))) for row in rows],
+        [dg.TableRecord(dict(zip(header, map(as_text, row), strict=True))) for row in rows],
         dg.TableSchema([dg.TableColumn(name) for name in header]),
     )
 
@@ -113,7 +113,7 @@ def records(rows: Sequence[Mapping[str, object]]) -> dg.TableMetadataValue:
     return table(list(rows[0]), (list(row.values()) for row in rows))
 
 
-def _cell(value: object) -> str | None:
+def as_text(value: object) -> str | None:
     if value is None:
         return None
     if isinstance(value, dict):

@@ -26,6 +26,7 @@ def test_each_type_has_its_own_checks_with_a_figure_and_examples(small_world, de
     assert found["reviews_few_crawls_fail"].metadata["share"] == dg.FloatMetadataValue(0.0)
     (materialised,) = result.asset_materializations_for_node("sync_health")
     assert materialised.metadata["failing_checks"].value == 2
+    assert "malformed" in rows_of(materialised.metadata["failing"])[0]["problem"]
 
 
 def test_a_table_that_is_gone_fails_the_run_but_not_other_types_checks(small_world, defs, instance):
