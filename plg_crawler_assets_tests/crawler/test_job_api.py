@@ -1,5 +1,6 @@
 """/api/v1 and /metrics."""
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from plg_crawler_assets.crawler.store.schema import executions, jobs
@@ -99,6 +100,7 @@ def test_jobs_are_listed_by_page_and_filter_and_counted(api):
     assert (len(counts), counts["paused"], counts["cancelled"], counts["failed"]) == (7, 2, 1, 0)
 
 
+@pytest.mark.slow
 def test_records_are_chosen_by_exact_prefix_and_time_and_large_ones_end_a_page(api, site, database):
     site.otherwise = f"<h1>{'x' * 600_000}</h1>"
     create(api, *map(config, ("a_1", "a_2", "a_3", "A_4", "ab5")))

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 
 from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
@@ -298,3 +299,19 @@ def test_a_new_job_is_stored_with_its_exact_values(send, database, clock, second
     with database.read() as connection:
         same_time = jobs.select().where(jobs.c.next_run_at == clock.now(), jobs.c.active)
         assert len(connection.execute(same_time).all()) == 2
+
+
+@pytest.mark.parametrize("_migrated", ["postgresql"], indirect=True, scope="session")
+async def test_records_wait_for_an_earlier_writer_so_that_ids_commit_in_order(
+    send, scheduler, site, database
+):
+    site.otherwise = "page"
+    send(config("a"))
+    [run] = await scheduler.start_due()
+    waiting = sa.text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+    with database.write() as earlier:
+        database.take_turn(earlier, records)
+        await asyncio.to_thread(wait_until, lambda: earlier.scalar(waiting))
+        assert rows(database, records, "id") == []
+    await run
+    assert len(rows(database, records, "id")) == 1

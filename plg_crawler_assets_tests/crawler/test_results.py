@@ -114,6 +114,7 @@ def test_a_notebook_with_its_own_event_loop_can_read_them(crawled):
     assert len(asyncio.run(cell())) == 2
 
 
+@pytest.mark.slow
 def test_a_field_that_first_appears_pages_later_gets_its_column(stored, command, api):
     stored(*({"n": n} for n in range(1001)), {"n": 0.5, "late": "a\u2028b", "url": "own"})
     served = {"PLG_API_URL": str(api.base_url), "PLG_API_TOKEN": "s3cret"}

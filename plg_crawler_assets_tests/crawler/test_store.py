@@ -80,7 +80,7 @@ def test_a_poll_neither_scans_nor_sorts_the_jobs(clock):
     assert [step for step in plan if step == "SCAN crawler_jobs" or "B-TREE" in step] == []
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def test_a_wiped_or_restored_database_gives_out_no_id_again(kind, request, clock):
     def start_and_add(url):
         with opened(url) as database:
