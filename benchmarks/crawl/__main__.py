@@ -1,6 +1,7 @@
 """python -m benchmarks.crawl [--parts manuals slow memory]"""
 
 import argparse
+import compileall
 import contextlib
 import json
 import statistics
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import plg_crawler_assets
 from benchmarks.measure import PLG_CRAWLER, measure, rival_python
 from plg_crawler_assets_tests.support.programs import MANUALS, Manual, listens, wget_command
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
@@ -104,6 +106,8 @@ def main() -> None:
     parser.add_argument("--slow-pages", type=int, default=20_000)
     parser.add_argument("--large", type=int, default=200_000, help="pages, for the memory")
     asked = parser.parse_args()
+    # As pip leaves it, and as the rivals' packages are.
+    compileall.compile_dir(Path(plg_crawler_assets.__file__).parent, quiet=1)
     for package in MANUALS if "manuals" in asked.parts else ():
         with Manual(package) as manual:
             start = f"{manual.url}/index.html"

@@ -1,7 +1,6 @@
 """`plg-crawler crawl`: one site to a file, with no server."""
 
 import gc
-import math
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -62,8 +61,6 @@ def crawl(
         from plg_crawler_assets.crawler.settings import CrawlerSettings
     except ModuleNotFoundError as error:
         fail(f"crawl needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
-    if math.isnan(delay + timeout):
-        fail("--delay and --timeout take a number of seconds.", code=2)
     if urls_out and urls_out.resolve() == out.resolve():
         fail("--out and --urls-out name the same file.", code=2)
     order = Order(

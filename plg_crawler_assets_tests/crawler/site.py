@@ -85,3 +85,7 @@ class Site(socketserver.ThreadingTCPServer):
     @property
     def page_requests(self):
         return [path for path in self.requests if path != "/robots.txt"]
+
+
+def linking(*urls):
+    return "".join(f'<a href="{url}"></a>' for url in urls)

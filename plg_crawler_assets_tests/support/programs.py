@@ -37,6 +37,8 @@ def wget_command(url, folder):
 
 
 class Program:
+    starts_at_once = True
+
     def __enter__(self):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -44,7 +46,8 @@ class Program:
         self.process, self.options = None, {}
         try:
             self.command = self.prepare()
-            self.start()
+            if self.starts_at_once:
+                self.start()
         except BaseException:
             self.__exit__()
             raise
@@ -55,6 +58,8 @@ class Program:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
+        if self.process:
+            return
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
                 self.command, stdout=log, stderr=log, cwd=self.folder, **self.options
@@ -65,6 +70,7 @@ class Program:
         if self.process:
             self.process.kill()
             self.process.wait()
+            self.process = None
 
     def log(self):
         return (self.folder / "log").read_text()
@@ -123,6 +129,9 @@ class Tinyproxy(Program):
 
 
 class OpenSearch(Program):
+    # A start takes 15 s, which a test that needs it down at first can save.
+    starts_at_once = False
+
     def prepare(self):
         program = find_program("opensearch") or find_program("opensearch", OPENSEARCH_HOME / "bin")
         if not program:

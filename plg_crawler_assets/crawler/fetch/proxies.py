@@ -1,5 +1,8 @@
 """Which proxy a host's requests go through."""
 
+import asyncio
+import base64
+import contextlib
 import itertools
 import logging
 import math
@@ -13,6 +16,9 @@ from plg_crawler_assets.crawler.clock import Clock
 log = logging.getLogger(__name__)
 
 REST_SECONDS = 300
+# Some proxies, tinyproxy among them, answer a wrong password with 401.
+REFUSALS = (401, 407)
+REFUSED = "it refused the user name or password"
 
 
 class ProxyDownError(Exception):
@@ -55,3 +61,21 @@ class ProxyPool:
 
     def _rest_left(self, proxy: Proxy) -> float:
         return proxy.rests_until - self._clock.monotonic()
+
+
+async def check_proxy(url: URL, seconds: float) -> None:
+    """Raises ProxyDownError unless it answers and takes our login. No site is asked for."""
+    login = base64.b64encode(f"{url.user}:{url.password or ''}".encode())
+    header = b"Proxy-Authorization: Basic %s\r\n" % login if url.user else b""
+    try:
+        async with asyncio.timeout(seconds):
+            tls = url.scheme == "https"
+            reader, writer = await asyncio.open_connection(url.raw_host, url.port, ssl=tls)
+            with contextlib.closing(writer):
+                writer.write(b"OPTIONS * HTTP/1.0\r\n%s\r\n" % header)
+                _, status, *_ = (await reader.readline()).split()
+                refused = int(status) in REFUSALS
+    except (OSError, ValueError):
+        raise ProxyDownError("it does not answer") from None
+    if refused:
+        raise ProxyDownError(REFUSED)

@@ -1,7 +1,6 @@
 """One request and its reply, within the limits of time and size. The only user of aiohttp."""
 
 import asyncio
-import contextlib
 import os
 import socket
 from dataclasses import dataclass
@@ -13,13 +12,12 @@ from yarl import URL
 
 from plg_crawler_assets.crawler.fetch.addresses import NotPublicError, is_public, public_socket
 from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
-from plg_crawler_assets.crawler.fetch.proxies import ProxyDownError
+from plg_crawler_assets.crawler.fetch.proxies import REFUSALS, REFUSED, ProxyDownError, check_proxy
 from plg_crawler_assets.crawler.fetch.robots import PRODUCT_TOKEN
 
 USER_AGENT = f"{PRODUCT_TOKEN}/{version('plg-crawler-assets')}"
 _HTML_TYPES = ("text/html", "application/xhtml+xml", "")
 _NOT_PUBLIC = "the host was not named, and has no public address"
-_REFUSED = "it refused the user name or password"
 
 
 class Request(NamedTuple):
@@ -67,12 +65,14 @@ class Transport:
         try:
             reply = await self._send(self._trusting, request, proxy)
         except FetchError as error:
-            # A dead proxy and a dead site look alike, so the proxy is asked on its own.
-            if error.may_pass and not await _answers(proxy, min(self._timeout_seconds, 5)):
-                raise ProxyDownError("it does not answer") from None
+            # A proxy's faults and a site's look alike, so the proxy is asked on its own.
+            if error.may_pass:
+                await check_proxy(proxy, min(self._timeout_seconds, 5))
             raise
+        if reply.status in REFUSALS:
+            await check_proxy(proxy, min(self._timeout_seconds, 5))
         if reply.status == 407 and request.url.startswith("http:"):
-            raise ProxyDownError(_REFUSED)
+            raise ProxyDownError(REFUSED)
         return reply
 
     async def _send(
@@ -93,8 +93,8 @@ class Transport:
             detail = f"no whole reply within {self._timeout_seconds:g} s"
             raise FetchError("timeout", detail, url) from None
         except aiohttp.ClientHttpProxyError as error:
-            if error.status in (401, 407):
-                raise ProxyDownError(_REFUSED) from None
+            if error.status in REFUSALS:
+                raise ProxyDownError(REFUSED) from None
             raise FetchError("connection", f"the proxy answered {error.status}", url) from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise FetchError(*_explain(error), url) from None
@@ -137,19 +137,6 @@ async def _check_public(url: str) -> None:
         raise FetchError("connection", "the host name was not found", url) from None
     if not all(is_public(str(address[0])) for *_, address in found):
         raise FetchError("private_address", _NOT_PUBLIC, url)
-
-
-async def _answers(proxy: URL, seconds: float) -> bool:
-    """Any reply will do, and this request names no site for the proxy to reach."""
-    try:
-        async with asyncio.timeout(seconds):
-            tls = proxy.scheme == "https"
-            reader, writer = await asyncio.open_connection(proxy.raw_host, proxy.port, ssl=tls)
-            with contextlib.closing(writer):
-                writer.write(b"OPTIONS * HTTP/1.0\r\n\r\n")
-                return await reader.readexactly(5) == b"HTTP/"
-    except (OSError, EOFError, ValueError):
-        return False
 
 
 async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:

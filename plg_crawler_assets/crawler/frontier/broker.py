@@ -97,15 +97,16 @@ class Broker:
         try:
             while True:
                 self._woken.clear()
-                idle = not self._lanes
+                # Hosts stirred during the flush wait for the next, which records what stirred them.
+                idle, stirred, self._stirred = not self._lanes, self._stirred, set()
                 await self._flush()
                 if time.monotonic() >= self._next_poll or (idle and until_empty):
                     self._next_poll = time.monotonic() + self._poll_seconds
                     hosts = await self._ledger.hosts(2 * MAX_LANES)
                     if until_empty and idle and not hosts:
                         return
-                    self._stirred.update(hosts)
-                await self._refill()
+                    stirred.update(hosts)
+                await self._refill(stirred)
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(self._poll_seconds):
                         await self._woken.wait()
@@ -123,8 +124,7 @@ class Broker:
         await self._ledger.record(found, endings)
         del self._found[: len(found)], self._endings[: len(endings)]
 
-    async def _refill(self) -> None:
-        stirred, self._stirred = self._stirred, set()
+    async def _refill(self, stirred: set[str]) -> None:
         newcomers = list(stirred - self._lanes.keys())[: MAX_LANES - len(self._lanes)]
         hosts = [*(stirred & self._lanes.keys()), *newcomers]
         if room := {host: count for host in hosts if (count := self._room(host))}:

@@ -13,6 +13,9 @@ from w3lib.encoding import html_to_unicode
 
 from plg_crawler_assets.crawler.urls import document_id, normalise
 
+# None stands for a bare `href`, and no attribute can hold a NUL.
+_ABSENT = "\0"
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
@@ -37,14 +40,18 @@ class Page:
         # PostgreSQL's text cannot hold a NUL.
         self._html = html.replace("\0", "\ufffd")
         self.tree = LexborHTMLParser(self._html)
-        self._base = self._find_base()
         self._json_ld: list[str] = []
-        for node in self.tree.css("script, style"):
-            if (node.attrs.get("type") or "").lower().startswith("application/ld+json"):
+        bases = []
+        # One query for all three, since each walk of the tree costs a fifth of the parse.
+        for node in self.tree.css("base[href], script, style"):
+            if node.tag == "base":
+                bases.append(node.attrs.get("href") or "")
+            elif (node.attrs.get("type") or "").lower().startswith("application/ld+json"):
                 self._json_ld.append(node.text())
             # Emptied, not removed, so that :nth-child counts as it does in a browser.
             while (child := node.first_child) is not None:
                 child.decompose()
+        self._base = _base_url(url, bases[0]) if bases else url
 
     def title(self) -> str:
         node = self.tree.css_first("title:not(svg title)")
@@ -59,11 +66,11 @@ class Page:
     def links(self, selector: str = "a[href], area[href]") -> list[str]:
         """The http and https URLs that the matches point to, each once, in the page's order."""
         # Most links of a long page differ only by fragment, so those are merged before resolving.
-        hrefs = dict.fromkeys(
-            (attributes["href"] or "").partition("#")[0]
-            for node in self.tree.css(selector)
-            if "href" in (attributes := node.attrs)
+        written = dict.fromkeys(
+            [node.attrs.get("href", _ABSENT) for node in self.tree.css(selector)]
         )
+        written.pop(_ABSENT, None)
+        hrefs = dict.fromkeys([(href or "").partition("#")[0] for href in written])
         return list(dict.fromkeys(url for href in hrefs if (url := self.resolve(href))))
 
     def resolve(self, href: str) -> str | None:
@@ -92,13 +99,6 @@ class Page:
             crawled_at=crawled_at,
         )
 
-    def _find_base(self) -> str:
-        node = self.tree.css_first("base[href]")
-        try:
-            return self.url if node is None else join_url(self.url, node.attrs.get("href") or "")
-        except ValueError:
-            return self.url
-
     def _meta(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for node in self.tree.css("meta[content]"):
@@ -106,6 +106,13 @@ class Page:
                 if name := node.attrs.get(key):
                     found.setdefault(name.lower(), (node.attrs.get("content") or "").strip())
         return found
+
+
+def _base_url(url: str, href: str) -> str:
+    try:
+        return join_url(url, href)
+    except ValueError:
+        return url
 
 
 def _json(text: str) -> Any:

@@ -55,7 +55,7 @@ class SearchIndex:
         node = {"host": parts.hostname, "port": parts.port or (443 if secure else 80)}
         login = parts.username and (unquote(parts.username), unquote(parts.password or ""))
         self._client = OpenSearch(
-            [node | {"use_ssl": secure, "url_prefix": parts.path}],
+            [node | {"use_ssl": secure, "url_prefix": parts.path.strip("/")}],
             http_auth=login or None,
             timeout=TIMEOUT_SECONDS,
             max_retries=0,

@@ -1,0 +1,161 @@
+"""Both document stores keep the same promises; the index is a real OpenSearch."""
+
+import asyncio
+import json
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+
+import httpx
+import pytest
+
+from plg_crawler_assets.contract import Batch
+from plg_crawler_assets.crawler.app import build_app
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.frontier.links import Link
+from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.parse.page import Page
+from plg_crawler_assets.crawler.settings import CrawlerSettings
+from plg_crawler_assets.crawler.store.configs import Configs
+from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
+from plg_crawler_assets.crawler.store.documents import DocumentTable
+from plg_crawler_assets.crawler.store.links import LinkTable
+from plg_crawler_assets.crawler.store.migrate import migrate
+from plg_crawler_assets.crawler.store.runs import LockLostError
+from plg_crawler_assets.crawler.store.schema import documents, jobs
+from plg_crawler_assets.crawler.store.search_index import SearchIndex
+from plg_crawler_assets.crawler.urls import document_id
+from plg_crawler_assets_tests.crawler.samples import START, config, rows, source_text
+from plg_crawler_assets_tests.crawler.site import linking, reply
+from plg_crawler_assets_tests.support.programs import OpenSearch
+from plg_crawler_assets_tests.support.servers import wait_until
+
+
+def document(source, path, html):
+    return Page(f"http://shop.test/{path}", "text/html", html.encode()).document(source, START)
+
+
+def with_json_ld(source, path, text):
+    return document(source, path, f'<script type="application/ld+json">{text}</script>')
+
+
+@contextmanager
+def lost_lock():
+    raise LockLostError
+    yield
+
+
+def check_rich_wins_in_either_order_and_in_a_race(store, fence):
+    source = uuid.uuid4().hex
+    rich, light = ([document(source, n, text) for n in range(12)] for text in ("rich", "light"))
+    writers = (lambda n: store.save(rich[n], fence()), lambda n: store.save_if_absent([light[n]]))
+    together = threading.Barrier(2, timeout=60)
+
+    def race(write):
+        for n in range(10):
+            together.wait()
+            write(n)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(race, writers))
+    for n, order in ((10, writers), (11, writers[::-1])):
+        for write in order:
+            write(n)
+    with pytest.raises(LockLostError):
+        store.save(light[0], lost_lock())
+    assert [store.get(source, each.id) for each in rich] == rich
+
+
+def check_documents_are_listed_in_pages(store):
+    source = uuid.uuid4().hex
+    assert (store.summaries(source, "", 5), store.get(source, "0" * 64)) == ([], None)
+    store.save_if_absent(saved := [document(source, n, "<title>茶</title>") for n in range(3)])
+    ids = sorted(each.id for each in saved)
+    wait_until(lambda: [each.id for each in store.summaries(source, "", 5)] == ids)
+    [second] = store.summaries(source, ids[0], 1)
+    assert (second.id, second.title, second.crawled_at) == (ids[1], "茶", START)
+
+
+def check_json_ld_of_any_shape_is_kept(store, fence):
+    source = uuid.uuid4().hex
+    shapes = ["Uji", {"name": "Uji"}, [1, "a", {"b": None}], 1.5, {"": {"a.b": 1, "a": 2}}]
+    for n, shape in enumerate([*({"brand": each} for each in shapes), *shapes]):
+        store.save(page := with_json_ld(source, n, json.dumps(shape)), fence())
+        assert store.get(source, page.id).json_ld_data == [shape]
+
+
+def test_the_database_keeps_a_store_s_promises(database):
+    check_rich_wins_in_either_order_and_in_a_race(DocumentTable(database), database.write)
+    check_documents_are_listed_in_pages(DocumentTable(database))
+    check_json_ld_of_any_shape_is_kept(DocumentTable(database), database.write)
+
+
+@pytest.fixture(scope="module")
+def opensearch():
+    with OpenSearch() as server:
+        yield server
+
+
+@pytest.fixture
+def own_database():
+    with closing(Database(database_url(CrawlerSettings()))) as database:
+        migrate(database)
+        yield database
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+async def test_with_the_index_down_the_work_waits_and_no_page_is_lost(
+    opensearch, own_database, site, sources, sources_path, caplog
+):
+    def indexed():
+        with suppress(StoreDownError):  # A new index answers 503 until its shard has started.
+            return {each.id for each in SearchIndex(opensearch.url).summaries("shop_1", "", 9)}
+
+    sources_path.write_text(source_text(site.url).replace("delay_", "frontier = true\ndelay_"))
+    site.otherwise = linking("/next")
+    LinkTable(own_database, Clock()).record([Link(f"{site.url}/light", 1, "shop_1")], [])
+    batch = Batch(data_type="product", configs=[config("a")])
+    Intake(Configs(own_database, Clock()), sources).create(batch)
+    settings = CrawlerSettings(plg_api_token="s3cret", crawler_search_url=opensearch.url)
+    app, paths = (
+        build_app(settings, sources, own_database, Clock()),
+        ["/items/a", "/light", "/next"],
+    )
+    opensearch.stop()
+    async with app.router.lifespan_context(app):
+        await asyncio.to_thread(wait_until, lambda: "cannot be reached" in caplog.text)
+        assert rows(own_database, jobs, "state") != ["completed"]
+        await asyncio.to_thread(opensearch.start)
+        expected = {document_id(site.url + path) for path in paths}
+        await asyncio.to_thread(wait_until, lambda: indexed() == expected)
+    assert (sorted(site.page_requests), rows(own_database, documents, "id")) == (paths, [])
+
+
+@pytest.mark.slow
+def test_the_index_keeps_a_store_s_promises(opensearch, own_database):
+    opensearch.start()
+    check_rich_wins_in_either_order_and_in_a_race(SearchIndex(opensearch.url), own_database.write)
+    check_documents_are_listed_in_pages(SearchIndex(opensearch.url))
+    check_json_ld_of_any_shape_is_kept(SearchIndex(opensearch.url), own_database.write)
+
+
+@pytest.mark.slow
+def test_a_deleted_index_is_made_again_with_its_mapping_and_takes_any_page(opensearch):
+    opensearch.start()
+    store, url = SearchIndex(opensearch.url + "/"), f"{opensearch.url}/odd_raw_content"
+    store.save_if_absent([document("odd", 1, "first")])
+    httpx.delete(url, timeout=60).raise_for_status()
+    store.save_if_absent([page := with_json_ld("odd", 2, f'{{"{"k" * 60_000}": {"9" * 2000}}}')])
+    mapping = httpx.get(url).json()["odd_raw_content"]["mappings"]
+    assert mapping["properties"]["json_ld_data"] == {"type": "object", "enabled": False}
+    assert store.get("odd", page.id).raw_html == page.raw_html
+
+
+def test_a_refused_login_is_an_error_that_shows_no_password(site, caplog):
+    site.otherwise = reply("hunter2 is wrong", status=401)
+    with pytest.raises(StoreDownError, match=r"CRAWLER_SEARCH_URL\) answered 401$"):
+        SearchIndex(site.url.replace("//", "//me:hunter2@")).get("shop", "1")
+    assert site.last_headers["Authorization"] == "Basic bWU6aHVudGVyMg=="
+    assert "hunter2" not in caplog.text
