@@ -43,7 +43,7 @@ product.url = "%s/items/{input}"
 
 @contextlib.contextmanager
 def serving(url: str) -> Iterator[httpx.Client]:
-    with tempfile.TemporaryDirectory() as folder, Site() as site:
+    with tempfile.TemporaryDirectory() as folder, Site() as site:  # type: ignore[no-untyped-call]
         site.otherwise = "<h1>tea</h1>"
         Path(folder, "sources.toml").write_text(SOURCES % site.url)
         command = [PLG_CRAWLER, "serve", "--sources=sources.toml", "--port=0"]
