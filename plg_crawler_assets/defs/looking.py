@@ -79,19 +79,9 @@ def plan(context: dg.OpExecutionContext, names: Names, config: PlanConfig) -> An
         counts, notes = planned.counts(), list(planned.notes())
         shown: Metadata = {"counts": records(counts)} if counts else {}
         if changes := planned.first_changes(config.limit):
-            header = ("data_type", "action", "row_id", "config_id", "target", "changes")
-            rows = (
-                (
-                    c.data_type,
-                    c.action,
-                    c.row_id,
-                    c.config_id,
-                    c.target,
-                    c.changed_in_words or c.reason,
-                )
-                for c in changes
-            )
-            shown["changes"] = table(header, rows)
+            own = ("data_type", "action", "row_id", "config_id", "target", "reason")
+            rows = ([*(getattr(c, name) for name in own), c.changed_in_words] for c in changes)
+            shown["changes"] = table([*own, "changed"], rows)
         if config.show_request and (request := planned.first_request()):
             # Not JSON metadata, in which a browser would round big ids.
             shown["request"] = json.dumps(request, ensure_ascii=False)

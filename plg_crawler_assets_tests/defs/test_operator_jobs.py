@@ -35,6 +35,7 @@ def test_status_plan_and_explain_show_tables_of_text(small_world, defs, instance
     assert rows_of(explained["history"])[0]["config_id"] == str(FIRST_ID)
 
 
+@pytest.mark.slow
 def test_doctor_fails_only_if_something_blocks(small_world, defs, instance, monkeypatch):
     assert operate(defs, "doctor", instance).success
     monkeypatch.setenv("PLG_API_TOKEN", f"not-{TOKEN}")
@@ -44,6 +45,7 @@ def test_doctor_fails_only_if_something_blocks(small_world, defs, instance, monk
     assert TOKEN not in all_stored(instance, result)
 
 
+@pytest.mark.slow
 def test_retry_sends_error_rows_and_checks_their_type_again(small_world, plg, defs, instance):
     small_world.add(1)
     plg.refuses = lambda config: "no such mall"
@@ -62,6 +64,7 @@ def test_retry_sends_error_rows_and_checks_their_type_again(small_world, plg, de
     )
 
 
+@pytest.mark.slow
 def test_resolve_lists_parked_rows_and_then_takes_their_ids(small_world, plg, deploy, instance):
     small_world.configure(PLG_UNKNOWN_CREATE="hold")
     defs = deploy(**small_world.env)

@@ -25,6 +25,7 @@ def test_the_manual_shows_the_example_as_it_is():
     assert EXAMPLE.read_text("utf-8") in (DOCS / "dagster.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_examples_two_consoles_keep_apart(small_world, plg, instance, monkeypatch, tmp_path):
     with closing(World(f"sqlite:///{tmp_path}/taiwan.db", plg).init()) as taiwan:
         small_world.add(1)
