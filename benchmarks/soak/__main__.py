@@ -1,4 +1,4 @@
-"""python -m benchmarks.soak [--minutes N] [--celery]. Linux only: it reads memory from /proc."""
+"""python -m benchmarks.soak [--minutes N] [--every SECONDS] [--celery], on Linux."""
 
 import argparse
 import sys
@@ -12,7 +12,6 @@ from benchmarks.soak.system import System, running_system
 
 MOST_MINUTES = 20
 SETTLING_SECONDS = 180
-CHANGE_SECONDS = 2
 OUTAGE_SECONDS = 15
 
 
@@ -35,7 +34,7 @@ def stir(system: System, churn: Churn, seconds: float) -> tuple[list[report.Span
             if can_write:
                 churn.change()
             samples.append(sample(system.stack, now - started))
-            time.sleep(max(0, now + CHANGE_SECONDS - time.time()))
+            time.sleep(max(0, now + churn.every - time.time()))
 
     def outage(stop: Callable[[], None], start: Callable[[], None], can_write: bool) -> None:
         began = time.time()
@@ -52,11 +51,11 @@ def stir(system: System, churn: Churn, seconds: float) -> tuple[list[report.Span
     return outages, samples
 
 
-def soak(minutes: float, celery: bool) -> str | None:
+def soak(minutes: float, every: float, celery: bool) -> str | None:
     """Returns what went wrong."""
     last_change = time.time() + MOST_MINUTES * 60 - SETTLING_SECONDS - 15
     with running_system(celery) as system:
-        churn = Churn(system.world)
+        churn = Churn(system.world, every)
         if settle(system) is None:
             return f"The first rows were not synced: {system.difference()}"
         started = time.time()
@@ -78,11 +77,12 @@ def soak(minutes: float, celery: bool) -> str | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10, help="of changes; it ends within 20")
+    parser.add_argument("--every", type=int, choices=range(1, 11), default=4, help="s a change")
     parser.add_argument("--celery", action="store_true", help="run the steps on two workers")
     options = parser.parse_args()
     if not 1 <= options.minutes <= MOST_MINUTES:
         parser.error(f"--minutes takes 1 to {MOST_MINUTES}")
-    sys.exit(soak(options.minutes, options.celery))
+    sys.exit(soak(options.minutes, options.every, options.celery))
 
 
 if __name__ == "__main__":

@@ -8,12 +8,11 @@ from typing import Any
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, DataType
 
 _FIRST_ROWS = range(1, 51)
-# A row that went before its create would take a long delay out of the figures.
-_YOUNGEST_DELETED_SECONDS = 120
 
 
 class Churn:
-    def __init__(self, world: Any) -> None:
+    def __init__(self, world: Any, every: float) -> None:
+        self.every = every  # seconds between changes
         self._world, self._random = world, random.Random(6)
         self._rows = {data_type: list(_FIRST_ROWS) for data_type in DATA_TYPES}
         self._last_id = _FIRST_ROWS[-1]
@@ -50,14 +49,17 @@ class Churn:
         self._done["edited"] += 1
 
     def _delete(self, data_type: DataType) -> None:
-        born_by = time.time() - _YOUNGEST_DELETED_SECONDS
-        rows = self._rows[data_type]
-        old = [
-            each for each in rows if self.inserted_at.get(_reference(data_type, each), 0) < born_by
-        ]
-        row_id = self._random.choice(old)
+        # A row that went before its create would take a long delay out of the figures.
+        waiting = {
+            row_id
+            for each in {data_type, REVIEWS}
+            for row_id in self._world.having(each, crawl_config_id=None)
+        }
+        row_id = self._random.choice(
+            [each for each in self._rows[data_type] if each not in waiting]
+        )
         self._world.delete(row_id, data_type=data_type)
-        rows.remove(row_id)
+        self._rows[data_type].remove(row_id)
         self._done["deleted"] += 1
 
 

@@ -14,10 +14,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.cli.ports import HOST, answers, free_port
+from plg_crawler_assets.cli.ports import HOST, answers
 from plg_crawler_assets.crawler.store.schema import jobs
 from plg_crawler_assets.demo.sources import sample_sources
-from plg_crawler_assets_tests.deploy.stack import Stack, dagster_database, running_redis
+from plg_crawler_assets_tests.deploy.stack import Stack, dagster_database, quiet_port, running_redis
 from plg_crawler_assets_tests.support.servers import Postgres
 from plg_crawler_assets_tests.support.world import World
 
@@ -26,7 +26,7 @@ _FAST = dict.fromkeys(("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON"
 
 class System:
     def __init__(self, stack: Stack, postgres: Any) -> None:
-        self.stack, self.postgres, self._port = stack, postgres, free_port()
+        self.stack, self.postgres, self._port = stack, postgres, quiet_port()
         plg = {"PLG_API_URL": f"http://{HOST}:{self._port}", "PLG_API_TOKEN": secrets.token_hex()}
         console_url, crawler_url = postgres.new_database(), f"sqlite:///{stack.folder}/crawler.db"
         instance = dagster_database(postgres)
@@ -34,8 +34,7 @@ class System:
         self._crawler = sa.create_engine(crawler_url, poolclass=sa.NullPool)
         os.environ.update(stack.env | instance | plg | _FAST)
         os.environ.update(GB_CONSOLE_URL=console_url, CRAWLER_DATABASE_URL=crawler_url)
-        self.world: Any = World(console_url, SimpleNamespace(env=plg))  # type: ignore[no-untyped-call]
-        self.world.init()
+        self.world: Any = World(console_url, SimpleNamespace(env=plg)).init()  # type: ignore[no-untyped-call]
 
     def start_crawler(self) -> None:
         arguments = ("serve", f"--sources={self.stack.folder}/sources.toml", f"--port={self._port}")
@@ -80,12 +79,14 @@ def running_system(celery: bool) -> Iterator[System]:
     folder = Path(tempfile.mkdtemp(prefix="plg-soak-"))
     print(f"The logs are in {folder / 'logs'}", flush=True)
     with contextlib.ExitStack() as exits:
-        postgres = exits.enter_context(Postgres(durable=True))  # type: ignore[no-untyped-call]
+        postgres = Postgres(durable=True)  # type: ignore[no-untyped-call]
+        postgres.port = quiet_port()  # so that it is still free after the outage
+        exits.enter_context(postgres)
         if celery:
             broker = exits.enter_context(running_redis("redis-server"))
             os.environ.update(PLG_EXECUTOR="celery", PLG_CELERY_BROKER_URL=broker)
         stack = exits.enter_context(Stack(folder))
-        system, shop_port = System(stack, postgres), free_port()
+        system, shop_port = System(stack, postgres), quiet_port()
         (folder / "sources.toml").write_text(sample_sources(shop_port))
         stack.start("shop", "plg_crawler_assets.demo.shop", f"--port={shop_port}")
         system.start_crawler()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import shlex
 import shutil
 import signal
@@ -15,6 +16,7 @@ import yaml
 
 from plg_crawler_assets.cli.ports import HOST, answers, free_port, listens
 from plg_crawler_assets.cli.processes import Child, Children
+from plg_crawler_assets.domain.errors import SyncError
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PASSWORD = "p@ss:w/rd #?%41 $x&+é"
@@ -23,13 +25,20 @@ REDIS_PASSWORD = "hunter2redis"
 _MODULES = {"dagster-daemon": "dagster._daemon", "dagster-webserver": "dagster_webserver"}
 
 
+def quiet_port() -> int:
+    """Below the ports of outgoing connections, of which Dagster opens one a query."""
+    while True:
+        with contextlib.suppress(SyncError):
+            return free_port(20_000 + secrets.randbelow(12_000))
+
+
 def services() -> Any:
     return yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 
 
 def dagster_database(postgres: Any) -> dict[str, str]:
     """Makes one whose owner must give a password, and returns the instance's settings."""
-    name = f"dagster_{free_port()}"
+    name = f"dagster_{secrets.token_hex(4)}"
     literal = PASSWORD.replace(":", r"\:")
     postgres.admin(
         f"CREATE ROLE {name} LOGIN PASSWORD '{literal}'", f"CREATE DATABASE {name} OWNER {name}"
@@ -44,7 +53,7 @@ def dagster_database(postgres: Any) -> dict[str, str]:
 @contextlib.contextmanager
 def running_redis(program: str) -> Iterator[str]:
     """Yields its URL."""
-    port = free_port()
+    port = quiet_port()
     options = ["--port", str(port), "--bind", HOST, "--save", "", "--requirepass", REDIS_PASSWORD]
     with subprocess.Popen([program, *options], stdout=subprocess.DEVNULL) as process:
         try:
@@ -62,7 +71,7 @@ class Stack:
     def __init__(self, folder: Path) -> None:
         self.folder, self.home = folder, folder / "dagster"
         self.running: dict[str, tuple[Children, Child]] = {}
-        self.code_port, self.ui_port = free_port(), free_port()
+        self.code_port, self.ui_port = quiet_port(), quiet_port()
         self.env = {
             "DAGSTER_HOME": str(self.home),
             "DAGSTER_CODE_HOST": HOST,
