@@ -1,7 +1,9 @@
 """`plg-crawler crawl`: one site to a file, with no server."""
 
+import contextlib
 import gc
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,11 +58,9 @@ def crawl(
     urls_out: _UrlsOut = None,
 ) -> None:
     """Crawl a site into a file of JSON lines, with no server."""
-    try:
+    with _importing():
         from plg_crawler_assets.crawler.frontier.alone import Order
         from plg_crawler_assets.crawler.settings import CrawlerSettings
-    except ModuleNotFoundError as error:
-        fail(f"crawl needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
     if urls_out and urls_out.resolve() == out.resolve():
         fail("--out and --urls-out name the same file.", code=2)
     order = Order(
@@ -80,6 +80,19 @@ def crawl(
     )
     started = time.monotonic()
     _conclude(order, _run(order), time.monotonic() - started)
+
+
+@contextlib.contextmanager
+def _importing() -> Iterator[None]:
+    """What is imported lives to the end, so the collector is spared walking it."""
+    gc.disable()
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        fail(f"crawl needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _start_url(text: str) -> str:
@@ -103,8 +116,6 @@ def _run(order: "Order") -> "Report":
     from plg_crawler_assets.crawler.frontier import alone
     from plg_crawler_assets.crawler.frontier.journal import StateError
 
-    # What was imported lives to the end, so the collector need not walk it again and again.
-    gc.freeze()
     try:
         with counter("Crawling", "pages") as show_pages:
             return alone.crawl(order, show_pages)

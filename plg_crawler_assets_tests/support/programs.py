@@ -24,12 +24,12 @@ MANUALS = {
 OPENSEARCH_HOME = Path("~/.cache/plg-crawler-assets/opensearch").expanduser()
 
 
-def listens(port):
+def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wget_command(url, folder):
+def wget_command(url: str, folder: object) -> list[object]:
     """It follows the links that we do, and never leaves the host unless told to span hosts."""
     wget = find_program("wget") or missing("wget", "apt-get install wget")
     options = ["--no-config", "--no-proxy", "--no-hsts", "--quiet", "--follow-tags=a,area"]
@@ -86,7 +86,7 @@ class Program:
 class Manual(Program):
     """One of Debian's documentation packages, served by nginx."""
 
-    def __init__(self, package):
+    def __init__(self, package: str) -> None:
         self.package = package
 
     def prepare(self):

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from plg_crawler_assets.crawler.urls import host_of
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (1, 2)
+# The parser frees the GIL, but on a small page the hand-over costs more than that gains.
+THREAD_FROM_BYTES = 32_768
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class _Alone:
         named = order.extra_hosts | {host_of(order.url)}
         self._scope = Scope(None if order.any_host else named, named, order.delay_seconds)
         self._recent = Recent()
+        self._readers = ThreadPoolExecutor(2)
 
     async def run(self) -> None:
         order, journal, clock = self._order, self._journal, Clock()
@@ -92,6 +96,7 @@ class _Alone:
             try:
                 await Workers(broker, fetcher, self, order.concurrency, left).run(until_empty=True)
             finally:
+                self._readers.shutdown(wait=False)
                 await journal.record(*broker.unrecorded())
                 journal.commit()
 
@@ -99,19 +104,21 @@ class _Alone:
         return self._scope
 
     async def keep(self, link: Link, reply: Reply) -> list[Link]:
-        """It never yields to the loop, so no commit falls between a line and its link's ending."""
-        page = Page(reply.url, reply.content_type, reply.body)
+        if len(reply.body) < THREAD_FROM_BYTES:
+            line, urls = _read(link, reply)
+        else:
+            loop = asyncio.get_running_loop()
+            line, urls = await loop.run_in_executor(self._readers, _read, link, reply)
+        # No await from here on, so no commit falls between a line and its link's ending.
         found, dropped = [], []
-        for url in self._recent.news(page.links(), link.depth + 1):
+        for url in self._recent.news(urls, link.depth + 1):
             queued = admitted(url, self._order.keep_params) if self._scope.holds(url) else None
             if queued:
                 found.append(Link(queued, link.depth + 1))
             if queued != url:
                 dropped.append(url)
         self._journal.note_dropped(dropped)
-        # The URL comes last, since a file is known again by how its last line ends.
-        line = {"title": page.title(), "raw_text": page.text(), "depth": link.depth}
-        self._journal.write_page(to_json(line | {"url": page.url}) + b"\n")
+        self._journal.write_page(line)
         self._show_pages(self._journal.pages)
         return found
 
@@ -122,3 +129,10 @@ class _Alone:
         if error.retry_after > 10:
             log.warning("%s asks for a wait of %.0f s.", host_of(link.url), error.retry_after)
         return max(RETRY_SECONDS[link.tries], error.retry_after)
+
+
+def _read(link: Link, reply: Reply) -> tuple[bytes, list[str]]:
+    page = Page(reply.url, reply.content_type, reply.body)
+    # The URL comes last, since a resumed crawl knows its file by how the last line ends.
+    line = {"title": page.title(), "raw_text": page.text(), "depth": link.depth, "url": page.url}
+    return to_json(line) + b"\n", page.links()

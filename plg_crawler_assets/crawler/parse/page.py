@@ -1,9 +1,11 @@
 """An HTML page, parsed once, and the document and links that it holds."""
 
 import json
+import re
 import string
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -15,6 +17,11 @@ from plg_crawler_assets.crawler.urls import document_id, normalise
 
 # None stands for a bare `href`, and no attribute can hold a NUL.
 _ABSENT = "\0"
+
+# Such a link means the same on every page of a folder, and menus repeat it on all of them.
+_PLAIN_PATH = re.compile(r"[\w./%~-]{1,200}", re.ASCII)
+_FOLDER = re.compile(r"https?://[^?#]{1,2000}/(?=[^/?#]*($|[?#]))")
+_in_folder = lru_cache(maxsize=8192)(normalise)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +59,7 @@ class Page:
             while (child := node.first_child) is not None:
                 child.decompose()
         self._base = _base_url(url, bases[0]) if bases else url
+        self._folder = folder[0] if (folder := _FOLDER.match(self._base)) else None
 
     def title(self) -> str:
         node = self.tree.css_first("title:not(svg title)")
@@ -79,6 +87,8 @@ class Page:
             path, mark, query = href.strip().partition("?")
             raw = query.encode(self._encoding, errors="xmlcharrefreplace")
             href = path + mark + quote(raw, safe=string.punctuation) if query else href
+        if self._folder and _PLAIN_PATH.fullmatch(href):
+            return _in_folder(href, self._folder)
         return normalise(href, self._base)
 
     def document(self, source_name: str, crawled_at: datetime) -> Document:
