@@ -138,4 +138,6 @@ def _conclude(order: "Order", report: "Report", seconds: float) -> None:
         advice = "the same command resumes it" if order.state else "only --state can resume a crawl"
         fail(f"interrupted; {advice}.", code=130)
     if not report.pages:
-        fail("the start page could not be fetched.")
+        moved = any(each.cause == "out_of_scope" for each in report.failures)
+        advice = "; it redirects to another host, so start from there" if moved else ""
+        fail(f"the start page could not be fetched{advice}.")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from plg_crawler_assets.crawler.frontier import alone
+from plg_crawler_assets.crawler.frontier.alone import Order
 from plg_crawler_assets.crawler.frontier.links import Recent, admitted
 from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.urls import normalise
@@ -168,6 +170,28 @@ def test_a_resumed_crawl_drops_a_torn_line_and_may_go_further(crawl, site):
         file.write('{"title": "to')
     assert "3 pages (2 from before)" in crawl("--state=state").stderr
     assert paths() == site.page_requests == ["/", "/a", "/b"]
+
+
+def test_a_crawl_that_breaks_just_after_a_line_does_not_write_it_twice(crawl, site):
+    def closed_terminal(pages):
+        if pages == 2:
+            raise BrokenPipeError
+
+    site.pages |= {"/": linking("/a"), "/a": linking("/b"), "/b": "page"}
+    files = (Path("out.jsonl"), None, Path("state"))
+    order = Order(f"{site.url}/", *files, None, None, 0, 30, 1, False, *[frozenset()] * 2, [])
+    with pytest.raises(BrokenPipeError):
+        alone.crawl(order, closed_terminal)
+    crawl("--state=state")
+    assert paths() == ["/", "/a", "/b"]
+
+
+def test_a_start_page_on_another_host_is_not_fetched_and_is_named(crawl, site, other_site):
+    site.otherwise = redirect(f"{other_site.url}/")
+    done = crawl()
+    assert (done.returncode, other_site.requests) == (1, [])
+    assert other_site.url in done.stderr
+    assert "start from there" in done.stderr
 
 
 def test_a_state_refuses_another_crawl_and_another_file(crawl, site):

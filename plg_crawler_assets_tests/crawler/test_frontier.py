@@ -103,6 +103,7 @@ async def test_a_light_fetch_that_ends_after_a_rich_one_leaves_it_be(
     )
 
 
+@pytest.mark.slow
 async def test_a_slow_host_holds_up_no_other_and_its_links_outlive_the_server(
     serving, site, other_site, database
 ):

@@ -109,7 +109,6 @@ class _Alone:
         else:
             loop = asyncio.get_running_loop()
             line, urls = await loop.run_in_executor(self._readers, _read, link, reply)
-        # No await from here on, so no commit falls between a line and its link's ending.
         found, dropped = [], []
         for url in self._recent.news(urls, link.depth + 1):
             queued = admitted(url, self._order.keep_params) if self._scope.holds(url) else None
@@ -118,7 +117,7 @@ class _Alone:
             if queued != url:
                 dropped.append(url)
         self._journal.note_dropped(dropped)
-        self._journal.write_page(line)
+        self._journal.write_page(link.url, line)
         self._show_pages(self._journal.pages)
         return found
 

@@ -85,8 +85,8 @@ class Broker:
         self._offer(lane)
         if not (lane.links or lane.busy):
             del self._lanes[host]
-        self._endings.append(ending)
         self._found += found
+        self._endings.append(ending)
         hosts = {host, *(host_of(link.url) for link in found)}
         self._stirred |= hosts
         if len(self._found) > 5000 or any(map(self._room, hosts)):

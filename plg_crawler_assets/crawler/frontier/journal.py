@@ -113,9 +113,10 @@ class Journal:
         self._size: int = kept[1]
         self._tail: bytes = kept[2]
         self._committed = time.monotonic()
+        self._unended: set[str] = set()
 
-    def write_page(self, line: bytes) -> None:
-        """Its link's ending must be in the very next `record`."""
+    def write_page(self, url: str, line: bytes) -> None:
+        self._unended.add(url)
         self._file.write(line)
         self.pages += 1
         self._size += len(line)
@@ -127,6 +128,7 @@ class Journal:
     async def record(self, found: Sequence[Link], endings: Sequence[Ending]) -> None:
         self._db.executemany(_ADD, [(x.url, host_of(x.url), x.depth, x.via) for x in found])
         self._db.executemany(_END, map(_ending_row, endings))
+        self._unended.difference_update(each.link.url for each in endings)
         if time.monotonic() - self._committed >= COMMIT_SECONDS:
             self.commit()
 
@@ -146,8 +148,10 @@ class Journal:
         return hosts
 
     def commit(self) -> None:
-        """Only straight after `record`."""
+        """Not while a line's link is unfinished, which resuming would write a second time."""
         self._file.flush()
+        if self._unended:
+            return
         if self._durable:
             os.fsync(self._file.fileno())
             values = (self.pages, self._size, self._tail)
