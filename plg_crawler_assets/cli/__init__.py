@@ -18,7 +18,7 @@ from plg_crawler_assets.cli import (
     sync,
     up,
 )
-from plg_crawler_assets.cli.terminal import fail
+from plg_crawler_assets.cli.terminal import escape_what_cannot_be_printed, fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, load_env_file
 
@@ -51,6 +51,7 @@ def main() -> None:
     # SIGTERM acts as Ctrl-C does, so that a pass stores what is in flight and frees its lease.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    escape_what_cannot_be_printed()
     load_env_file()
     try:
         app(prog_name="plg-crawler")

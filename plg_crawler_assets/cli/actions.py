@@ -57,7 +57,11 @@ def resolve(
         Path | None, typer.Option(metavar="FILE", help="Columns row_id and config_id.")
     ] = None,
     resend: Annotated[
-        bool, typer.Option("--resend", help="PLG made none: create them again (all, or --id).")
+        bool,
+        typer.Option(
+            "--resend",
+            help="PLG made none: create again those of --id, of empty --csv lines, or all.",
+        ),
     ] = False,
     export: Annotated[
         Path | None,
@@ -69,16 +73,20 @@ def resolve(
     from plg_crawler_assets.plg_api.client import PlgClient
 
     chosen, ids = data_type_named(data_type), row_ids or []
-    if sum((config_id is not None, bool(csv), resend, bool(export))) > 1:
-        raise UsageError("Give one of --config-id, --csv, --resend and --export.")
-    if len(ids) != 1 if config_id is not None else ids and not resend:
+    if sum((config_id is not None, bool(csv) or resend, bool(export))) > 1:
+        raise UsageError("Give one of --config-id, --export, and --csv or --resend.")
+    if len(ids) != 1 if config_id is not None else ids and (csv or not resend):
         raise UsageError("Give one --id with --config-id, or any number with --resend.")
     with open_console() as console:
         if export:
             say(f"Wrote {parked_file.export_parked(console, chosen, export):,} rows to {export}.")
         elif csv or resend or ids:
             ids = ids or [row.row_id for row in actions.list_parked(console, chosen)]
-            given = parked_file.read_config_ids(csv) if csv else dict.fromkeys(ids, config_id)
+            given = (
+                parked_file.read_config_ids(csv, resend=resend)
+                if csv
+                else dict.fromkeys(ids, config_id)
+            )
             _tell(actions.resolve(console, PlgClient(console.settings), chosen, given))
         else:
             _list_parked(console, chosen)

@@ -1,5 +1,6 @@
 """Writing to the terminal. Strangers' text stays text: no escape codes and no markup."""
 
+import io
 import json
 import re
 import sys
@@ -8,6 +9,12 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escape_what_cannot_be_printed() -> None:
+    """An emoji in PLG's message must not end a pass whose output is cp932 or ASCII."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def printable(text: object) -> str:
@@ -30,7 +37,8 @@ def fail(message: str, code: int = 1) -> NoReturn:
 
 def say_json(value: object) -> None:
     """JSON escapes the low control characters itself; the others are escaped here."""
-    text = json.dumps(value, ensure_ascii=False, indent=2, default=_plain)
+    narrow = (sys.stdout.encoding or "").lower() != "utf-8"
+    text = json.dumps(value, ensure_ascii=narrow, indent=2, default=_plain)
     lines = (_CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], s) for s in text.split("\n"))
     print("\n".join(line.replace("\x7f", "\\u007f") for line in lines), flush=True)
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.flavours import Access, Expression, Query, Row
+from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.console_db.ledger_tables import results
 from plg_crawler_assets.console_db.rules import Contested, RowView, flag
+from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.domain.reports import PREVIEW_ROWS
 
 _PAGE_ROWS = 10_000
@@ -71,7 +73,24 @@ def parked_rows(view: RowView, limit: int | None = PREVIEW_ROWS) -> list[Example
     """With the target that was sent, which is what to look for in PLG. Deleted rows too."""
     entry = view.entry.c
     query = sa.select(entry.row_id, entry.config_id, view.tried.term, entry.last_error)
-    return _read_examples(view, query.where(view.parked).order_by(entry.row_id).limit(limit))
+    return _read_examples(view, query.where(unresolved(view)).order_by(entry.row_id).limit(limit))
+
+
+def unresolved(view: RowView) -> Expression:
+    """The creates that only an operator can settle. A live sender's are merely in flight."""
+    at_work = lease_holder(view.console, view.data_type, Operation.CREATE) is not None
+    parked = view.entry.c.parked == 1 if at_work else view.parked
+    return parked | (view.open_create & view.pause_failed)
+
+
+def failed_pauses(view: RowView, before: int) -> list[Example]:
+    """Configs that may be crawling for nobody, since before that time."""
+    entry = view.entry.c
+    failed = view.pause_failed & entry.config_id.is_not(None) & (entry.waiting_since <= before)
+    keys = sa.select(entry.row_id).where(failed).subquery("failed")
+    why = sa.literal("not paused: ").concat(entry.last_error)
+    query = view.keyed(keys, view.entry_row_id, entry.config_id, view.tried.term, why)
+    return _read_examples(view, query.where(view.gone).order_by(entry.row_id))
 
 
 def _read_examples(view: RowView, query: Query) -> list[Example]:

@@ -10,7 +10,7 @@ from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.ledger_tables import ENTRIES, storable, types
-from plg_crawler_assets.console_db.rules import RowView, labelled, number
+from plg_crawler_assets.console_db.rules import NOW, RowView, labelled, number
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.reasons import Event
 
@@ -25,10 +25,17 @@ def set_paused(
 
 
 def ask_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
-    """Make Error rows due now. Returns how many."""
+    """Make Error rows and refused pauses due now. Returns how many."""
     error = view.row.c.sending_status == view.codes.sending.error
     chosen = error & (view.entry.c.parked.is_distinct_from(1))
-    return _ask(view, chosen & _mentions(view.entry.c.last_error, text), row_ids)
+    mentions = _mentions(view.entry.c.last_error, text)
+    pauses = sa.update(ENTRIES[view.data_type]).where(
+        view.pause_failed & view.entry.c.next_attempt_at.is_not(None) & mentions,
+        view.entry_row_id.in_(row_ids) if row_ids else sa.true(),
+    )
+    pauses = pauses.values(next_attempt_at=None, asked_at=view.console.flavour.now)
+    count = view.console.write(lambda connection: connection.execute(pauses).rowcount, Access.SCAN)
+    return count + _ask(view, chosen & mentions, row_ids)
 
 
 def ask_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
@@ -47,7 +54,11 @@ def _mentions(message: Expression, text: str | None) -> Expression:
 def _ask(view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: Expression) -> int:
     row = view.row.c
     chosen = chosen & ~view.gone & (row.id.in_(row_ids) if row_ids else sa.true())
-    changes |= {"row_id": row.id, "next_attempt_at": sa.cast(sa.null(), sa.BigInteger)}
+    changes |= {
+        "row_id": row.id,
+        "asked_at": view.console.flavour.now,
+        "next_attempt_at": sa.cast(sa.null(), sa.BigInteger),
+    }
     rows = view.rows(*labelled(**changes)).where(chosen)
     ask = view.console.flavour.upsert(ENTRIES[view.data_type], rows, overwrite=True)
     record = recording(
@@ -80,15 +91,17 @@ def unpark(lease: Lease, config_ids: Mapping[int, int | None]) -> None:
     """Give each parked row the config that PLG made for it; with None, let it be created again."""
     view = RowView(lease.console, lease.data_type)
     entry, given = view.entry.c, Bulk(lease.console.flavour, row_id=int, config_id=int)
-    chosen = (entry.row_id == given.c.row_id) & (entry.parked == 1)
+    chosen = (entry.row_id == given.c.row_id) & view.open_create
     record = recording(view, Event.RESOLVED, sa.select().where(chosen), config_id=given.c.config_id)
     still_open = sa.case((given.c.config_id.is_(None), 0), else_=entry.open_requests)
     change = sa.update(ENTRIES[lease.data_type]).where(chosen)
     change = change.values(config_id=given.c.config_id, open_requests=still_open, parked=0)
+    change = change.values(asked_at=NOW, next_attempt_at=None, last_error=None)
 
     def work(connection: sa.Connection) -> None:
         parameters = given.parameters(list(config_ids.items()))
-        connection.execute(record, {**parameters, "now": lease.console.now(connection)})
+        parameters["now"] = lease.console.now(connection)
+        connection.execute(record, parameters)
         connection.execute(change, parameters)
 
     lease.write(work)

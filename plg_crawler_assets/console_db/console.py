@@ -59,7 +59,7 @@ class Console:
         """Safe to show: no password, and no query, which may hold one."""
         return sa.URL.create(
             self.url.get_backend_name(),
-            host=self.url.host and self.url.host.rpartition("@")[2],
+            host=self.url.host,
             port=self.url.port,
             database=self.url.database,
         ).render_as_string()
@@ -123,11 +123,7 @@ class Console:
     def _cause(self, error: BaseException | None) -> str:
         said = str(error.args[-1] if error and error.args else error).strip()
         line = said.partition("\n")[0].rstrip(".")
-        # An unescaped @ in a password moves the rest of it into the host's name.
-        secrets = (self.url.password, (self.url.host or "").rpartition("@")[0])
-        for secret in filter(None, secrets):
-            line = line.replace(secret, "***")
-        return line
+        return line.replace(self.url.password, "***") if self.url.password else line
 
 
 def _is_connection_fault(error: sa.exc.DBAPIError) -> bool:
@@ -138,8 +134,9 @@ def _is_connection_fault(error: sa.exc.DBAPIError) -> bool:
 def _url(settings: Settings) -> sa.URL:
     if settings.gb_console_url is None:
         return sa.URL.create("sqlite", database=str(settings.plg_home.absolute() / "console.db"))
+    text = settings.gb_console_url.get_secret_value().strip()
     try:
-        url = sa.make_url(settings.gb_console_url.get_secret_value().strip())
+        url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = None
     if url is None or url.get_backend_name() not in FLAVOURS:
@@ -147,4 +144,10 @@ def _url(settings: Settings) -> sa.URL:
             "GB_CONSOLE_URL must be a URL such as mysql://user:password@host/gb_console,"
             " postgresql://user:password@host/gb_console or sqlite:///console.db."
         )
+    # Cut at an unescaped @, the rest of a password would be shown as the address.
+    if (
+        url.password is not None
+        and "@" in text.partition(":")[2].partition(":")[2].partition("@")[2]
+    ):
+        raise SyncError("GB_CONSOLE_URL has a second @: write one in a password as %40.")
     return url

@@ -46,7 +46,7 @@ def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
     given, row, entry = Bulk(view.console.flavour, row_id=int), view.row.c, view.entry.c
     kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at", "claim")
     columns: dict[str, Expression] = {
-        **{name: row[name] for name in ("sending_status", "crawl_status")},
+        **{name: row[name] for name in ("sending_status", "crawl_status", "crawl_config_id")},
         **{name: entry[name] for name in kept},
         **view.current.named("current_"),
         **view.acked.named("acked_"),
@@ -54,6 +54,8 @@ def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
         "deleted": flag(view.deleted),
         "gone": flag(view.gone),
         "parked": flag(view.parked),
+        "pause_failed": flag(view.pause_failed & (view.is_open | entry.config_id.is_not(None))),
+        "not_found": flag(entry.not_found_at.is_not(None)),
         "create_reason": view.reason(Operation.CREATE),
         "update_reason": view.reason(Operation.UPDATE),
     }

@@ -57,6 +57,10 @@ class Flavour(ABC):
         """A console's column as text that the ledger can hold, whatever its type and charset."""
         return sa.cast(column, sa.Text)
 
+    def integer(self, column: Expression) -> Expression:
+        """A console's integer column, fit to stand beside the ledger's in one expression."""
+        return column
+
     @abstractmethod
     def exact(self, text: Expression) -> Expression:
         """Text that compares byte for byte, whatever its collation."""
@@ -238,6 +242,10 @@ class Mysql(Flavour):
 
     def text(self, column: Expression) -> Expression:
         return sa.cast(column, mysql.CHAR(charset="utf8mb4")).collate("utf8mb4_bin")
+
+    def integer(self, column: Expression) -> Expression:
+        # An unsigned column beside a signed one gives a decimal.
+        return sa.cast(column, sa.BigInteger)
 
     def exact(self, text: Expression) -> Expression:
         # Even utf8mb4_bin ignores trailing spaces.

@@ -24,7 +24,10 @@ class Intents:
     so the two cannot differ.
     """
 
-    def __init__(self, lease: Lease, contested: Contested, *, may_pause: bool) -> None:
+    def __init__(
+        self, lease: Lease, contested: Contested, *, may_pause: bool, asked_since: int | None
+    ) -> None:
+        self._asked_since = asked_since
         self._lease, self._contested, self._may_pause = lease, contested, may_pause
         self._pages = Pages(lease.data_type, lease.operation)
         self._given = Bulk(lease.console.flavour, row_id=int, reason=int)
@@ -44,7 +47,8 @@ class Intents:
             skip_if_paused(connection, self._lease.data_type, lock=True)
             page = self._pages.peek(connection, limit)
             if not page:
-                self._lease.note(connection, waiting_since=None)
+                if self._asked_since is None:
+                    self._lease.note(connection, waiting_since=None)
                 return page, []
             parameters = {
                 **self._given.parameters(self._allowed(page)),
@@ -98,6 +102,8 @@ class Intents:
             still_due = reason.not_in(map(number, STRANGE_IDS)) & (
                 ~pausing | (given.c.reason == number(Reason.GONE))
             )
+        if self._asked_since is not None:
+            still_due &= entry.asked_at >= self._asked_since
         rows = view.keyed(given.table, given.c.row_id, *labelled(**columns)).where(still_due)
         return lease.console.flavour.upsert(ENTRIES[lease.data_type], rows, overwrite=True)
 

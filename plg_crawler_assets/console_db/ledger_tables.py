@@ -66,7 +66,8 @@ def _entries(data_type: DataType) -> sa.Table:
         *_zeroed("parked", "attempts"),
         # Counts, so that an ask made while a request is out outlives that request's reply.
         *_zeroed("asked", "seen_asked", "recrawl"),
-        *_big("next_attempt_at", "extra_send_at", "not_found_at", "waiting_since"),
+        *_zeroed("new_target"),  # the target changed while the config was paused
+        *_big("next_attempt_at", "extra_send_at", "not_found_at", "waiting_since", "asked_at"),
         sa.Column("last_error", sa.Text),
     )
 

@@ -2,11 +2,12 @@
 
 import sqlalchemy as sa
 
+from plg_crawler_assets.console_db.anomalies import unresolved
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.console_db.flavours import Access, Row
 from plg_crawler_assets.console_db.leases import of
 from plg_crawler_assets.console_db.ledger_tables import progress, types
-from plg_crawler_assets.console_db.pending import Tally, candidates, stored_keys, tally
+from plg_crawler_assets.console_db.pending import Tally, candidates, since, stored_keys, tally
 from plg_crawler_assets.console_db.rules import Contested, RowView, labelled
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.reasons import Operation, Reason
@@ -25,24 +26,22 @@ def glance_at_pending(view: RowView, operation: Operation, *, unsent: bool) -> d
 
     `unsent` is whether the table has any other rows.
     """
-    row, since, sent = view.row.c, view.entry.c.waiting_since, view.codes.sending.sent
+    row, waited, sent = view.row.c, since(view), view.codes.sending.sent
     reason = view.reason(operation)
     unflagged = set(Reason) - {Reason.NOT_SENT, Reason.ERROR_DUE}
     keys = stored_keys(view.data_type, operation, *sorted(unflagged))
     stored = view.keyed(
-        keys, keys.c.row_id, *labelled(reason=reason, config_id=view.config_id, since=since)
+        keys, keys.c.row_id, *labelled(reason=reason, config_id=view.config_id, since=waited)
     )
     parts = [stored.where(reason.is_not(None), sa.func.coalesce(row.sending_status, sent) == sent)]
     if unsent:
-        rows, _ = candidates(view, operation, Contested(), since=since)
+        rows, _ = candidates(view, operation, Contested(), since=waited)
         parts.append(rows.where(row.sending_status != sent))
     return view.console.read(lambda connection: tally(view, connection, parts), Access.MIXED)
 
 
-def count_parked(view: RowView, *, sender_at_work: bool) -> int:
-    """A live sender's open creates are in flight, not parked."""
-    parked = view.entry.c.parked == 1 if sender_at_work else view.parked
-    query = sa.select(sa.func.count()).select_from(view.entry).where(parked)
+def count_parked(view: RowView) -> int:
+    query = sa.select(sa.func.count()).select_from(view.entry).where(unresolved(view))
     return int(view.console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
 
 
@@ -56,12 +55,12 @@ def read_pause(console: Console, data_type: DataType) -> tuple[int | None, str |
     """Since when syncing is paused, and the operator's note."""
     query = sa.select(types.c.paused_at, types.c.pause_note)
     query = query.where(types.c.data_type == data_type.code)
-    since, note = console.read(lambda connection: connection.execute(query).one())
-    return since, note
+    paused_at, note = console.read(lambda connection: connection.execute(query).one())
+    return paused_at, note
 
 
 def note_backlog(console: Console, data_type: DataType, operation: Operation, rows: int) -> None:
     """Start or stop the clock on rows that no pass has reached, as a pass would if one ran."""
-    since = sa.func.coalesce(progress.c.waiting_since, console.flavour.now) if rows else None
-    note = sa.update(progress).where(of(progress, data_type, operation)).values(waiting_since=since)
+    start = sa.func.coalesce(progress.c.waiting_since, console.flavour.now) if rows else None
+    note = sa.update(progress).where(of(progress, data_type, operation)).values(waiting_since=start)
     console.write(lambda connection: connection.execute(note))

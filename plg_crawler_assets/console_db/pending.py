@@ -20,7 +20,7 @@ def candidates(
     reason = view.reason(operation)
     columns = labelled(reason=reason, config_id=view.config_id, **extra)
     halves = (
-        view.rows(view.row.c.id.label("row_id"), *columns),
+        view.rows(view.console.flavour.integer(view.row.c.id).label("row_id"), *columns),
         view.vanished(view.entry.c.row_id, *columns),
     )
     allowed = view.uncontested(contested) if operation is Operation.UPDATE else sa.true()
@@ -32,6 +32,11 @@ def turn(view: RowView) -> Expression:
     entry = view.entry.c
     failed_before = view.is_open | entry.last_error.is_not(None)
     return sa.case((failed_before, sa.func.coalesce(entry.tried_at, 0)), else_=number(0))
+
+
+def since(view: RowView) -> Expression:
+    """When a change that has been tried began to wait. A refused row waits by design."""
+    return sa.case((view.entry.c.next_attempt_at.is_(None), view.entry.c.waiting_since))
 
 
 class Tally(NamedTuple):
@@ -55,8 +60,7 @@ def survey_pending(view: RowView, operation: Operation) -> tuple[dict[Reason, Ta
     """The set as it would be stored now, and the config ids left out of it. Writes nothing."""
 
     def count(connection: sa.Connection, contested: Contested) -> dict[Reason, Tally]:
-        since = view.entry.c.waiting_since
-        return tally(view, connection, candidates(view, operation, contested, since=since))
+        return tally(view, connection, candidates(view, operation, contested, since=since(view)))
 
     def read(connection: sa.Connection) -> tuple[dict[Reason, Tally], Contested]:
         counts = count(connection, contested := Contested())
@@ -106,8 +110,8 @@ def store_pending(lease: Lease) -> Contested:
             contested = view.contested(connection)
             if contested.held:
                 size = fill(connection, contested, now)
-        since = sa.func.coalesce(progress.c.waiting_since, now) if size else None
-        lease.note(connection, stored_at=now, waiting_since=since)
+        backlog = sa.func.coalesce(progress.c.waiting_since, now) if size else None
+        lease.note(connection, stored_at=now, waiting_since=backlog)
         return contested
 
     return lease.write(store, Access.SCAN)
@@ -119,20 +123,21 @@ def stored_keys(data_type: DataType, operation: Operation, *reasons: Reason) -> 
     return query.where(pending.c.reason.in_(map(number, reasons))).subquery("stored")
 
 
-def count_pauses(lease: Lease, contested: Contested) -> int:
-    """How many configs that may be crawling the stored set would pause."""
-    view = RowView(lease.console, lease.data_type)
-    keys = stored_keys(lease.data_type, lease.operation, Reason.GONE)
-    query = view.keyed(keys, sa.func.count()).where(
+def count_pauses(console: Console, data_type: DataType, contested: Contested) -> int:
+    """How many configs that may be crawling the stored update set would pause."""
+    view = RowView(console, data_type)
+    query = view.keyed(
+        stored_keys(data_type, Operation.UPDATE, Reason.GONE), sa.func.count()
+    ).where(
         view.reason(Operation.UPDATE) == number(Reason.GONE),
         view.uncontested(contested),
         sa.func.coalesce(view.acked.active, 1) == 1,
     )
 
     def read(connection: sa.Connection) -> int:
-        return int(connection.scalar(query, {"now": lease.console.now(connection)}) or 0)
+        return int(connection.scalar(query, {"now": console.now(connection)}) or 0)
 
-    return lease.console.read(read)
+    return console.read(read, Access.MIXED)
 
 
 def count_configs(console: Console, data_type: DataType) -> int:

@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.console_tables import TABLES
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
+from plg_crawler_assets.console_db.flavours import Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.ledger_tables import ENTRIES, progress, storable
-from plg_crawler_assets.console_db.rules import NOW, RowView, number
+from plg_crawler_assets.console_db.rules import NOW, RowView, flag, number
 from plg_crawler_assets.domain.outcomes import Fate, Outcome
 from plg_crawler_assets.domain.reasons import Event, Operation
 from plg_crawler_assets.domain.timing import DOUBLINGS, micros
-from plg_crawler_assets.domain.values import Values
 
 
 class Replies:
@@ -68,13 +67,14 @@ class Replies:
         view, entry, given = self._view, self._entry, self._accepted
         awaited, crawl = self._awaited(given), view.codes.crawl
         all_asks_served = entry.asked == entry.seen_asked
+        new_target = entry.retarget_at.is_not(None) | (entry.new_target == 1)
         crawls_anew = sa.or_(
-            sa.true() if self._creating else entry.retarget_at.is_not(None),
+            sa.true() if self._creating else new_target,
             entry.seen_crawl == crawl.new,
             (entry.recrawl == 1) & all_asks_served,
         )
         starts_crawling = (entry.tried_active == 1) & view.known_crawl & crawls_anew
-        mark = _guarded_update(
+        mark = guarded_update(
             view,
             awaited & (entry.pausing == 0) & (view.row.c.id == given.c.row_id),
             sending_status=number(view.codes.sending.sent),
@@ -91,6 +91,7 @@ class Replies:
                 (entry.extra_send_at > entry.tried_at, entry.extra_send_at),
             ),
             "target_changed_at": sa.func.coalesce(entry.retarget_at, entry.target_changed_at),
+            "new_target": flag(new_target & (entry.tried_active == 0)),
             "recrawl": sa.case((all_asks_served, 0), else_=entry.recrawl),
             "asked": entry.asked - entry.seen_asked,
             "config_id": given.c.config_id,
@@ -108,7 +109,7 @@ class Replies:
         view, entry, given = self._view, self._entry, self._others
         waits = [micros(view.console.backoff.after_refusal(n + 1)) for n in range(DOUBLINGS)]
         wait = sa.case(dict(enumerate(waits)), value=entry.attempts, else_=waits[-1])
-        mark = _guarded_update(
+        mark = guarded_update(
             view,
             self._awaited(given) & (entry.pausing == 0) & (view.row.c.id == given.c.row_id),
             sending_status=number(view.codes.sending.error),
@@ -145,7 +146,7 @@ class Replies:
         return recording(self._view, event, sa.select().where(self._awaited(given)), **details)
 
 
-def _guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa.Update:
+def guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa.Update:
     """Write each column only where it still holds what was read with the intent."""
     row, entry = view.row.c, view.entry.c
     seen = {
@@ -160,32 +161,3 @@ def _guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa
     # A write that changes nothing would still fire the console's triggers.
     changes_something = sa.or_(*(row[name].is_distinct_from(new) for name, new in guarded.items()))
     return sa.update(TABLES[view.data_type]).where(rows, changes_something).values(guarded)
-
-
-def count_not_found(lease: Lease) -> int:
-    query = sa.select(sa.func.count(ENTRIES[lease.data_type].c.not_found_at))
-    return int(lease.console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
-
-
-def forget_not_found(lease: Lease) -> int:
-    """Forget the configs that PLG did not find in this pass, so that they are created again."""
-    view = RowView(lease.console, lease.data_type)
-    row, entry = view.row.c, view.entry.c
-    lost = entry.not_found_at >= lease.taken_at
-    own_id = sa.func.nullif(row.crawl_config_id, entry.config_id)
-    not_sent = sa.case((view.known_sending, view.codes.sending.not_sent), else_=row.sending_status)
-    mark = _guarded_update(
-        view, lost & (row.id == entry.row_id), sending_status=not_sent, crawl_config_id=own_id
-    )
-    record = recording(view, Event.FORGOTTEN, sa.select().where(lost), config_id=entry.config_id)
-    cleared = ["config_id", "acked_at", "extra_send_at", "not_found_at", "target_changed_at"]
-    cleared += [f"acked_{name}" for name in Values._fields]
-    forget = sa.update(ENTRIES[lease.data_type]).where(lost)
-    forget = forget.values({**dict.fromkeys(cleared), "open_requests": 0})
-
-    def work(connection: sa.Connection) -> int:
-        connection.execute(mark)
-        connection.execute(record, {"now": lease.console.now(connection)})
-        return connection.execute(forget).rowcount
-
-    return lease.write(work, Access.SCAN)

@@ -85,6 +85,7 @@ def _awaits(view: RowView) -> Expression:
         results.c.config_id == view.live_config_id,
         results.c.verdict == int(Verdict.OPEN),
         ~view.gone,
+        view.known_sending & view.known_crawl,
         retargeting == 0,
     )
 
@@ -138,7 +139,6 @@ class Marks:
             view.row.c.crawl_status,
             last_opposite.scalar_subquery().label("last_opposite"),
             view.entry.c.target_changed_at,
-            flag(view.known_sending & view.known_crawl).label("statuses_known"),
         )
         return query.join(results, _awaits(view)).where(
             result.config_id == members.c.config_id,
@@ -176,5 +176,4 @@ def _verdict(result: Row) -> Verdict:
         failed=bool(result.failed),
         last_opposite=moment(result.last_opposite),
         target_changed=moment(result.target_changed_at),
-        statuses_known=bool(result.statuses_known),
     )

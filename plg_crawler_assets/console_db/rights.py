@@ -1,6 +1,7 @@
 """Whether our database user may make the writes that syncing needs."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -26,16 +27,17 @@ def _trials(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
         yield f"DELETE on {table.name}", sa.delete(table).where(sa.false())
 
 
-def missing_rights(console: Console, *, ledger: bool) -> list[str]:
-    def allowed(statement: sa.Executable) -> bool:
-        def attempt(connection: sa.Connection) -> None:
-            connection.execute(statement)
-            connection.rollback()  # a statement's trigger may have written something
-
+def missing_rights(console: Console, *, ledger: bool) -> dict[str, str]:
+    """Each with the database's own words, which tell a read-only replica from a missing grant."""
+    missing = {}
+    for right, statement in _trials(ledger):
         try:
-            console.write(attempt)
-        except SyncError:
-            return False
-        return True
+            console.write(partial(_attempt, statement))
+        except SyncError as error:
+            missing[right] = str(error)
+    return missing
 
-    return [right for right, statement in _trials(ledger) if not allowed(statement)]
+
+def _attempt(statement: sa.Executable, connection: sa.Connection) -> None:
+    connection.execute(statement)
+    connection.rollback()  # a statement's trigger may have written something

@@ -74,14 +74,15 @@ class RowView:
         self.row = TABLES[data_type]
         self.owner = TABLES[data_type.parent or data_type]  # the row that holds the target
         self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
-        row, owner, entry, text = self.row.c, self.owner.c, self.entry.c, console.flavour.text
+        row, owner, entry = self.row.c, self.owner.c, self.entry.c
+        text, integer = console.flavour.text, console.flavour.integer
 
         self.current = ValueColumns(
             text(owner[data_type.term_column]),
             text(owner[data_type.kind_column] if data_type.kind_column else sa.null()),
-            owner.mall_id,
-            row.schedule_id,
-            row.schedule_priority,
+            integer(owner.mall_id),
+            integer(row.schedule_id),
+            integer(row.schedule_priority),
             flag(row.status.in_(map(number, self.codes.active))),
         )
         self.acked = value_columns(self.entry, "acked_")
@@ -92,9 +93,9 @@ class RowView:
         self.gone = self.deleted
         if data_type.parent:
             self.gone = self.deleted | self._is_deleted(data_type.parent)
-        self.live_config_id = sa.func.coalesce(row.crawl_config_id, entry.config_id)
+        self.live_config_id = sa.func.coalesce(integer(row.crawl_config_id), entry.config_id)
         self.config_id = sa.case(
-            (self.gone, sa.func.coalesce(entry.config_id, row.crawl_config_id)),
+            (self.gone, sa.func.coalesce(entry.config_id, integer(row.crawl_config_id))),
             else_=self.live_config_id,
         )
         self.known_sending = flag(row.sending_status.in_(map(number, self.codes.sending))) == 1
@@ -105,6 +106,8 @@ class RowView:
         self.parked: Expression = self.open_create
         if not console.settings.holds_unknown_creates:
             self.parked = entry.parked == 1
+        # A pause that PLG refused or failed on. Its row can no longer be edited to mend it.
+        self.pause_failed = (entry.pausing == 1) & entry.last_error.is_not(None)
 
     def _is_deleted(self, data_type: DataType) -> Expression:
         missing: Expression = TABLES[data_type].c.id.is_(None)

@@ -27,7 +27,6 @@ class Verdict(IntEnum):
     APPLIED = 1
     SUPERSEDED = 2
     OLD_TARGET = 3
-    UNKNOWN_STATUS = 4
 
 
 def pull_window(last_complete: datetime | None, now: datetime) -> tuple[datetime, datetime]:
@@ -42,11 +41,8 @@ def judge(
     failed: bool,
     last_opposite: datetime | None,
     target_changed: datetime | None,
-    statuses_known: bool,
 ) -> Verdict:
     """Whether a result marks its row. Of a failure and a success at one time, the failure does."""
-    if not statuses_known:
-        return Verdict.UNKNOWN_STATUS
     if target_changed and at < target_changed - _CLOCK_SKEW:
         return Verdict.OLD_TARGET
     if last_opposite and (last_opposite > at or (last_opposite == at and not failed)):

@@ -58,7 +58,7 @@ def retry(
     ids, acted = [require_id(each) for each in row_ids], Acted()
     require_ready(console, data_types)
     for data_type in data_types:
-        view = RowView(console, data_type)
+        view, since = RowView(console, data_type), console.read(console.now)
         errors = 0 if only == "crawls" else asks.ask_resend_of_errors(view, ids, reason)
         crawls = 0 if only == "errors" else asks.ask_recrawl(view, ids, reason)
         if errors or crawls:
@@ -66,7 +66,10 @@ def retry(
             acted.lines.append(
                 f"{data_type}: retrying {errors:,} Error rows, {crawls:,} failed crawls"
             )
-            _send_now(console, plg, data_type, acted)
+            if not _send_now(console, plg, data_type, since, acted):
+                acted.lines.append(
+                    f"{data_type}: none was sent now; `plg-crawler explain` says why"
+                )
     if not acted.rows:
         acted.lines.append("No Error row and no failed crawl matches.")
     return acted
@@ -82,7 +85,7 @@ def resolve(
 ) -> Acted:
     """Give parked rows the ids that PLG made; None sends a row's create again. All or nothing."""
     require_ready(console, [data_type])
-    view = RowView(console, data_type)
+    view, since = RowView(console, data_type), console.read(console.now)
     try:
         with Lease(console, data_type, Operation.CREATE) as lease:
             if console.settings.holds_unknown_creates:
@@ -92,7 +95,7 @@ def resolve(
     except Skipped as reason:
         raise SyncError(f"Nothing was resolved, since {reason}. Try again when it ends.") from None
     acted = Acted(len(config_ids), [f"{data_type}: resolved {len(config_ids):,} parked rows"])
-    _send_now(console, plg, data_type, acted)
+    _send_now(console, plg, data_type, since, acted)
     return acted
 
 
@@ -112,18 +115,26 @@ def _check_resolution(view: RowView, config_ids: Mapping[int, int | None]) -> No
             )
 
 
-def _send_now(console: Console, plg: PlgClient, data_type: DataType, acted: Acted) -> None:
+def _send_now(
+    console: Console, plg: PlgClient, data_type: DataType, since: int, acted: Acted
+) -> int:
+    """Only the rows asked for since then. Returns how many there were."""
+    rows = 0
     for operation in SENDS:
         label = f"{data_type} {operation}"
         try:
-            report = sync_configs(console, plg, data_type, operation, SendOptions())
+            report = sync_configs(
+                console, plg, data_type, operation, SendOptions(asked_since=since)
+            )
         except Skipped as reason:
             acted.lines.append(f"{label}: left to a later pass, since {reason}")
         except SyncError as error:
             acted.problems.append(f"{label}: {error}")
         else:
+            rows += report.rows
             acted.lines += [f"{label}: {summarise_send(report, operation)}"] * bool(report.rows)
             acted.problems += [f"{label}: {report.problem}"] * bool(report.problem)
+    return rows
 
 
 def _names(data_types: Iterable[DataType]) -> str:

@@ -17,6 +17,7 @@ from plg_crawler_assets.domain.timing import from_stamp, span
 from plg_crawler_assets.operations.health import CHECKS, Examination
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.plg_api.listing import probe
+from plg_crawler_assets.reconcile.guard import standing_objection
 from plg_crawler_assets.settings import Settings
 
 _MAX_SKEW_SECONDS = 60  # what the rule for failures of an old target allows
@@ -88,7 +89,8 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
         ready = True
         yield Diagnosis("ledger", "ok", f"version {REVISION}")
     if missing := missing_rights(console, ledger=ready):
-        yield Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}.")
+        said = next(iter(missing.values()))
+        yield Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}. {said}")
     else:
         yield Diagnosis("rights", "ok", "the database user may make our writes")
     for data_type in DATA_TYPES:
@@ -112,6 +114,8 @@ def _rows(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
     if overview.read_pause(console, data_type)[0]:
         message = "Syncing is paused; `plg-crawler resume` starts it again."
         yield Diagnosis(data_type.name, "warning", message)
+    if objection := standing_objection(console, data_type):
+        yield Diagnosis(data_type.name, "blocks", objection)
     examination = Examination(console, data_type, read_only=True)
     for check in (each for each in CHECKS if data_type in each.data_types):
         finding = check.run(examination)

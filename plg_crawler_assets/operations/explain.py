@@ -17,6 +17,7 @@ from plg_crawler_assets.domain.timing import clock_time, from_stamp, moment
 from plg_crawler_assets.domain.values import Values, values_of
 from plg_crawler_assets.operations.ids import require_id
 from plg_crawler_assets.operations.status import SENDS
+from plg_crawler_assets.reconcile.guard import standing_objection
 
 
 @dataclass(frozen=True)
@@ -128,16 +129,30 @@ def _state(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
     if others := _other_holders(view, row, with_its_config):
         if row.gone:
             return f"{_gone(row)} Row {others} holds its config now."
+        if row.crawl_config_id is None:
+            return (
+                f"It is not sent, since row {others} has the config that is this row's in the"
+                " ledger. Empty crawl_config_id there, and set that row NotSent."
+            )
         return (
             f"It is not sent, since row {others} has the same config id. Empty crawl_config_id"
-            " on the row that should not have it, and set that row NotSent."
+            " on the row that it was not made for, and set that row NotSent."
         )
+    if row.gone and row.pause_failed and not row.not_found:
+        way_out = "`plg-crawler retry`" if row.config_id is not None else "`plg-crawler resolve`"
+        return f"{_gone(row)} PLG has not taken its pause, so it may be crawling: see {way_out}."
     if reason := row.create_reason or row.update_reason:
         operation = Operation.CREATE if row.create_reason else Operation.UPDATE
-        paused = overview.read_pause(console, data_type)[0]
-        held = " Syncing is paused until `plg-crawler resume`." if paused else ""
-        return f"It waits for the next {operation} pass: {Reason(reason).words}.{held}"
+        return f"It waits for the next {operation} pass: {Reason(reason).words}.{_held(view, row)}"
     return _at_rest(view, row)
+
+
+def _held(view: RowView, row: Row) -> str:
+    if overview.read_pause(view.console, view.data_type)[0]:
+        return " Syncing is paused until `plg-crawler resume`."
+    guarded = row.update_reason == Reason.GONE or row.not_found
+    objection = guarded and standing_objection(view.console, view.data_type)
+    return f" {objection}" if objection else ""
 
 
 def _other_holders(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
@@ -159,8 +174,6 @@ def _at_rest(view: RowView, row: Row) -> str:
     """For a row that is in no pending set."""
     sending, crawl = view.codes.sending, view.codes.crawl
     again = row.next_attempt_at and f"tried again at {clock_time(from_stamp(row.next_attempt_at))}"
-    if row.gone and again and row.config_id is not None and row.acked_active != 0:
-        return f"{_gone(row)} PLG refused to pause its config, which is {again}."
     if row.gone:
         paused = "Its config is paused." if row.acked_active == 0 else "Nothing is sent for it."
         return f"{_gone(row)} {paused}"

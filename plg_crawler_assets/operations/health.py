@@ -8,7 +8,6 @@ from plg_crawler_assets.console_db import anomalies, overview
 from plg_crawler_assets.console_db.anomalies import Example
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.console_db.flavours import Access, Expression
-from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.planning import first_planned
 from plg_crawler_assets.console_db.readiness import require_ready
@@ -68,19 +67,25 @@ class Examination:
             for operation, (_, contested) in surveys.items()
             for row in first_planned(self._view, operation, contested, PREVIEW_ROWS)
         ]
-        advice = "`plg-crawler doctor` says what stops the passes"
+        advice = "see whether the passes run, and what the last one said"
         return Finding(
             f"a row has been pending for {span(age)}: {advice}", age, found[:PREVIEW_ROWS]
         )
 
     def stuck(self) -> Finding:
         errors = self._rows("stuck_in_error", "still refused; mend them, then `plg-crawler retry`")
-        at_work = lease_holder(self._console, self._type, Operation.CREATE) is not None
-        if not (parked := overview.count_parked(self._view, sender_at_work=at_work)):
-            return errors
-        problems = (errors.problem, f"{_rows(parked)}: parked until `plg-crawler resolve`")
-        found = errors.examples + anomalies.parked_rows(self._view)
-        return Finding(". ".join(filter(None, problems)), errors.figure + parked, found)
+        parked = overview.count_parked(self._view)
+        pauses = anomalies.failed_pauses(self._view, self._stuck_before)
+        problems = (
+            errors.problem,
+            f"{_rows(parked)}: parked until `plg-crawler resolve`" * bool(parked),
+            f"{_rows(len(pauses))}: gone, but PLG will not pause the config" * bool(pauses),
+        )
+        found = errors.examples + (anomalies.parked_rows(self._view) if parked else [])
+        figure = errors.figure + parked + len(pauses)
+        return Finding(
+            ". ".join(filter(None, problems)) or None, figure, found + pauses[:PREVIEW_ROWS]
+        )
 
     def sent_without_config(self) -> Finding:
         problem = "Sent with no config id; put the id in, or set NotSent to create a config"
@@ -90,9 +95,7 @@ class Examination:
         contested = self._console.read(self._view.contested, Access.SCAN)
         if not (count := len(contested.shared)):
             return Finding(None, 0)
-        problem = (
-            f"config ids on several rows: {count:,}; empty the wrong row's, and set it NotSent"
-        )
+        problem = f"config ids on several rows: {count:,}; `plg-crawler explain` says what to do"
         sharing = anomalies.sharing(self._view, contested)
         return Finding(problem, count, anomalies.examples(self._view, sharing))
 
@@ -142,7 +145,6 @@ class Check:
     name: str
     description: str
     run: Callable[[Examination], Finding]
-    operation: Operation  # the line of work that it is about
     unit: str = "rows"
     data_types: tuple[DataType, ...] = DATA_TYPES
     warns_only: bool = False
@@ -153,33 +155,28 @@ CHECKS = (
         "pending_rows_are_fresh",
         "No row has been pending for longer than PLG_STUCK_MINUTES.",
         Examination.pending_age,
-        Operation.CREATE,
         unit="seconds",
     ),
     Check(
         "no_rows_are_stuck",
-        "No row is parked, or has been Error for longer than PLG_STUCK_MINUTES.",
+        "No row is parked, and no Error row or failed pause is older than PLG_STUCK_MINUTES.",
         Examination.stuck,
-        Operation.CREATE,
     ),
     Check(
         "sent_rows_have_a_config",
         "No row is Sent with no config id.",
         Examination.sent_without_config,
-        Operation.CREATE,
     ),
     Check(
         "reviews_have_a_product",
         "Every review row's product exists.",
         Examination.review_without_product,
-        Operation.CREATE,
         data_types=(REVIEWS,),
     ),
     Check(
         "identifiers_are_well_formed",
         "Every product's input is a valid JAN, ASIN or Rakuten id.",
         Examination.identifiers,
-        Operation.CREATE,
         data_types=(PRODUCT,),
         warns_only=True,
     ),
@@ -187,27 +184,23 @@ CHECKS = (
         "config_ids_are_unique",
         "No config id is on two rows.",
         Examination.shared_config,
-        Operation.UPDATE,
         unit="config_ids",
     ),
     Check(
         "status_codes_are_known",
         "Every sending_status and crawl_status is one of the configured codes.",
         Examination.unknown_status,
-        Operation.UPDATE,
     ),
     Check(
         "last_pull_is_recent",
         "A pull of failures has completed within PLG_STALE_PULL_MINUTES.",
         Examination.pull_age,
-        Operation.PULL,
         unit="seconds",
     ),
     Check(
         "few_crawls_fail",
         "The share of active rows whose crawl failed is at most PLG_MAX_FAILED_SHARE.",
         Examination.failed_share,
-        Operation.PULL,
         unit="share",
     ),
 )

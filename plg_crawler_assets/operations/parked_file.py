@@ -20,15 +20,15 @@ def export_parked(console: Console, data_type: DataType, path: Path) -> int:
     return write_csv(path, (*_LAYOUT.columns, "target"), rows)
 
 
-def read_config_ids(path: Path) -> dict[int, int | None]:
-    """By row id. A line whose config_id is empty says nothing, and its row stays parked."""
+def read_config_ids(path: Path, *, resend: bool) -> dict[int, int | None]:
+    """By row id. A line with no config_id is left out, or with `resend` stands as None."""
     sheet = read_sheet(path, _LAYOUT, None, None)
     positions = [sheet.header.positions.get(name) for name in _LAYOUT.columns]
     given: dict[int, int | None] = {}
     for number, cells in sheet.lines:
         try:
             row_id, config_id = (_id(cells, at) for at in positions)
-            if config_id is None:
+            if config_id is None and (row_id is None or not resend):
                 continue
             if row_id is None:
                 raise BadCell("it has no row_id")

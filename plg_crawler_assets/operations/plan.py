@@ -2,23 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from pydantic import SecretStr
 
 from plg_crawler_assets.console_db import overview, planning, readiness
 from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.pending import count_configs, survey_pending
+from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.mass_change import is_mass_change
 from plg_crawler_assets.domain.reasons import Operation, Reason
 from plg_crawler_assets.domain.values import changed_fields, flaw
 from plg_crawler_assets.operations.csv_export import write_csv
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.plg_api.batches import into_batches, to_config
 from plg_crawler_assets.plg_api.dialect import load_dialect
+from plg_crawler_assets.reconcile import guard
 
 _HIDDEN = "***"
 _CSV_VALUES = ("input_type", "mall_id", "schedule_id", "schedule_priority", "active")
@@ -71,12 +70,15 @@ class Plan:
         for data_type in dict.fromkeys(view.data_type for view, *_ in self._passes):
             if overview.read_pause(self._console, data_type)[0]:
                 yield f"{data_type} is paused until `plg-crawler resume`."
-        for view, _, by_reason, _ in self._passes:
+        for view, operation, by_reason, _ in self._passes:
             pauses = sum(
                 by_reason[r].rows for r in by_reason.keys() & {Reason.GONE, Reason.ID_REPLACED}
             )
-            if is_mass_change(pauses, partial(count_configs, self._console, view.data_type)):
-                yield f"{view.data_type} has so many pauses that they need --allow-mass-change."
+            objection = guard.against_pausing(self._console, view.data_type, pauses)
+            if operation is Operation.UPDATE:
+                objection = objection or guard.against_forgetting(self._console, view.data_type)
+            if objection:
+                yield f"{view.data_type}: {objection}"
 
     def first_changes(self, limit: int) -> list[Change]:
         """Up to `limit` for each pass, in the order of sending."""

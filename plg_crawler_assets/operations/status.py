@@ -65,7 +65,7 @@ def oldest_pending(
 def _type_status(view: RowView, threads: ThreadPoolExecutor, exact: bool) -> TypeStatus:
     console, data_type = view.console, view.data_type
     holders = {str(each): lease_holder(console, data_type, each) for each in Operation}
-    parked = threads.submit(overview.count_parked, view, sender_at_work=bool(holders["create"]))
+    parked = threads.submit(overview.count_parked, view)
     sending, crawl = Counter[str](), Counter[str]()
     for sending_code, crawl_code, rows in overview.count_by_state(view):
         sending[console.codes.sending_name(sending_code)] += rows

@@ -1,5 +1,6 @@
 """Rows as configs on the wire, and PLG's answers as the rows' outcomes."""
 
+import random
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -41,6 +42,9 @@ class Batch:
     def pieces(self, size: int) -> list["Batch"]:
         rows = list(self.rows.items())
         return [Batch(dict(rows[at : at + size]), self.doubted) for at in range(0, len(rows), size)]
+
+    def shuffled(self) -> "Batch":
+        return Batch(dict(random.sample(list(self.rows.items()), len(self))), self.doubted)
 
     def halves(self) -> list["Batch"]:
         return self.pieces((len(self) + 1) // 2)

@@ -1,5 +1,6 @@
 """Getting one pass's batches through: splitting, and deciding who is to blame for a failure."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -46,7 +47,7 @@ class Courier:
         self.last_failure: str | None = None
 
     def pack(self, intents: list[Intent]) -> tuple[list[Batch], list[Outcome]]:
-        """The batches, and the refusals of rows that no request could carry."""
+        """The batches, and the outcomes of rows that no request could carry."""
         data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
         rows, refused = [], []
         for intent in intents:
@@ -54,7 +55,15 @@ class Courier:
                 refused.append(Outcome(intent, Fate.REFUSED, message=f"not sent: {message}"))
             else:
                 rows.append((intent, to_config(intent, data_type, prefix)))
-        return list(into_batches(rows, self._plg.dialect.key, self._size)), refused
+        try:
+            return list(into_batches(rows, self._plg.dialect.key, self._size)), refused
+        except Exception as error:
+            self._blame_dialect(error)
+            return [], refused + [Outcome(intent, Fate.UNSENT) for intent, _ in rows]
+
+    def _blame_dialect(self, error: Exception) -> None:
+        cause = self._plg.redacted(f"{type(error).__name__}: {error}")
+        self._session.stop(SyncError(f"PLG_DIALECT could not build a request ({cause})."))
 
     async def deliver(self, batch: Batch) -> list[Outcome]:
         """Keeps its lane until the batch is settled, so splitting comes before any new batch."""
@@ -80,7 +89,8 @@ class Courier:
         """Both halves are tried before either is split, so a good one shows that PLG is up."""
         batch, reply = suspect
         failed = []
-        for half in batch.halves():
+        # A run of rows that each cause a 500 looks like an outage, and would at every pass.
+        for half in (batch.shuffled() if reply.status == 500 else batch).halves():
             failed += await self._attempt(lane, half, outcomes, 1 if reply.status == 500 else TRIES)
         crashed = [half for half, answer in failed if answer.status == 500]
         if sum(map(len, crashed)) == len(batch):
@@ -99,8 +109,7 @@ class Courier:
         try:
             request = self._request(self._data_type.name, batch.configs)
         except Exception as error:
-            cause = self._plg.redacted(f"{type(error).__name__}: {error}")
-            self._session.stop(SyncError(f"PLG_DIALECT could not build a request ({cause})."))
+            self._blame_dialect(error)
             outcomes += self._not_taken(batch, None)
             return []
         call = Call(request, tries=tries, may_repeat=not self.holds)
@@ -189,6 +198,8 @@ class Courier:
 
 
 def _gist(message: str, intent: Intent) -> str:
-    """A refusal without what it quotes of its own row, so that like can be told from unlike."""
+    """A refusal without its ids and what it quotes of its row, to tell like from unlike."""
     without_term = message.replace(intent.term, "") if intent.term else message
-    return "".join(character for character in without_term if not character.isdigit())
+    return " ".join(
+        word for word in re.findall(r"[\w-]+", without_term) if not re.search(r"\d", word)
+    )

@@ -1,5 +1,6 @@
 """Reading PLG's lists of failed and succeeded crawls."""
 
+from collections import Counter
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
@@ -20,18 +21,19 @@ async def result_pages(
     failed: bool,
 ) -> AsyncIterator[list[CrawlResult]]:
     """Every page of the window. Raises SyncError where the list cannot be read to its end."""
-    dialect, offset, seen = session.plg.dialect, 0, set[int]()
+    dialect, offset, seen = session.plg.dialect, 0, Counter[int]()
     while True:
         request = dialect.results_request(data_type.name, *window, page_size, offset, failed)
         _, (results, has_next) = await _page(session, request, failed)
         if not results:
             return
-        if (fingerprint := hash(frozenset(results))) in seen:
+        seen[fingerprint := hash(frozenset(results))] += 1
+        # A page of one may truly come again: two crawls of a config can fail in one second.
+        if seen[fingerprint] > (1 if len(results) > 1 else 3):
             raise SyncError(
                 f"PLG's {request.path} repeated a page at offset {offset}, so the pull cannot be"
                 " complete. The next one covers the same time again."
             )
-        seen.add(fingerprint)
         yield results
         if not has_next:
             return

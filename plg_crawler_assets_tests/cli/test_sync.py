@@ -65,6 +65,15 @@ def test_refused_rows_are_shown_as_text_and_are_no_failure(small_world, command)
     assert "  row 1: \\x1b[2J[red]no\\n***\n" in done.stdout
 
 
+def test_a_message_that_the_terminal_cannot_encode_ends_no_pass(small_world):
+    small_world.add(1, PRODUCT)
+    small_world.plg.refuses = lambda config: "no 🍣"
+
+    done = small_world.run("sync", PYTHONIOENCODING="cp932")
+
+    assert (done.returncode, "no \\U0001f363" in done.stdout) == (0, True)
+
+
 def test_one_failed_pass_does_not_stop_the_others(small_world, command):
     small_world.add(1, PRODUCT)
     small_world.add(1)
@@ -117,6 +126,7 @@ def test_a_wrong_call_exits_2(command, arguments, named):
         ({"GB_SENDING_CODES": "0,1,1"}, "GB_SENDING_CODES is not valid"),
         ({"GB_CONSOLE_URL": ""}, "try `plg-crawler demo`"),
         ({"GB_CONSOLE_URL": "hunter2"}, "GB_CONSOLE_URL must be a URL"),
+        ({"GB_CONSOLE_URL": "mysql://u:ab@hunter2/x@127.0.0.1/db"}, "as %40"),
         ({"GB_CONSOLE_URL": "sqlite:///slip.db"}, "no database file slip.db"),
         ({"GB_CONSOLE_URL": "mysql+nodriver://u:hunter2@127.0.0.1/db"}, "cannot be used"),
         ({"GB_CONSOLE_URL": "mysql://u:hunter2@127.0.0.1:{port}/db"}, "Cannot reach"),

@@ -6,7 +6,7 @@ import pytest
 
 from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.operations import actions
-from plg_crawler_assets_tests.support.plg import HANG_UP
+from plg_crawler_assets_tests.support.plg import HANG_UP, Reply
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, CRAWLING, ERROR, NOT_SENT, SENT
 
 TYPE = "--data-type=sq_ranking_group"
@@ -103,6 +103,61 @@ def test_one_wrong_line_resolves_nothing(small_world, command, lines, named):
 
     assert (done.returncode, named in done.stderr) == (1, True), done.stderr
     assert len(actions.list_parked(small_world.console, SEARCH_QUERY)) == 3
+
+
+def test_resend_with_a_file_creates_only_the_rows_that_were_looked_up(small_world, command):
+    (first,) = park(small_world, stored=1)
+    Path("ids.csv").write_text(f"row_id,config_id\n1,{first}\n2,\n")
+
+    assert command("resolve", TYPE, "--csv=ids.csv", "--resend", **small_world.env).returncode == 0
+    assert small_world.having(sending_status=SENT) == [1, 2]
+
+
+def test_a_mistyped_config_id_leaves_its_row_parked(world, command):
+    park(world, stored=3)
+
+    done = command("resolve", TYPE, "--id=1", "--config-id=404", **world.env)
+
+    assert (done.returncode, "stay parked" in done.stderr) == (1, True)
+    assert (world.sync(), len(actions.list_parked(world.console, SEARCH_QUERY))) == ([], 3)
+
+
+def test_resolve_settles_a_deleted_row_whose_create_plg_keeps_failing_on(small_world, command):
+    small_world.add(1)
+    small_world.plg.fault = lambda call: Reply(500)
+    small_world.create()
+    small_world.delete(1)
+    assert small_world.create().problem
+    assert "plg-crawler resolve" in command("explain", TYPE[12:], "1", **small_world.env).stdout
+
+    assert command("resolve", TYPE, "--id=1", "--resend", **small_world.env).returncode == 0
+    assert small_world.sync() == []
+
+
+def test_a_refused_pause_is_reported_and_can_be_retried(world, command):
+    world.configure(PLG_RETRY_BASE_SECONDS=6000, PLG_STUCK_MINUTES=0)
+    world.add(1)
+    world.sync()
+    world.delete(1)
+    world.plg.refuses = lambda config: "locked"
+    world.sync()
+    assert "row 1 (not paused: locked)" in command("doctor", **world.env).stdout
+    assert "may be crawling" in command("explain", TYPE[12:], "1", **world.env).stdout
+
+    world.plg.refuses = lambda config: None
+    command("retry", **world.env)
+
+    world.assert_promise()
+    assert "warning" not in command("doctor", **world.env).stdout
+
+
+def test_retry_sends_no_row_that_it_was_not_asked_for(small_world, command):
+    small_world.add(1, sending_status=ERROR)
+    small_world.add(2)
+
+    command("retry", **small_world.env)
+
+    assert [call.row_ids for call in small_world.plg.calls] == [[1]]
 
 
 def test_a_paused_type_is_skipped_until_it_is_resumed(world, command):

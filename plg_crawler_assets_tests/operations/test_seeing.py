@@ -2,6 +2,7 @@
 
 import csv
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from plg_crawler_assets.operations.explain import explain
 from plg_crawler_assets.operations.health import CHECKS, Examination
 from plg_crawler_assets.reconcile import find_pending
 from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN, Reply
-from plg_crawler_assets_tests.support.world import SENT, SUCCESS
+from plg_crawler_assets_tests.support.world import SENT, SUCCESS, World
 
 NASTY = "=cmd|'\x1b[2J[red]"
 
@@ -172,6 +173,52 @@ def test_plan_and_doctor_work_before_init(bare_world, command):
     assert doctor.returncode == 1
     assert "run `plg-crawler init`" in doctor.stdout
     assert "unknown codes 7. Check GB_SENDING_CODES" in doctor.stdout
+
+
+@pytest.mark.parametrize("verb", ["pause", "forget"])
+def test_a_mass_change_that_is_held_back_shows_everywhere(small_world, command, verb):
+    world = small_world
+    world.add_many(range(1, 151))
+    world.sync()
+    if verb == "pause":
+        world.delete(*range(1, 120))
+    else:
+        world.plg.configs.clear()
+        world.sql(f"UPDATE {SEARCH_QUERY.table} SET schedule_id = 2")
+    world.update()
+
+    for arguments in (["doctor"], ["plan"], ["explain", "sq_ranking_group", "1"]):
+        assert f"will not {verb}" in command(*arguments, **world.env).stdout
+
+
+def test_a_long_refused_row_that_is_mended_has_not_been_pending_for_long(small_world):
+    small_world.configure(PLG_RETRY_BASE_SECONDS=6000)
+    small_world.plg.refuses = lambda config: "no"
+    small_world.add(1)
+    small_world.create()
+    small_world.pass_time(3600)
+    small_world.edit(1, sending_status=0)
+
+    assert "pending_rows_are_fresh" not in failing(small_world)
+
+
+def test_unsigned_columns_stay_integers(mariadb, plg, command):
+    with closing(World(mariadb.new_database(), plg)) as world:
+        world.init().add_many([1, 2])
+        for column in ("id", "mall_id", "schedule_id", "crawl_config_id"):
+            world.sql(f"ALTER TABLE {SEARCH_QUERY.table} MODIFY {column} BIGINT UNSIGNED")
+        world.sync()
+        world.edit(1, mall_id=2)
+        world.delete(2)
+        config_id = world.row(1).crawl_config_id
+
+    plan = json.loads(command("plan", "--json", "--show-request", **world.env).stdout)
+    explained = json.loads(
+        command("explain", "sq_ranking_group", "1", "--json", **world.env).stdout
+    )
+
+    assert plan["changes"][0]["changed"] == {"mall_id": [1, 2]}
+    assert plan["request"]["json"]["configs"][0]["id"] == explained[0]["config_id"] == config_id
 
 
 def test_strangers_text_reaches_no_terminal_as_escape_codes(small_world, command):

@@ -76,6 +76,17 @@ def test_with_another_dialect_a_create_of_unknown_outcome_is_parked(acme):
     assert (acme.create().rows, len(acme.plg.configs)) == (0, 1)
 
 
+@pytest.mark.parametrize("method", ["key", "create_request"])
+def test_a_dialect_that_raises_fails_the_pass_and_parks_nothing(acme, method):
+    acme.add(1)
+    setattr(acme.client.dialect, method, lambda *_: {}["mall"])
+
+    report = acme.create()
+
+    assert "PLG_DIALECT could not build a request (KeyError" in report.problem
+    assert (report.unsent, acme.entry(1).open_requests) == (1, 0)
+
+
 def test_the_check_passes_the_example_and_knows_when_resending_is_safe(acme, plg, command):
     done = command("check-dialect", "--live-mall-id=1", **acme.env)
     assert (done.returncode, "must be `hold`" in done.stdout) == (0, True), done.stdout

@@ -2,9 +2,11 @@
 
 import gzip
 import itertools
+import random
 import tracemalloc
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from uuid import uuid4
 
 import pytest
 
@@ -84,9 +86,20 @@ def test_rows_that_make_plg_answer_500_hold_up_no_other(world, bad):
     assert world.create().accepted == 1
 
 
+def test_a_run_of_rows_that_cause_500s_starves_none_of_its_neighbours(world):
+    random.seed(1)
+    add(world, 100)
+    world.plg.fault = refuse_batches_with(range(1, 9), Reply(500))
+
+    for _ in range(4):
+        world.create()
+
+    assert world.having(sending_status=NOT_SENT) == list(range(1, 9))
+
+
 def test_a_new_plg_that_refuses_every_row_alike_blames_none(world):
     add(world, 1000)
-    world.plg.fault = lambda call: Reply(422, {"message": f"unknown field in {call.configs[0]}"})
+    world.plg.fault = lambda call: Reply(422, {"message": f"bad {call.configs[0]} ({uuid4()})"})
 
     assert "No row is blamed" in world.create().problem
     assert len(world.having(sending_status=NOT_SENT)) == 1000

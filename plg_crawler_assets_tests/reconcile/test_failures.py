@@ -30,11 +30,10 @@ def test_a_failure_marks_its_row_once_and_never_undoes_a_later_success(world):
         world.plg.report(config_id, reason="売り切れ")
 
     pulled = pull_failures(world.console, world.client, SEARCH_QUERY)
-    assert [member.message for member in pulled.stored.preview] == ["売り切れ"] * 3
+    assert [member.message for member in pulled.stored.preview] == ["売り切れ"] * 2
     assert world.having(crawl_status=CRAWL_ERROR) == []
 
-    marked = mark_rows(world.console, SEARCH_QUERY)
-    assert (marked.errors, marked.skipped) == (2, {"unknown_status": 1})
+    assert mark_rows(world.console, SEARCH_QUERY).errors == 2
     assert world.having(crawl_status=CRAWL_ERROR) == [1, 2]
 
     world.edit(1, crawl_status=SUCCESS)
@@ -45,6 +44,17 @@ def test_a_failure_marks_its_row_once_and_never_undoes_a_later_success(world):
         CRAWL_ERROR,
         77,
     ]
+
+    world.edit(3, crawl_status=CRAWLING)  # its code is known again, and the failure has waited
+    assert world.pull()[1].errors == 1
+
+
+def test_two_failures_in_one_second_are_no_repeated_page(small_world):
+    at, ids = ago(minutes=1), synced(small_world, 1)
+    for _ in range(2):
+        small_world.plg.report(ids[1], at)
+
+    assert small_world.pull(page_size=1)[0].problem is None
 
 
 def test_a_failure_of_the_previous_target_is_skipped_but_a_first_target_has_no_cut_off(world):

@@ -102,6 +102,20 @@ def test_an_inactive_row_gets_a_paused_config_and_crawls_once_activated(world):
     world.assert_promise()
 
 
+def test_a_target_changed_while_inactive_starts_crawling_once_the_row_is_active(world):
+    world.add_many([1, 2])
+    world.sync()
+    world.edit(1, crawl_status=SUCCESS, status=0, keyword="other")
+    world.edit(2, crawl_status=SUCCESS, status=0)
+    world.sync()
+    for row_id in (1, 2):
+        world.edit(row_id, status=1)
+
+    world.sync()
+
+    assert (world.having(crawl_status=CRAWLING), world.having(crawl_status=SUCCESS)) == ([1], [2])
+
+
 def test_rows_that_make_no_sense_are_not_sent_and_hold_up_no_other(world):
     shared = world.plg.add_config(active=True)
     world.add(1, sending_status=9)

@@ -61,7 +61,8 @@ def _create_entries(data_type: str) -> None:
         _columns("small", "tried_reason"),
         _columns("big", "claim retarget_at"),
         _columns("count", "pausing open_requests parked attempts asked seen_asked recrawl"),
-        _columns("big", "next_attempt_at extra_send_at not_found_at waiting_since"),
+        _columns("count", "new_target"),
+        _columns("big", "next_attempt_at extra_send_at not_found_at waiting_since asked_at"),
         _columns("text", "last_error"),
     )
 

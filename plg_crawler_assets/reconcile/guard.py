@@ -1,0 +1,37 @@
+"""The guard against a pass that is pointed at the wrong database or the wrong PLG."""
+
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.not_found import count_not_found
+from plg_crawler_assets.console_db.pending import count_configs, count_pauses
+from plg_crawler_assets.console_db.rules import Contested
+from plg_crawler_assets.domain.data_types import DataType
+
+_FLOOR = 100
+_SHARE = 0.2
+
+
+def against_pausing(console: Console, data_type: DataType, pauses: int) -> str | None:
+    return _objection(console, data_type, pauses, "pause", "GB_CONSOLE_URL")
+
+
+def against_forgetting(console: Console, data_type: DataType) -> str | None:
+    lost = count_not_found(console, data_type)
+    return _objection(console, data_type, lost, "forget", "PLG_API_URL")
+
+
+def standing_objection(console: Console, data_type: DataType) -> str | None:
+    """What held the last update pass back, and will hold the next."""
+    pauses = count_pauses(console, data_type, Contested())
+    return against_pausing(console, data_type, pauses) or against_forgetting(console, data_type)
+
+
+def _objection(
+    console: Console, data_type: DataType, changes: int, verb: str, suspect: str
+) -> str | None:
+    # Counting the configs reads the whole ledger, so it is done only above the floor.
+    if changes <= _FLOOR or changes <= _SHARE * (configs := count_configs(console, data_type)):
+        return None
+    return (
+        f"An update pass will not {verb} {changes:,} of {configs:,} configs. Check {suspect}; if"
+        " the change is meant, run `plg-crawler sync --allow-mass-change`."
+    )
