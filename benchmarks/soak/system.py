@@ -32,7 +32,7 @@ class System:
         instance = dagster_database(postgres)
         self.dagster_url: str = postgres.url(instance["DAGSTER_PG_DATABASE"])
         self._crawler = sa.create_engine(crawler_url, poolclass=sa.NullPool)
-        os.environ.update(stack.env | instance | plg | _FAST)
+        os.environ.update(stack.env | instance | plg | _FAST, PLG_PULL_SUCCESSES="true")
         os.environ.update(GB_CONSOLE_URL=console_url, CRAWLER_DATABASE_URL=crawler_url)
         self.world: Any = World(console_url, SimpleNamespace(env=plg)).init()  # type: ignore[no-untyped-call]
 
