@@ -1,9 +1,14 @@
+import gc
 import os
+import shutil
 from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
+from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.operations.initialise import initialise
+from plg_crawler_assets.settings import Settings
 from plg_crawler_assets_tests.support.command import command  # noqa: F401
 from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres
@@ -13,10 +18,14 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+# With Dagster and pandas imported, each full collection walks millions of objects.
+gc.set_threshold(100_000)
+
+
 def pytest_itemcollected(item):
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
     named = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
-    if named & {"postgres", "mariadb", "mysql"}:
+    if named & {"postgres", "postgresql", "mariadb", "mysql"}:
         item.add_marker(pytest.mark.server)
 
 
@@ -73,14 +82,28 @@ def bare_world(database_url, plg):
         yield world
 
 
+@pytest.fixture(scope="session")
+def initialised_file(tmp_path_factory):
+    """Copying an SQLite file is far quicker than another `init`."""
+    path = tmp_path_factory.mktemp("template") / "console.db"
+    defaults = {name: field.default for name, field in Settings.model_fields.items()}
+    with Console(Settings.load(**defaults | {"gb_console_url": f"sqlite:///{path}"})) as console:
+        initialise(console, create_console_tables=True)
+    return path
+
+
 @pytest.fixture
-def world(bare_world):
+def world(bare_world, initialised_file):
     """On each database."""
-    return bare_world.init()
+    if bare_world.console.file is None:
+        return bare_world.init()
+    shutil.copy(initialised_file, bare_world.console.file)
+    return bare_world
 
 
 @pytest.fixture
-def small_world(tmp_path, plg):
+def small_world(tmp_path, plg, initialised_file):
     """On SQLite alone, for tests to which the database makes no difference."""
+    shutil.copy(initialised_file, tmp_path)
     with closing(World(f"sqlite:///{tmp_path}/console.db", plg)) as world:
-        yield world.init()
+        yield world

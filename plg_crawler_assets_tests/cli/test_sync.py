@@ -65,6 +65,7 @@ def test_refused_rows_are_shown_as_text_and_are_no_failure(small_world, command)
     assert "  row 1: \\x1b[2J[red]no\\n***\n" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_message_that_the_terminal_cannot_encode_ends_no_pass(small_world):
     small_world.add(1, PRODUCT)
     small_world.plg.refuses = lambda config: "no 🍣"
@@ -153,6 +154,7 @@ def test_dot_env_is_read_however_it_was_saved(command, encoding):
     assert Path("state/console.db").is_file()
 
 
+@pytest.mark.slow
 def test_the_command_line_does_not_import_dagster():
     check = "import sys, plg_crawler_assets.cli.passes; sys.exit('dagster' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

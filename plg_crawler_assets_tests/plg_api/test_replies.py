@@ -186,10 +186,10 @@ def test_a_long_pass_may_be_throttled_all_along(world):
 
 @pytest.mark.parametrize("reply", [Reply(500), Reply(502), Reply(408), HANG_UP])
 def test_an_outage_ends_the_pass_early_and_blames_no_row(world, reply):
-    add(world, 3000)
+    add(world, 300)
     world.plg.fault = lambda call: reply
 
-    assert "seems to be down" in world.create().problem
+    assert "seems to be down" in world.create(batch_size=10).problem
     assert len(world.plg.calls) <= 50
     assert world.having(sending_status=ERROR) == []
     recovers(world)
@@ -292,6 +292,7 @@ def test_a_reply_that_never_ends_times_out(world, part):
 
 
 @pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.slow
 def test_a_reply_of_over_32_mb_is_refused_in_bounded_memory(world, packed):
     add(world, 1)
     bomb = (
