@@ -34,7 +34,7 @@ $(BIN)/uv:
 # Without compiled bytecode, every Dagster run costs twice the CPU.
 $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
-		--constraints constraints.txt --editable '.[crawler,dev]'
+		--constraints constraints.txt --editable '.[celery,crawler,dev]'
 	$(BIN)/python -m compileall -q plg_crawler_assets
 	touch $@
 

@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from plg_crawler_assets.cli.ports import HOST, answers
 from plg_crawler_assets.crawler.store.schema import jobs
 from plg_crawler_assets.demo.sources import sample_sources
-from plg_crawler_assets_tests.deploy.stack import Stack, dagster_database, quiet_port, running_redis
-from plg_crawler_assets_tests.support.servers import Postgres
+from plg_crawler_assets_tests.deploy.stack import Stack, dagster_database, running_redis
+from plg_crawler_assets_tests.support.servers import Postgres, free_port
 from plg_crawler_assets_tests.support.world import World
 
 _FAST = dict.fromkeys(("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON"), "* * * * *")
@@ -26,7 +26,7 @@ _FAST = dict.fromkeys(("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON"
 
 class System:
     def __init__(self, stack: Stack, postgres: Any) -> None:
-        self.stack, self.postgres, self._port = stack, postgres, quiet_port()
+        self.stack, self.postgres, self._port = stack, postgres, free_port()
         plg = {"PLG_API_URL": f"http://{HOST}:{self._port}", "PLG_API_TOKEN": secrets.token_hex()}
         console_url, crawler_url = postgres.new_database(), f"sqlite:///{stack.folder}/crawler.db"
         instance = dagster_database(postgres)
@@ -80,13 +80,12 @@ def running_system(celery: bool) -> Iterator[System]:
     print(f"The logs are in {folder / 'logs'}", flush=True)
     with contextlib.ExitStack() as exits:
         postgres = Postgres(durable=True)  # type: ignore[no-untyped-call]
-        postgres.port = quiet_port()  # so that it is still free after the outage
         exits.enter_context(postgres)
         if celery:
             broker = exits.enter_context(running_redis("redis-server"))
             os.environ.update(PLG_EXECUTOR="celery", PLG_CELERY_BROKER_URL=broker)
         stack = exits.enter_context(Stack(folder))
-        system, shop_port = System(stack, postgres), quiet_port()
+        system, shop_port = System(stack, postgres), free_port()
         (folder / "sources.toml").write_text(sample_sources(shop_port))
         stack.start("shop", "plg_crawler_assets.demo.shop", f"--port={shop_port}")
         system.start_crawler()

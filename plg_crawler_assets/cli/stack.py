@@ -50,6 +50,7 @@ class Stack:
             DAGSTER_HOME=str(self._dagster_home),
             DAGSTER_DISABLE_TELEMETRY="1",
             PLG_AUTOSTART="true",
+            PLG_EXECUTOR="in_process",  # it starts no worker
             PLG_UP_FOLDER=str(cwd),
         )
         # The parts talk to each other over loopback, which a proxy cannot reach.

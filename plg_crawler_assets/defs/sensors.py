@@ -110,7 +110,8 @@ def _request_creates(
             continue
         seen[each.name] = highest[each]
         if has_work(console, each, Operation.CREATE):
-            requests.append(dg.RunRequest(partition_key=each.name))
+            # Ahead of a tick's runs in the queue, since somebody may be waiting for this row.
+            requests.append(dg.RunRequest(partition_key=each.name, tags={"dagster/priority": "1"}))
         else:
             skipped[each.name] = NOTHING_TO_SEND
     reason = None if requests else in_words(skipped) or "no new rows"

@@ -14,22 +14,15 @@ from typing import Any, Self
 
 import yaml
 
-from plg_crawler_assets.cli.ports import HOST, answers, free_port, listens
+from plg_crawler_assets.cli.ports import HOST, answers, listens
 from plg_crawler_assets.cli.processes import Child, Children
-from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets_tests.support.servers import free_port
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PASSWORD = "p@ss:w/rd #?%41 $x&+é"
 REDIS_PASSWORD = "hunter2redis"
 
 _MODULES = {"dagster-daemon": "dagster._daemon", "dagster-webserver": "dagster_webserver"}
-
-
-def quiet_port() -> int:
-    """Below the ports of outgoing connections, of which Dagster opens one a query."""
-    while True:
-        with contextlib.suppress(SyncError):
-            return free_port(20_000 + secrets.randbelow(12_000))
 
 
 def services() -> Any:
@@ -53,7 +46,7 @@ def dagster_database(postgres: Any) -> dict[str, str]:
 @contextlib.contextmanager
 def running_redis(program: str) -> Iterator[str]:
     """Yields its URL."""
-    port = quiet_port()
+    port = free_port()
     options = ["--port", str(port), "--bind", HOST, "--save", "", "--requirepass", REDIS_PASSWORD]
     with subprocess.Popen([program, *options], stdout=subprocess.DEVNULL) as process:
         try:
@@ -71,7 +64,7 @@ class Stack:
     def __init__(self, folder: Path) -> None:
         self.folder, self.home = folder, folder / "dagster"
         self.running: dict[str, tuple[Children, Child]] = {}
-        self.code_port, self.ui_port = quiet_port(), quiet_port()
+        self.code_port, self.ui_port = free_port(), free_port()
         self.env = {
             "DAGSTER_HOME": str(self.home),
             "DAGSTER_CODE_HOST": HOST,

@@ -1,6 +1,8 @@
 """Real database servers on loopback, started and stopped by whoever needs one."""
 
+import contextlib
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -15,10 +17,13 @@ import sqlalchemy as sa
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def free_port() -> int:
+    """Below the ports of outgoing connections, which could take it before its server does."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def wait_until(condition, seconds=60, what="the condition"):
