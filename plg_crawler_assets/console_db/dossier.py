@@ -1,6 +1,7 @@
 """Everything that is known about one row, for `explain`."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import sqlalchemy as sa
 
@@ -18,9 +19,10 @@ def _read(view: RowView, query: Query, access: Access = Access.MIXED) -> Sequenc
 
 
 def _keys(view: RowView, *queries: Query) -> list[int]:
-    """One table at a time: neither has an index for this, and a join would read both."""
-    found = {key for query in queries for (key,) in _read(view, query.limit(MAX_MATCHES))}
-    return sorted(found)[:MAX_MATCHES]
+    """A query for each table, side by side: neither has an index for this."""
+    with ThreadPoolExecutor() as threads:
+        found = threads.map(lambda query: _read(view, query.limit(MAX_MATCHES)), queries)
+        return sorted({key for rows in found for (key,) in rows})[:MAX_MATCHES]
 
 
 def rows_with_config(view: RowView, config_id: int) -> list[int]:

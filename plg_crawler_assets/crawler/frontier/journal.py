@@ -133,7 +133,7 @@ class Journal:
             self.commit()
 
     async def take(self, room: Mapping[str, int]) -> list[Link]:
-        rows = []
+        rows: list[tuple[int, str, int, str, int]] = []
         for host, count in room.items():
             rows += self._db.execute(_DUE, (host, self._open_depth(host), time.time(), count))
         self._db.executemany("UPDATE links SET held = 1 WHERE rowid = ?", [r[:1] for r in rows])

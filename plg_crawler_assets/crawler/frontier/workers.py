@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, NotYetError, Scope
@@ -41,8 +41,9 @@ class Workers:
         pool = [asyncio.create_task(self._work()) for _ in range(self.count)]
         feeding = asyncio.create_task(self.broker.run(until_empty=until_empty))
         working = asyncio.gather(*pool)
+        both: list[asyncio.Future[Any]] = [feeding, working]
         try:
-            done, _ = await asyncio.wait([feeding, working], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
             for task in (feeding, *pool):

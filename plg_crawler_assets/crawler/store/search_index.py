@@ -96,7 +96,7 @@ class SearchIndex:
             self._client.index(**place, body=values, op_type=operation)
         except exceptions.RequestError:
             # Even unindexed JSON has limits there, on its depth and the length of keys and numbers.
-            plain = values | {"json_ld_data": [], "open_graph": {}}
+            plain: dict[str, object] = values | {"json_ld_data": [], "open_graph": {}}
             self._client.index(**place, body=plain, op_type=operation)
             log.warning("Document %s is indexed without its JSON-LD and Open Graph.", document.id)
 
