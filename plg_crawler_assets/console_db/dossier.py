@@ -1,7 +1,6 @@
 """Everything that is known about one row, for `explain`."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import sqlalchemy as sa
 
@@ -18,20 +17,22 @@ def _read(view: RowView, query: Query, access: Access = Access.MIXED) -> Sequenc
     return view.console.read(lambda connection: connection.execute(query).all(), access)
 
 
-def _keys(view: RowView, *queries: Query) -> list[int]:
-    """A query for each table, side by side: neither has an index for this."""
-    with ThreadPoolExecutor() as threads:
-        found = threads.map(lambda query: _read(view, query.limit(MAX_MATCHES)), queries)
-        return sorted({key for rows in found for (key,) in rows})[:MAX_MATCHES]
+def _keys(view: RowView, query: Query) -> list[int]:
+    """Reads a whole table, for want of an index. Ask the ledger's last: it is the larger."""
+    return sorted({key for (key,) in _read(view, query.limit(MAX_MATCHES))})
 
 
-def rows_with_config(view: RowView, config_id: int) -> list[int]:
+def rows_holding(view: RowView, config_id: int) -> list[int]:
+    """With the id in the row, or in the ledger alone where the console has emptied it."""
+    row, entry = view.row.c, view.entry.c
+    in_ledger = sa.select(entry.config_id).where(entry.row_id == row.id).scalar_subquery()
+    held = sa.case((row.crawl_config_id.is_(None), in_ledger), else_=row.crawl_config_id)
+    return _keys(view, sa.select(row.id).where(held == config_id))
+
+
+def rows_that_held(view: RowView, config_id: int) -> list[int]:
     """Also a row that has given it up, or that has gone."""
-    return _keys(
-        view,
-        sa.select(view.row.c.id).where(view.row.c.crawl_config_id == config_id),
-        sa.select(view.entry_row_id).where(view.entry.c.config_id == config_id),
-    )
+    return _keys(view, sa.select(view.entry_row_id).where(view.entry.c.config_id == config_id))
 
 
 def rows_with_target(view: RowView, term: str) -> list[int]:

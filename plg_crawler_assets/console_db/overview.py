@@ -27,22 +27,35 @@ def glance_at_pending(view: RowView, operation: Operation, *, unsent: bool) -> d
     `unsent` is whether the table has any other rows.
     """
     row, waited, sent = view.row.c, since(view), view.codes.sending.sent
-    reason = view.reason(operation)
-    unflagged = set(Reason) - {Reason.NOT_SENT, Reason.ERROR_DUE}
-    keys = stored_keys(view.data_type, operation, *sorted(unflagged))
-    stored = view.keyed(
-        keys, keys.c.row_id, *labelled(reason=reason, config_id=view.config_id, since=waited)
-    )
-    parts = [stored.where(reason.is_not(None), sa.func.coalesce(row.sending_status, sent) == sent)]
+    parts = []
+    if operation is Operation.UPDATE:
+        reason, unflagged = (
+            view.reason(operation),
+            set(Reason) - {Reason.NOT_SENT, Reason.ERROR_DUE},
+        )
+        keys = stored_keys(view.data_type, operation, *sorted(unflagged))
+        columns = labelled(reason=reason, config_id=view.config_id, since=waited)
+        still = reason.is_not(None) & (sa.func.coalesce(row.sending_status, sent) == sent)
+        parts.append(view.keyed(keys, keys.c.row_id, *columns).where(still))
     if unsent:
         rows, _ = candidates(view, operation, Contested(), since=waited)
         parts.append(rows.where(row.sending_status != sent))
+    if not parts:
+        return {}
     return view.console.read(lambda connection: tally(view, connection, parts), Access.MIXED)
 
 
-def count_parked(view: RowView) -> int:
+def count_parked(view: RowView, *, exact: bool = True) -> int:
+    """Unless `exact`, without deleted rows, which spares a scan of the ledger."""
     query = sa.select(sa.func.count()).select_from(view.entry).where(unresolved(view))
-    return int(view.console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+    if not exact:
+        row = view.row.c
+        parked = sa.exists().where(view.entry.c.row_id == row.id, unresolved(view))
+        unsent = row.sending_status != view.codes.sending.sent
+        query = sa.select(sa.func.count(sa.case((unsent, sa.case((parked, 1)))))).select_from(
+            view.row
+        )
+    return int(view.console.read(lambda connection: connection.scalar(query), Access.MIXED) or 0)
 
 
 def read_progress(console: Console, data_type: DataType) -> dict[Operation, Row]:

@@ -67,17 +67,18 @@ def explain(
     if [row_id, config_id, target].count(None) != 2:
         raise UsageError("Give one of a row id, a config id and a target.")
     require_ready(console, [data_type])
-    view = RowView(console, data_type)
+    view, holding = RowView(console, data_type), None
     if row_id is not None:
         row_ids, asked = [require_id(row_id)], f"the id {row_id}"
     elif config_id is not None:
-        row_ids = dossier.rows_with_config(view, require_id(config_id))
+        holding = dossier.rows_holding(view, require_id(config_id))
+        row_ids = holding or dossier.rows_that_held(view, config_id)
         asked = f"the config id {config_id}"
     else:
         row_ids, asked = dossier.rows_with_target(view, target or ""), f"the target {target!r}"
     if not (rows := dossier.read_rows(view, row_ids)):
         raise SyncError(f"No {data_type} row has {asked}, and the ledger knows of none that had.")
-    return [_explanation(view, row, row_ids if config_id is not None else None) for row in rows]
+    return [_explanation(view, row, holding) for row in rows]
 
 
 def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> Explanation:
@@ -158,7 +159,7 @@ def _held(view: RowView, row: Row) -> str:
 def _other_holders(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
     if row.config_id is None:
         return ""
-    row_ids = with_its_config or dossier.rows_with_config(view, row.config_id)
+    row_ids = with_its_config or dossier.rows_holding(view, row.config_id)
     return ", ".join(
         str(other.row_id)
         for other in dossier.read_rows(view, [each for each in row_ids if each != row.row_id])

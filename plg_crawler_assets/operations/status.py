@@ -30,7 +30,7 @@ class TypeStatus:
     crawl_status: dict[str, int]
     pending_create: int
     pending_update: int
-    exact: bool  # if not, Sent rows edited or deleted since the last pass are not counted
+    exact: bool  # if not, edits to Sent rows and deletions may not be counted yet
     oldest_pending_seconds: float | None
     parked: int
     last_complete_pull: datetime | None
@@ -44,7 +44,7 @@ def read_status(
 ) -> list[TypeStatus]:
     chosen = list(data_types)
     require_ready(console, chosen)
-    with ThreadPoolExecutor(len(SENDS)) as threads:
+    with ThreadPoolExecutor() as threads:
         return [_type_status(RowView(console, each), threads, exact) for each in chosen]
 
 
@@ -65,17 +65,18 @@ def oldest_pending(
 def _type_status(view: RowView, threads: ThreadPoolExecutor, exact: bool) -> TypeStatus:
     console, data_type = view.console, view.data_type
     holders = {str(each): lease_holder(console, data_type, each) for each in Operation}
-    parked = threads.submit(overview.count_parked, view)
     sending, crawl = Counter[str](), Counter[str]()
     for sending_code, crawl_code, rows in overview.count_by_state(view):
         sending[console.codes.sending_name(sending_code)] += rows
         crawl[console.codes.crawl_name(crawl_code)] += rows
     exact = exact or sending.total() <= EXACT_UP_TO_ROWS
+    unsent = set(sending) != {"Sent"}
+    parked = threads.submit(overview.count_parked, view, exact=exact) if exact or unsent else None
 
     def count(operation: Operation) -> dict[Reason, Tally]:
         if exact:
             return survey_pending(view, operation)[0]
-        return overview.glance_at_pending(view, operation, unsent=set(sending) != {"Sent"})
+        return overview.glance_at_pending(view, operation, unsent=unsent)
 
     pending = dict(zip(SENDS, threads.map(count, SENDS), strict=True))
     create, update = (sum(tally.rows for tally in pending[each].values()) for each in SENDS)
@@ -91,7 +92,7 @@ def _type_status(view: RowView, threads: ThreadPoolExecutor, exact: bool) -> Typ
         pending_update=update,
         exact=exact,
         oldest_pending_seconds=since and round((console.read(console.now) - since) / 1e6, 1),
-        parked=parked.result(),
+        parked=parked.result() if parked else 0,
         last_complete_pull=moment(progress[Operation.PULL].pulled_until),
         leases={operation: holder for operation, holder in holders.items() if holder},
         paused_since=moment(paused_at),

@@ -79,6 +79,13 @@ def test_explain_has_words_for_every_state(troubled):
         return [each.row_id for each in explain(troubled.console, SEARCH_QUERY, **how)]
 
     assert found(config_id=rows[6].config_id) == [6, 7]
+    assert found(config_id=rows[4].config_id) == [4]
+    troubled.edit(7, crawl_config_id=None)
+    assert (
+        "row 6 has the config that is this row's"
+        in explain(troubled.console, SEARCH_QUERY, row_id=7)[0].state
+    )
+    assert found(config_id=rows[6].config_id) == [6, 7]
     assert (found(target="edited "), found(target="term 4")) == ([5], [4])
 
 
@@ -133,7 +140,7 @@ def test_status_counts_what_waits_also_for_a_table_too_large_to_compare(troubled
     monkeypatch.setattr(status, "EXACT_UP_TO_ROWS", 5)
     assert (read().exact, read().pending_create, read().pending_update) == (False, 1, 0)
     find_pending(troubled.console, SEARCH_QUERY, Operation.UPDATE)
-    assert read().pending_update == 1
+    assert (read().pending_update, read().parked) == (1, 1)
 
 
 def test_plan_lists_what_the_passes_then_send_and_changes_nothing(world, command):
