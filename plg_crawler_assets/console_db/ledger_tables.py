@@ -55,7 +55,7 @@ def _entries(data_type: DataType) -> sa.Table:
         *_big("former_row_id"),  # the row that gave up a retired config
         *_big("config_id", "acked_at", "target_changed_at"),
         *_values("acked_"),
-        # The last intent: its values, and the row's own columns as they were read with it.
+        # The last intent, until accepted: its values, and the row's columns as read with it.
         *_values("tried_"),
         *_big("tried_at", "seen_sending", "seen_crawl", "seen_config_id"),
         sa.Column("tried_reason", sa.SmallInteger),

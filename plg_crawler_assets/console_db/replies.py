@@ -101,6 +101,8 @@ class Replies:
             **dict.fromkeys(
                 ("retarget_at", "not_found_at", "waiting_since", "last_error", "claim")
             ),
+            # So that the entry does not grow, which in InnoDB splits every page in two.
+            **dict.fromkeys((*view.tried.named("tried_"), "seen_sending", "seen_crawl")),
         }
         record = self._history(event, given, config_id=given.c.config_id)
         return [mark, record, self._update(given, changes)]
