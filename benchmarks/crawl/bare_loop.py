@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 import aiohttp
+import uvloop
 from ada_url import join_url
 from selectolax.lexbor import LexborHTMLParser
 
@@ -45,4 +46,4 @@ async def crawl(start: str, out: TextIO, connections: int) -> None:
 
 if __name__ == "__main__":
     with Path(sys.argv[2]).open("w") as file:
-        asyncio.run(crawl(sys.argv[1], file, int(sys.argv[3])))
+        uvloop.run(crawl(sys.argv[1], file, int(sys.argv[3])))

@@ -92,6 +92,7 @@ def _importing() -> Iterator[None]:
         fail(f"crawl needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
     finally:
         gc.freeze()
+        gc.set_threshold(50_000)  # nor does it walk the requests in flight every few pages
         gc.enable()
 
 

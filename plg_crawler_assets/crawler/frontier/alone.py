@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -25,6 +26,11 @@ from plg_crawler_assets.crawler.frontier.links import Link, Recent, admitted
 from plg_crawler_assets.crawler.frontier.workers import Workers
 from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.urls import host_of
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +73,8 @@ def crawl(order: Order, show_pages: Callable[[int], None]) -> Report:
     with open_journal(order.out, order.state, identity, order.depth) as journal:
         earlier, interrupted = journal.pages, False
         try:
-            asyncio.run(_Alone(order, journal, show_pages).run())
+            with asyncio.Runner(loop_factory=new_event_loop) as runner:
+                runner.run(_Alone(order, journal, show_pages).run())
         except KeyboardInterrupt:
             interrupted = True
         if order.urls_out:
