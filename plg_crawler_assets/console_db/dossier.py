@@ -1,6 +1,8 @@
 """Everything that is known about one row, for `explain`."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -17,9 +19,14 @@ def _read(view: RowView, query: Query, access: Access = Access.MIXED) -> Sequenc
     return view.console.read(lambda connection: connection.execute(query).all(), access)
 
 
-def _keys(view: RowView, query: Query) -> list[int]:
-    """Reads a whole table, for want of an index. Ask the ledger's last: it is the larger."""
-    return sorted({key for (key,) in _read(view, query.limit(MAX_MATCHES))})
+def _keys(view: RowView, query: Query, key: Expression) -> list[int]:
+    """Reads the whole of `key`'s table, for want of an index, in two halves side by side."""
+    ends = (sa.select(end(key)).scalar_subquery() for end in (sa.func.min, sa.func.max))
+    middle = sum(end or 0 for end in _read(view, sa.select(*ends))[0]) // 2
+    halves = (query.where(half).limit(MAX_MATCHES) for half in (key <= middle, key > middle))
+    with ThreadPoolExecutor() as threads:
+        found = threads.map(partial(_read, view), halves)
+        return sorted({each for rows in found for (each,) in rows})[:MAX_MATCHES]
 
 
 def rows_holding(view: RowView, config_id: int) -> list[int]:
@@ -27,21 +34,25 @@ def rows_holding(view: RowView, config_id: int) -> list[int]:
     row, entry = view.row.c, view.entry.c
     in_ledger = sa.select(entry.config_id).where(entry.row_id == row.id).scalar_subquery()
     held = sa.case((row.crawl_config_id.is_(None), in_ledger), else_=row.crawl_config_id)
-    return _keys(view, sa.select(row.id).where(held == config_id))
+    return _keys(view, sa.select(row.id).where(held == config_id), row.id)
 
 
 def rows_that_held(view: RowView, config_id: int) -> list[int]:
     """Also a row that has given it up, or that has gone."""
-    return _keys(view, sa.select(view.entry_row_id).where(view.entry.c.config_id == config_id))
+    entry = view.entry.c
+    return _keys(
+        view, sa.select(view.entry_row_id).where(entry.config_id == config_id), entry.row_id
+    )
 
 
 def rows_with_target(view: RowView, term: str) -> list[int]:
     """Rows that have it, or else rows that had it when PLG last acknowledged them."""
-    owners = sa.select(view.owner.c.id).where(view.current.term == term)
+    row, owner = view.row.c, view.owner.c
+    found = _keys(view, sa.select(owner.id).where(view.current.term == term), owner.id)
     if link := view.data_type.parent_column:
-        owners = sa.select(view.row.c.id).where(view.row.c[link].in_(_keys(view, owners)))
+        found = _keys(view, sa.select(row.id).where(row[link].in_(found)), row.id)
     acknowledged = sa.select(view.entry_row_id).where(view.acked.term == term)
-    return _keys(view, owners) or _keys(view, acknowledged)
+    return found or _keys(view, acknowledged, view.entry.c.row_id)
 
 
 def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
