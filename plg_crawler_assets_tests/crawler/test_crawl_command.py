@@ -153,11 +153,11 @@ def test_a_slow_host_holds_up_no_other(crawl, site, other_site):
 def test_any_host_still_needs_a_public_address(crawl, site, monkeypatch):
     asked = threading.Event()
 
-    def resolver(host, port, *_, **__):
+    async def resolver(*_, **__):
         asked.set()
         return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", site.server_address)]
 
-    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    monkeypatch.setattr("uvloop.Loop.getaddrinfo", resolver)
     site.pages["/"] = linking("http://inside.test/secret")
     assert "private_address: 1" in crawl("--any-host").stderr
     assert (asked.is_set(), site.page_requests) == (True, ["/"])
