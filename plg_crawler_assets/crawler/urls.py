@@ -44,7 +44,8 @@ def parse_host(text: str) -> str:
     url = None if re.search(r"[/@?#*{\\]", text) else normalise(f"http://{text}")
     if url is None:
         raise ValueError("it must be a host alone, such as www.example.com or example.com:8080")
-    return host_of(url)
+    # `host_of` leaves out the default port of either scheme.
+    return host_of(url).removesuffix(":443")
 
 
 def origin_of(url: str) -> str:

@@ -13,6 +13,10 @@ from plg_crawler_assets_tests.crawler.site import hang_up, in_turn, redirect, re
 
 pytestmark = pytest.mark.anyio
 
+PAGE = b"<html>%s</html>" % str(list(range(50))).encode()
+PACKED = gzip.compress(PAGE, mtime=0)
+GZIPPED = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n"
+
 
 @pytest.fixture
 async def fetcher(clock):
@@ -174,12 +178,44 @@ async def test_a_body_that_drips_for_ever_times_out(site, clock):
         b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhalf",
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n",
         b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 4\r\n\r\njunk",
+        GZIPPED + PACKED[:-20],
+        b"HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\njunk",
         b"\x1b[2J not HTTP\r\n\r\n",
     ],
+    ids=len,
 )
 async def test_a_broken_reply_is_never_taken_for_a_page(fetcher, site, raw):
     site.otherwise = lambda handler: (handler.wfile.write(raw), hang_up(handler))
     assert (await failure(fetch(fetcher, site, "/a"))).cause == "bad_response"
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        GZIPPED + PACKED,
+        GZIPPED + PACKED[:-8],
+        GZIPPED + PACKED + b"<!-- 0.1 s -->",
+        GZIPPED.replace(b"gzip", b"x-gzip") + PACKED,
+        GZIPPED.replace(b"gzip", b"UTF-8") + PAGE,
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/html, text/html\r\n\r\n" + PAGE,
+        b"HTTP/1.1 200 OK\r\nContent-Type: TEXT/HTML charset=utf-8\r\n\r\n" + PAGE,
+        b"HTTP/1.1 200 OK\r\n" + b"Set-Cookie: a=b\r\n" * 200 + b"\r\n" + PAGE,
+    ],
+    ids=len,
+)
+async def test_a_sloppy_reply_that_holds_the_whole_page_is_taken(fetcher, site, raw):
+    site.otherwise = lambda handler: (handler.wfile.write(raw), hang_up(handler))
+    assert (await fetch(fetcher, site, "/a")).body == PAGE
+
+
+async def test_a_long_wait_that_a_host_asks_for_is_logged(fetcher, site, caplog):
+    site.pages["/robots.txt"] = "User-agent: *\nCrawl-delay: 600\n"
+    site.otherwise = reply(status=403, Retry_After="3600")
+    await failure(fetch(fetcher, site, "/a"))
+    assert caplog.messages == [
+        f"{site.url}/robots.txt asks for 600 s between requests.",
+        f"{site.host} asks for a wait of 3600 s.",
+    ]
 
 
 async def test_a_dropped_request_is_repeated_once_and_in_its_turn(fetcher, site, clock):
@@ -188,7 +224,16 @@ async def test_a_dropped_request_is_repeated_once_and_in_its_turn(fetcher, site,
     assert (site.page_requests, clock.seconds) == (["/a", "/a"], 6)
 
 
-async def test_a_file_that_is_not_html_fails_for_good(fetcher, site):
-    site.otherwise = reply(b"%PDF", Content_Type="application/pdf")
+@pytest.mark.parametrize(
+    "answer",
+    [
+        reply(b"%PDF", Content_Type="application/pdf"),
+        reply(b"\x89PNG\0", Content_Type=""),
+        reply(status=204),
+        reply("half", status=206),
+    ],
+)
+async def test_what_is_not_an_html_page_fails_for_good(fetcher, site, answer):
+    site.otherwise = answer
     error = await failure(fetch(fetcher, site, "/a"))
     assert (error.cause, error.may_pass) == ("not_html", False)

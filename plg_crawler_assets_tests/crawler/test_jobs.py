@@ -315,3 +315,60 @@ async def test_records_wait_for_an_earlier_writer_so_that_ids_commit_in_order(
         assert rows(database, records, "id") == []
     await run
     assert len(rows(database, records, "id")) == 1
+
+
+async def test_a_slow_host_holds_up_no_other_host_of_its_source(
+    send, scheduler, site, other_site, sources_path
+):
+    text = source_text(site.url).replace(f"{site.url}/search", f"{other_site.url}/search")
+    sources_path.write_text(text)
+    gate = site.otherwise = Gate(reply("page"))
+    send(config("a"), config("b"))
+    [slow] = await scheduler.start_due()
+    send(config("q", keyword="tea"), data_type="sq_ranking_group")
+    await run_due(scheduler)
+    gate.opened.set()
+    await slow
+    assert (site.page_requests, other_site.page_requests) == (["/items/a"], ["/search?q=tea"])
+
+
+async def test_a_list_s_page_under_a_second_url_adds_no_ranks(send, scheduler, site, database):
+    first, second = results("a", "b", following="/2"), results("c", following="/1")
+    site.pages |= {"/search?q=tea": first, "/2": second, "/1": f"advert{first}"}
+    send(config("q", keyword="tea"), data_type="sq_ranking_group")
+    await run_due(scheduler)
+    assert [fields["name"] for fields in rows(database, records, "fields")] == ["a", "b", "c"]
+
+
+async def test_a_later_page_that_is_refused_fails_the_run(send, scheduler, site, database):
+    site.pages |= {"/search?q=tea": results("a", following="/2"), "/2": reply(status=403)}
+    send(config("q", keyword="tea"), data_type="sq_ranking_group")
+    await run_due(scheduler)
+    assert rows(database, executions, "outcome", "reason") == [
+        ("failed", f"HTTP 403 ({site.url}/2)")
+    ]
+    assert rows(database, records, "id") == []
+
+
+async def test_a_job_outlives_its_schedule_s_absence_from_the_file(
+    send, scheduler, site, sources_path, database, clock
+):
+    site.otherwise, whole = "page", sources_path.read_text()
+    send(config("a", schedule_id=2))
+    for text in (source_text(site.url), whole):
+        sources_path.write_text(text)
+        await run_due(scheduler)
+        clock.seconds += 3600
+    assert rows(database, executions, "outcome") == ["failed", "succeeded"]
+
+
+async def test_a_shortened_schedule_holds_for_jobs_that_are_already_waiting(
+    send, scheduler, site, sources_path, clock
+):
+    site.otherwise, site.pages["/items/busy"] = "page", reply(status=503)
+    send(config("a", schedule_id=1), config("busy", schedule_id=1), config("b", schedule_id=2))
+    await run_due(scheduler)
+    sources_path.write_text(sources_path.read_text().replace("1 = 1440", "1 = 0.5"))
+    for clock.seconds in (1, 31):
+        await run_due(scheduler)
+    assert site.page_requests[3:] == ["/items/a"]

@@ -35,10 +35,52 @@ def test_links_resolve_against_the_base_and_appear_once():
     assert page(html).links() == [f"{SITE}/a/x", f"{SITE}/a/"]
 
 
-def test_a_link_s_query_is_written_in_the_page_s_encoding():
-    body = '<a href="/お?q=お&amp;p=2">'.encode("cp932")
-    links = Page(f"{SITE}/", "text/html; charset=Shift_JIS", body).links()
-    assert links == [f"{SITE}/%E3%81%8A?q=%82%A8&p=2"]
+@pytest.mark.parametrize(
+    ("charset", "query"),
+    [
+        ("Shift_JIS", "%82%A8%FB%FC"),
+        ("EUC-JP", "%A4%AA%FC%E2"),
+        ("latin1", "%26%2312362%3B%26%2339641%3B"),
+        ("UTF-8", "%E3%81%8A%E9%AB%99"),
+    ],
+)
+def test_a_link_s_query_is_written_in_the_page_s_encoding(charset, query):
+    body = '<a href="/お?q=お髙&amp;p=2">'.encode("ascii", "xmlcharrefreplace")
+    links = Page(f"{SITE}/", f"text/html; charset={charset}", body).links()
+    assert links == [f"{SITE}/%E3%81%8A?q={query}&p=2"]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<frameset><frame src=x></frameset><noframes><p>no frames</p></noframes>",
+        "<iframe src=x#top><p>no frames</p></iframe><iframe></iframe><a name=top></a>",
+        "<meta http-equiv=Refresh content=\"0; URL='x'\"><meta http-equiv=refresh content=30>",
+        '<base href="javascript:;"><a href=x></a>',
+    ],
+)
+def test_other_ways_to_a_page_are_links_too_and_add_no_text(html):
+    assert (page(html).links(), page(html).text()) == ([f"{SITE}/a/b/x"], "")
+
+
+def test_an_empty_element_does_not_swallow_an_xhtml_page():
+    body = b'<html><head><script src="a.js"/><title/></head><body>tea</body></html>'
+    assert Page(f"{SITE}/", "application/xhtml+xml", body).text() == "tea"
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ('//<![CDATA[\n{"a": 1}\n//]]>', [{"a": 1}]),
+        ('<!-- {"a": 1}; -->', [{"a": 1}]),
+        ('{"a": 1,', []),
+        ("[" * 400 + "]" * 400, []),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_json_ld_is_read_past_common_slips_unless_it_could_not_be_served(text, found):
+    html = f'<script type="application/ld+json">{text}</script>'
+    assert page(html).document("shop", START).json_ld_data == found
 
 
 def test_a_document_holds_the_page_s_text_and_metadata():
@@ -70,6 +112,16 @@ def test_each_item_gives_one_record_with_none_for_what_it_lacks():
     ]
 
 
+def test_a_field_is_sought_inside_its_item_first_and_a_bare_attribute_is_not_null():
+    fields = {"name": "div", "sold": {"css": ".hit", "attribute": "data-sold"}}
+    recipe = SearchRecipe(url=f"{SITE}/{{keyword}}", items=".hit", fields=fields)
+    html = "<div class=hit data-sold>1.<div>tea</div></div><div class=hit>rice</div>"
+    assert read_records(page(html), recipe) == [
+        {"name": "tea", "sold": ""},
+        {"name": "rice", "sold": None},
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "number"),
     [
@@ -78,6 +130,14 @@ def test_each_item_gives_one_record_with_none_for_what_it_lacks():
         ("4.5 out of 5", 4.5),
         ("1万2,800円", 12800),
         ("1.2万件", 12000),
+        ("3千万円", 30_000_000),
+        ("1億2千5百万", 125_000_000),
+        ("1.2K ratings", 1200),
+        ("5kg", 5),
+        ("1,980 198pt", 1980),
+        ("1\u00a0980 €", None),
+        ("CHF 1'980", None),
+        ("¥1, 980", None),
         ("-¥300", -300),
         ("ISO-9001", 9001),
         ("No.1", 1),

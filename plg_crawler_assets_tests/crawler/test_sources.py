@@ -50,6 +50,20 @@ def test_a_value_that_makes_no_sound_url_is_refused(path, target, message):
         plan_for(load(path, GOOD).current(), target)
 
 
+def test_a_query_is_written_in_the_encoding_that_its_table_names(path):
+    text = GOOD.replace("follow =", 'query_encoding = "Shift_JIS"\nfollow =')
+    target = Target("sq_ranking_group", 1, {"keyword": "お髙 &🍵"})
+    plan = plan_for(load(path, text).current(), target)
+    assert plan.start_url == f"{URL}/search?q=%82%A8%FB%FC%20%26%26%23127861%3B"
+    with pytest.raises(SourcesError, match="query_encoding: it must name an encoding"):
+        load(path, text.replace("Shift_JIS", "Japanese"))
+
+
+def test_an_extra_host_may_be_written_with_the_port_of_https(path):
+    text = GOOD.replace("delay_", 'extra_hosts = ["WWW.shop.test:443"]\ndelay_')
+    assert "www.shop.test" in load(path, text).current().sources[0].named_hosts
+
+
 def test_a_host_made_from_a_value_does_not_count_as_named(path):
     text = GOOD.replace(f"{URL}/{{shop}}", "http://{shop}.test")
     text = text.replace("delay_seconds = 0", 'extra_hosts = ["WWW.shop.test"]')

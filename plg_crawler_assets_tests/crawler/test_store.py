@@ -60,7 +60,7 @@ def test_an_unusable_url_is_refused_without_being_shown(url):
 
 
 def test_a_poll_neither_scans_nor_sorts_the_jobs(clock):
-    job = {"mall_id": 1, "target": {}, "priority": 0, "active": True, "retry_count": 0}
+    job = {"mall_id": 1, "host": "", "target": {}, "priority": 0, "active": True, "retry_count": 0}
     job |= {"state": "pending", "queue": "ready", "created_at": START, "updated_at": START}
     with opened() as database:
         migrate(database)

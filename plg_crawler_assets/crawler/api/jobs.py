@@ -141,10 +141,10 @@ def _order(body: bytearray, sources: Sources) -> Order:
     try:
         asked = NewJob.model_validate_json(body)
         target = direct_target(sources, asked.source, asked.url, asked.read_as)
-        plan_of(sources, target)
+        host = plan_of(sources, target).named_host
         check_schedule(sources, asked.schedule_id)
     except ValidationError as error:
         raise HTTPException(422, describe(error.errors())) from None
     except TargetError as error:
         raise HTTPException(422, str(error)) from None
-    return Order(target, asked.schedule_id, asked.priority, active=True)
+    return Order(target, asked.schedule_id, asked.priority, active=True, host=host)

@@ -38,21 +38,30 @@ _MAY_PASS = {
 
 
 class FetchError(Exception):
-    def __init__(self, cause: Cause, detail: str, url: str, retry_after: float = 0) -> None:
+    def __init__(
+        self, cause: Cause, detail: str, url: str, retry_after: float = 0, status: int | None = None
+    ) -> None:
         super().__init__(f"{detail} ({for_display(url)})")
         self.cause = cause
         self.detail = detail
         self.retry_after = retry_after
+        self.status = status
 
     @property
     def may_pass(self) -> bool:
         return self.cause in _MAY_PASS
 
+    @property
+    def hides_a_page(self) -> bool:
+        """Whether there is a page, and one that may be crawled, but it could not be had."""
+        refused = self.cause == "client_error" and self.status not in (404, 410)
+        return refused or self.cause in ("too_large", "certificate")
+
 
 def status_error(status: int, url: str, retry_after: float) -> FetchError:
     passing = status >= 500 or status in (408, 425, 429)
     cause: Cause = "server_error" if passing else "client_error"
-    return FetchError(cause, f"HTTP {status}", url, retry_after)
+    return FetchError(cause, f"HTTP {status}", url, retry_after, status)
 
 
 def retry_after_seconds(header: str, now: datetime) -> float:

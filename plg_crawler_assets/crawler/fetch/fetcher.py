@@ -1,5 +1,6 @@
 """Fetching a page: each hop of the way is checked, paced and limited."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,8 +14,11 @@ from plg_crawler_assets.crawler.fetch.proxies import ProxyDownError, ProxyPool
 from plg_crawler_assets.crawler.fetch.transport import Reply, Request, Transport
 from plg_crawler_assets.crawler.urls import host_of, is_trap, normalise
 
+log = logging.getLogger(__name__)
+
 MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
+_NO_WHOLE_PAGE = (204, 205, 206)
 
 
 @dataclass(frozen=True)
@@ -99,8 +103,10 @@ class Fetcher:
         return _next_hop(reply, visited) if reply.status in _REDIRECTS else self._whole_page(reply)
 
     def _whole_page(self, reply: Reply) -> Reply:
+        if reply.status in _NO_WHOLE_PAGE:
+            raise FetchError("not_html", f"HTTP {reply.status}, which is no whole page", reply.url)
         if not reply.is_html:
-            detail = f"not an HTML page but {reply.content_type[:60]!a}"
+            detail = f"not an HTML page but {reply.content_type[:60] or 'binary data'!a}"
             raise FetchError("not_html", detail, reply.url)
         if len(reply.body) > self._limits.max_bytes:
             detail = f"the page is larger than {self._limits.max_bytes:,} bytes"
@@ -147,6 +153,8 @@ class Fetcher:
             return reply
         wait = retry_after_seconds(reply.retry_after, self._clock.now())
         self._pacer.hold(host, wait)
+        if wait >= robots.LONG_WAIT_SECONDS:
+            log.warning("%s asks for a wait of %.0f s.", host, wait)
         if reply.status in _REDIRECTS:
             return reply
         raise status_error(reply.status, url, wait)

@@ -1,6 +1,7 @@
 """robots.txt, as RFC 9309 has it, with Crawl-delay."""
 
 import asyncio
+import logging
 import math
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
@@ -12,10 +13,14 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.urls import origin_of
 
+log = logging.getLogger(__name__)
+
 PRODUCT_TOKEN = "plg-crawler"
 MAX_BYTES = 512 * 1024
 KEEP_SECONDS = 86_400
 KEEP_ORIGINS = 10_000
+# From here on, a wait that a host asks for is logged, or the crawler would seem to hang.
+LONG_WAIT_SECONDS = 10
 
 Download = Callable[[str], Awaitable[bytes]]
 
@@ -74,4 +79,7 @@ async def _read(url: str, download: Download) -> Protego | FetchError:
         body = body[:MAX_BYTES].rpartition(b"\n")[0]
     # Behind a BOM, Protego would miss the first User-agent line and allow everything.
     utf16 = body.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return Protego.parse(body.decode("utf-16" if utf16 else "utf-8-sig", errors="replace"))
+    rules = Protego.parse(body.decode("utf-16" if utf16 else "utf-8-sig", errors="replace"))
+    if (delay := rules.crawl_delay(PRODUCT_TOKEN) or 0) >= LONG_WAIT_SECONDS:
+        log.warning("%s asks for %g s between requests.", url, delay)
+    return rules

@@ -11,12 +11,17 @@ import aiohttp
 from yarl import URL
 
 from plg_crawler_assets.crawler.fetch.addresses import NotPublicError, is_public, public_socket
+from plg_crawler_assets.crawler.fetch.bodies import is_binary, may_be_html, unpacked
 from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
 from plg_crawler_assets.crawler.fetch.proxies import REFUSALS, REFUSED, ProxyDownError, check_proxy
 from plg_crawler_assets.crawler.fetch.robots import PRODUCT_TOKEN
 
 USER_AGENT = f"{PRODUCT_TOKEN}/{version('plg-crawler-assets')}"
-_HTML_TYPES = ("text/html", "application/xhtml+xml", "")
+_HEADERS = {
+    "User-Agent": USER_AGENT,
+    "Accept": "text/html,application/xhtml+xml,*/*;q=0.5",
+    "Accept-Encoding": "gzip",
+}
 _NOT_PUBLIC = "the host was not named, and has no public address"
 
 
@@ -39,7 +44,9 @@ class Reply:
 
     @property
     def is_html(self) -> bool:
-        return _is_html(self.content_type)
+        return may_be_html(self.content_type) and not (
+            self.content_type == "" and is_binary(self.body)
+        )
 
 
 class Transport:
@@ -87,7 +94,9 @@ class Transport:
             ):
                 headers = response.headers
                 content_type = headers.get("Content-Type", "")
-                wanted = 200 <= response.status < 300 and (not html_only or _is_html(content_type))
+                wanted = 200 <= response.status < 300 and (
+                    not html_only or may_be_html(content_type)
+                )
                 body = await _read(response, max_bytes) if wanted else b""
         except TimeoutError:
             detail = f"no whole reply within {self._timeout_seconds:g} s"
@@ -101,6 +110,8 @@ class Transport:
         except ValueError:
             # Such as a host name with an empty label, which browsers' rules let through.
             raise FetchError("connection", "the host name cannot be looked up", url) from None
+        if body and (coding := headers.get("Content-Encoding")):
+            body = unpacked(body, coding, max_bytes, url)
         location, retry_after = headers.get("Location"), headers.get("Retry-After", "")
         return Reply(url, response.status, content_type, location, retry_after, body)
 
@@ -109,11 +120,14 @@ def _session(socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.Client
     return aiohttp.ClientSession(
         # Callers bound how much they ask at once. A queue here would count against the time-out.
         connector=aiohttp.TCPConnector(limit=0, socket_factory=socket_factory),
-        headers={"User-Agent": USER_AGENT, "Accept": "text/html,application/xhtml+xml,*/*;q=0.5"},
+        headers=_HEADERS,
+        # aiohttp takes a gzip stream that stops halfway for a whole one.
+        auto_decompress=False,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
         middlewares=(_send_once,),
         max_field_size=65_536,
+        max_headers=512,
     )
 
 
@@ -145,10 +159,6 @@ async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
         chunks.append(chunk)
         size += len(chunk)
     return b"".join(chunks)
-
-
-def _is_html(content_type: str) -> bool:
-    return content_type.partition(";")[0].strip().lower() in _HTML_TYPES
 
 
 def _explain(error: Exception) -> tuple[Cause, str]:

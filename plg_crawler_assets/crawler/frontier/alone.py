@@ -1,7 +1,6 @@
 """The frontier with no server: from one URL to a file of JSON lines."""
 
 import asyncio
-import logging
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -31,8 +30,6 @@ if sys.platform == "win32":
     from asyncio import new_event_loop
 else:
     from uvloop import new_event_loop
-
-log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (1, 2)
 # The parser frees the GIL, but on a small page the hand-over costs more than that gains.
@@ -132,8 +129,6 @@ class _Alone:
         # Someone is waiting for this command, and a time-out has cost them enough.
         if not error.may_pass or error.cause == "timeout" or link.tries >= len(RETRY_SECONDS):
             return None
-        if error.retry_after > 10:
-            log.warning("%s asks for a wait of %.0f s.", host_of(link.url), error.retry_after)
         return max(RETRY_SECONDS[link.tries], error.retry_after)
 
 

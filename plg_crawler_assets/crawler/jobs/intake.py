@@ -7,7 +7,7 @@ from plg_crawler_assets.crawler.jobs.rules import Order
 from plg_crawler_assets.crawler.jobs.states import State
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Sources
-from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for, target_of
+from plg_crawler_assets.crawler.sources.plan import Target, check_schedule, plan_for, target_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
 from plg_crawler_assets.crawler.store.configs import Configs, Held
 
@@ -38,22 +38,31 @@ def _sift(
     orders, errors = {}, []
     for reference, config in {config.reference: config for config in batch.configs}.items():
         target = target_of(batch.data_type, config)
-        order = Order(target, config.schedule_id, config.schedule_priority or 0, config.active)
         try:
-            _check_text(config, order)
-            # A config can always be paused, even after its source has left the file.
-            if creating or order.active:
-                plan_for(sources, target)
-                check_schedule(sources, order.schedule_id)
+            _check_text(config, target)
+            host = _checked_host(config, target, sources, creating=creating)
         except TargetError as error:
             errors.append(Rejection(reference=reference, message=str(error), code="invalid"))
         else:
-            orders[reference] = order
+            priority = config.schedule_priority or 0
+            orders[reference] = Order(target, config.schedule_id, priority, config.active, host)
     return orders, errors
 
 
-def _check_text(config: Config, order: Order) -> None:
-    for name, text in (("reference", config.reference), *order.target.values.items()):
+def _checked_host(config: Config, target: Target, sources: Sources, *, creating: bool) -> str:
+    try:
+        host = plan_for(sources, target).named_host
+        check_schedule(sources, config.schedule_id)
+    except TargetError:
+        # A config can always be paused, even after its source has left the file.
+        if creating or config.active:
+            raise
+        return ""
+    return host
+
+
+def _check_text(config: Config, target: Target) -> None:
+    for name, text in (("reference", config.reference), *target.values.items()):
         if "\0" in text:
             raise TargetError(f"{name} holds a NUL character")
 

@@ -11,7 +11,7 @@ from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Scope
 from plg_crawler_assets.crawler.fetch.transport import Reply
 from plg_crawler_assets.crawler.parse.page import Document, Page
-from plg_crawler_assets.crawler.parse.records import Fields, read_records
+from plg_crawler_assets.crawler.parse.records import Fields, read_records, text_of_items
 from plg_crawler_assets.crawler.sources.plan import Plan
 from plg_crawler_assets.crawler.urls import for_display, host_of
 
@@ -38,11 +38,13 @@ class RichCrawl:
         named = plan.source.named_hosts
         self._scope = Scope(named | {host_of(plan.start_url)}, named, plan.source.delay_seconds)
         self._seen = {plan.start_url}
+        self._lists_read: set[int] = set()
 
     async def visits(self) -> AsyncIterator[Visit]:
         """Yield pages breadth first, one at a time, so that records keep the site's order.
 
-        Raises FetchError if the start page fails, or any page in a way that may pass.
+        Raises FetchError if the start page fails, any page in a way that may pass, or if a list
+        would lack a part.
         """
         waiting = deque([(self._plan.start_url, 0)])
         for _ in range(MAX_PAGES):
@@ -61,7 +63,7 @@ class RichCrawl:
         try:
             return await self._fetcher.fetch(url, self._scope, self._is_new)
         except FetchError as error:
-            if depth == 0 or error.may_pass:
+            if depth == 0 or error.may_pass or (self._plan.recipe.items and error.hides_a_page):
                 raise
             if error.cause != "duplicate":
                 log.info("Skipped a link: %s.", error)
@@ -73,11 +75,22 @@ class RichCrawl:
         everything, followed = page.links() if self._plan.source.frontier else [], set(links)
         return Visit(
             page.document(self._plan.source.name, self._clock.now()),
-            read_records(page, recipe),
+            self._new_records(page),
             [link for link in links if self._scope.holds(link)],
             [link for link in everything if link not in followed and self._scope.holds(link)],
             depth,
         )
+
+    def _new_records(self, page: Page) -> list[Fields]:
+        """Pagers link back to the first page as `?page=1`, which would be ranked a second time."""
+        records = read_records(page, self._plan.recipe)
+        if not self._plan.recipe.follow:
+            return records
+        content = hash((repr(records), text_of_items(page, self._plan.recipe)))
+        if content in self._lists_read:
+            return []
+        self._lists_read.add(content)
+        return records
 
     def _is_new(self, url: str) -> bool:
         new = url not in self._seen

@@ -20,6 +20,8 @@ class Order:
     schedule_id: int | None
     priority: int
     active: bool
+    host: str = ""
+    """Where its runs start, which decides whose slots it shares; see `Plan.named_host`."""
 
 
 @dataclass(frozen=True, slots=True)

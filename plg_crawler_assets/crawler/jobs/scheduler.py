@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.queue import Queue
+from plg_crawler_assets.crawler.store.queue import Lane, Queue
 
 log = logging.getLogger(__name__)
 
@@ -18,13 +18,14 @@ WAKE_GAP_SECONDS = 0.1
 
 
 class Scheduler:
-    """Each source has slots of its own, so that a slow one holds up no other."""
+    """Each host of a source has slots of its own, so that a slow one holds up no other."""
 
     def __init__(self, queue: Queue, runner: Runner, jobs_per_source: int) -> None:
         self._queue = queue
         self._runner = runner
         self._jobs_per_source = jobs_per_source
-        self._malls: dict[asyncio.Task[None], int] = {}
+        self._lanes: dict[asyncio.Task[None], Lane] = {}
+        self._schedules: dict[int, float] = {}
         self._woken = asyncio.Event()
         self._next_wake = 0.0
         self._stopping = False
@@ -47,24 +48,28 @@ class Scheduler:
             self._stopping = True
             self._woken.set()
             await polling
-            if self._malls:
-                _, unfinished = await asyncio.wait(self._malls, timeout=grace_seconds)
+            if self._lanes:
+                _, unfinished = await asyncio.wait(self._lanes, timeout=grace_seconds)
                 for run in unfinished:
                     run.cancel()
                 await asyncio.gather(*unfinished, return_exceptions=True)
 
     async def start_due(self) -> list[asyncio.Task[None]]:
-        busy = Counter(self._malls.values())
+        # Read at each poll, so that a broken edit is reported even while nothing runs.
+        if (schedules := self._runner.sources.current().schedules) != self._schedules:
+            await asyncio.to_thread(self._queue.shorten_waits, schedules)
+            self._schedules = schedules
+        busy = Counter(self._lanes.values())
         started = []
         for claim in await asyncio.to_thread(self._queue.claim, self._jobs_per_source, busy):
             run = asyncio.create_task(self._runner.run(claim))
-            self._malls[run] = claim.order.target.mall_id
+            self._lanes[run] = claim.order.target.mall_id, claim.order.host
             run.add_done_callback(self._free_slot)
             started.append(run)
         return started
 
     def _free_slot(self, run: asyncio.Task[None]) -> None:
-        del self._malls[run]
+        del self._lanes[run]
         self._woken.set()
 
     async def _poll(self) -> None:
@@ -72,8 +77,6 @@ class Scheduler:
             self._woken.clear()
             wait: float = POLL_SECONDS
             try:
-                # So that a broken edit is reported even while nothing runs.
-                self._runner.sources.current()
                 await self.start_due()
                 wait = min(wait, await asyncio.to_thread(self._queue.seconds_until_next))
             except StoreDownError as error:

@@ -10,9 +10,11 @@ from typing import Any
 from urllib.parse import quote
 
 from ada_url import join_url
+from pydantic_core import to_json
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
+from plg_crawler_assets.crawler.parse.queries import query_bytes
 from plg_crawler_assets.crawler.urls import document_id, normalise
 
 # None stands for a bare `href`, and no attribute can hold a NUL.
@@ -22,6 +24,11 @@ _ABSENT = "\0"
 _PLAIN_PATH = re.compile(r"[\w./%~-]{1,200}", re.ASCII)
 _FOLDER = re.compile(r"https?://[^?#]{1,2000}/(?=[^/?#]*($|[?#]))")
 _in_folder = lru_cache(maxsize=8192)(normalise)
+
+_REFRESH = re.compile(r"""[\d.\s]+[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+# Read as HTML, these would take the rest of an XHTML page for their text.
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
+_BEFORE_JSON = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +53,19 @@ class Page:
         self._encoding, html = html_to_unicode(content_type, body, url=url)
         # PostgreSQL's text cannot hold a NUL.
         self._html = html.replace("\0", "\ufffd")
-        self.tree = LexborHTMLParser(self._html)
+        xhtml = content_type.lower().startswith("application/xhtml")
+        self.tree = LexborHTMLParser(
+            _SELF_CLOSED.sub(r"<\1\2></\1>", self._html) if xhtml else self._html
+        )
         self._json_ld: list[str] = []
+        self._frames: list[str] = []
         bases = []
-        # One query for all three, since each walk of the tree costs a fifth of the parse.
-        for node in self.tree.css("base[href], script, style"):
+        # One query for them all, since each walk of the tree costs a tenth of the parse.
+        for node in self.tree.css("base[href], script, style, iframe, frame, noframes"):
             if node.tag == "base":
                 bases.append(node.attrs.get("href") or "")
+            elif node.tag in ("iframe", "frame"):
+                self._frames += filter(None, [node.attrs.get("src")])
             elif (node.attrs.get("type") or "").lower().startswith("application/ld+json"):
                 self._json_ld.append(node.text())
             # Emptied, not removed, so that :nth-child counts as it does in a browser.
@@ -71,12 +84,17 @@ class Page:
     def text(self) -> str:
         return " ".join(self.words())
 
-    def links(self, selector: str = "a[href], area[href]") -> list[str]:
-        """The http and https URLs that the matches point to, each once, in the page's order."""
+    def links(self, selector: str | None = None) -> list[str]:
+        """The http and https URLs that the matches point to, each once, in the page's order.
+
+        With no selector: those of all links, then of frames and of a `<meta>` refresh.
+        """
         # Most links of a long page differ only by fragment, so those are merged before resolving.
         written = dict.fromkeys(
-            [node.attrs.get("href", _ABSENT) for node in self.tree.css(selector)]
+            [node.attrs.get("href", _ABSENT) for node in self.tree.css(selector or "a, area")]
         )
+        if selector is None:
+            written |= dict.fromkeys([*self._frames, *self._refreshes()])
         written.pop(_ABSENT, None)
         hrefs = dict.fromkeys([(href or "").partition("#")[0] for href in written])
         return list(dict.fromkeys(url for href in hrefs if (url := self.resolve(href))))
@@ -85,7 +103,7 @@ class Page:
         if not href.isascii() and not self._encoding.startswith("utf"):
             # A browser writes a link's query, though not its path, in the page's own encoding.
             path, mark, query = href.strip().partition("?")
-            raw = query.encode(self._encoding, errors="xmlcharrefreplace")
+            raw = query_bytes(query, self._encoding, "%26%23{}%3B")
             href = path + mark + quote(raw, safe=string.punctuation) if query else href
         if self._folder and _PLAIN_PATH.fullmatch(href):
             return _in_folder(href, self._folder)
@@ -109,6 +127,11 @@ class Page:
             crawled_at=crawled_at,
         )
 
+    def _refreshes(self) -> list[str]:
+        head = self.tree.head
+        nodes = [] if head is None else head.css("meta[http-equiv=refresh i]")
+        return [to[1] for node in nodes if (to := _REFRESH.match(node.attrs.get("content") or ""))]
+
     def _meta(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for node in self.tree.css("meta[content]"):
@@ -120,16 +143,21 @@ class Page:
 
 def _base_url(url: str, href: str) -> str:
     try:
-        return join_url(url, href)
+        base = join_url(url, href)
     except ValueError:
         return url
+    return url if base.startswith(("data:", "javascript:")) else base
 
 
 def _json(text: str) -> Any:
-    """None for what no store would take. Raw line breaks in strings are common, and let through."""
+    """None for what no store would take, or the API could not serve.
+
+    Common slips are let through: raw line breaks in strings, CDATA marks, a last semicolon.
+    """
     try:
-        data = json.loads(text, strict=False)
+        data, _ = json.JSONDecoder(strict=False).raw_decode(_BEFORE_JSON.sub("", text, count=1))
         json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
+        to_json([[data]])
     except (ValueError, RecursionError):
         return None
     return data

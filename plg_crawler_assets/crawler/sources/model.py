@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from w3lib.encoding import resolve_encoding
 
 from plg_crawler_assets.contract import DataTypeName, Id, InputType
 from plg_crawler_assets.crawler.sources.templates import check_template, named_host
@@ -34,6 +35,12 @@ def _index_name(name: str) -> str:
     if not re.fullmatch("[a-z0-9][a-z0-9_-]{0,63}", name):
         raise ValueError("it takes up to 64 of a-z, 0-9, _ and -, starting with a letter or digit")
     return name
+
+
+def _encoding(label: str) -> str:
+    if (codec := resolve_encoding(label)) is None:
+        raise ValueError("it must name an encoding, such as Shift_JIS or EUC-JP")
+    return codec
 
 
 def _css_alone(value: Any) -> Any:
@@ -60,6 +67,7 @@ class Recipe(_Table):
     placeholders: ClassVar[tuple[str, ...]] = ()
 
     url: str | None = None
+    query_encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     follow: Selector | None = None
     items: Selector | None = None
     fields: dict[str, Annotated[FieldRule, BeforeValidator(_css_alone)]] = {}

@@ -7,6 +7,10 @@ from typing import cast
 from plg_crawler_assets.contract import Config, DataTypeName, InputType
 from plg_crawler_assets.crawler.sources.model import Recipe, Source, Sources
 from plg_crawler_assets.crawler.sources.templates import TargetError, fill
+from plg_crawler_assets.crawler.urls import host_of
+
+# A job whose schedule has left the file looks again after this, in case it is back.
+LOST_SCHEDULE = timedelta(hours=1)
 
 TARGET_FIELDS: dict[DataTypeName, tuple[str, ...]] = {
     "product": ("input", "input_type"),
@@ -28,6 +32,12 @@ class Plan:
     source: Source
     recipe: Recipe
     start_url: str
+
+    @property
+    def named_host(self) -> str:
+        """Empty for a host made from a config's value, since there may be any number of those."""
+        host = host_of(self.start_url)
+        return host if host in self.source.named_hosts else ""
 
 
 def target_of(data_type: DataTypeName, config: Config) -> Target:
@@ -58,13 +68,15 @@ def plan_for(sources: Sources, target: Target) -> Plan:
         values["shop"], _, values["item"] = values["input"].partition(":")
         if not (values["shop"] and values["item"]):
             raise TargetError("a rakuten_id has the form shop:item")
-    return Plan(source, recipe, fill(template, values))
+    return Plan(source, recipe, fill(template, values, recipe.query_encoding))
 
 
 def interval_of(sources: Sources, schedule_id: int | None) -> timedelta | None:
-    """None for a single crawl, and for a schedule that the file lacks."""
-    minutes = None if schedule_id is None else sources.schedules.get(schedule_id)
-    return None if minutes is None else timedelta(minutes=minutes)
+    """None for a single crawl."""
+    if schedule_id is None:
+        return None
+    minutes = sources.schedules.get(schedule_id)
+    return LOST_SCHEDULE if minutes is None else timedelta(minutes=minutes)
 
 
 def check_schedule(sources: Sources, schedule_id: int | None) -> None:

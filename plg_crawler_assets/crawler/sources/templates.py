@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
+from plg_crawler_assets.crawler.parse.queries import query_bytes
 from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -40,11 +41,13 @@ def named_host(template: str) -> str | None:
     return host_of(url) if url else None
 
 
-def fill(template: str, values: Mapping[str, str]) -> str:
+def fill(template: str, values: Mapping[str, str], query_encoding: str) -> str:
     def encode(placeholder: re.Match[str]) -> str:
         value = values[placeholder[1]]
+        if "?" in template[: placeholder.start()]:
+            return quote(query_bytes(value, query_encoding, "&#{};"), safe="")
         # Even when escaped, these two move up the path.
-        if value in (".", "..") and "?" not in template[: placeholder.start()]:
+        if value in (".", ".."):
             raise TargetError(f"{placeholder[1]} cannot be {value!r}")
         return quote(value, safe="")
 

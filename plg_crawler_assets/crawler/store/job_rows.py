@@ -14,7 +14,7 @@ from plg_crawler_assets.crawler.sources.plan import Target
 def job_from(row: sa.RowMapping) -> Job:
     where = (row["mall_id"], row["target"])
     target = Target(row["data_type"], *where) if row["data_type"] else DirectTarget(*where)
-    order = Order(target, row["schedule_id"], row["priority"], row["active"])
+    order = Order(target, row["schedule_id"], row["priority"], row["active"], row["host"])
     return Job(
         order,
         State(row["state"]),
@@ -31,6 +31,7 @@ def columns_of(job: Job, now: datetime) -> dict[str, Any]:
     return {
         "data_type": order.target.data_type,
         "mall_id": order.target.mall_id,
+        "host": order.host,
         "target": order.target.values,
         "schedule_id": order.schedule_id,
         "priority": order.priority,

@@ -17,24 +17,45 @@ from plg_crawler_assets.crawler.store.schema import IS_LOCKED, IS_READY, IS_WAIT
 
 STALE_AFTER = timedelta(minutes=5)
 
+Lane = tuple[int, str]
+"""A mall and one of its hosts."""
+
 
 @dataclass(frozen=True)
 class Queue:
     database: Database
     clock: Clock
 
-    def claim(self, slots_per_mall: int, busy: Mapping[int, int]) -> list[Claim]:
-        """Lock as many due jobs as each mall has slots free, higher priority first."""
+    def claim(self, slots_per_lane: int, busy: Mapping[Lane, int]) -> list[Claim]:
+        """Lock as many due jobs as each lane has slots free, higher priority first."""
         with self.database.write() as connection:
             now = self.clock.now()
             _free_stale_locks(connection, now)
             _promote_due(connection, now)
             return [
                 claim
-                for mall_id in _ready_malls(connection)
-                if (free := slots_per_mall - busy.get(mall_id, 0)) > 0
-                for claim in _take(connection, mall_id, free, now)
+                for lane in _ready_lanes(connection)
+                if (free := slots_per_lane - busy.get(lane, 0)) > 0
+                for claim in _take(connection, lane, free, now)
             ]
+
+    def shorten_waits(self, schedules: Mapping[int, float]) -> None:
+        """Let no job wait longer than its schedule's minutes, unless it is retrying or adapting."""
+        at_rest = sa.or_(jobs.c.retry_count == 0, jobs.c.state == State.FAILED)
+        with self.database.write() as connection:
+            for schedule_id, minutes in schedules.items():
+                latest = self.clock.now() + timedelta(minutes=minutes)
+                late = (
+                    sa.select(jobs.c.id)
+                    .where(IS_WAITING, jobs.c.next_run_at > latest)
+                    .where(
+                        jobs.c.schedule_id == schedule_id, jobs.c.content_hash.is_(None), at_rest
+                    )
+                    .with_for_update(skip_locked=True)
+                )
+                connection.execute(
+                    jobs.update().where(jobs.c.id.in_(late)), {"next_run_at": latest}
+                )
 
     def seconds_until_next(self) -> float:
         query = sa.select(jobs.c.next_run_at).where(IS_WAITING).order_by(jobs.c.next_run_at)
@@ -61,19 +82,23 @@ def _promote_due(connection: sa.Connection, now: datetime) -> None:
     )
 
 
-def _ready_malls(connection: sa.Connection) -> Iterator[int]:
-    """One step through the index for each mall, where DISTINCT would read every ready job."""
-    first = sa.select(jobs.c.mall_id).where(IS_READY).order_by(jobs.c.mall_id).limit(1)
-    mall_id = connection.scalar(first)
-    while mall_id is not None:
-        yield mall_id
-        mall_id = connection.scalar(first.where(jobs.c.mall_id > mall_id))
+def _ready_lanes(connection: sa.Connection) -> Iterator[Lane]:
+    """Steps through the index from lane to lane, where DISTINCT would read every ready job."""
+    mall, host = jobs.c.mall_id, jobs.c.host
+    first = sa.select(mall, host).where(IS_READY).order_by(mall, host).limit(1)
+    row = connection.execute(first).first()
+    while row is not None:
+        yield row.mall_id, row.host
+        row = (
+            connection.execute(first.where(mall == row.mall_id, host > row.host)).first()
+            or connection.execute(first.where(mall > row.mall_id)).first()
+        )
 
 
-def _take(connection: sa.Connection, mall_id: int, count: int, now: datetime) -> list[Claim]:
+def _take(connection: sa.Connection, lane: Lane, count: int, now: datetime) -> list[Claim]:
     best = (
         sa.select(jobs.c.id)
-        .where(IS_READY, jobs.c.mall_id == mall_id)
+        .where(IS_READY, jobs.c.mall_id == lane[0], jobs.c.host == lane[1])
         .order_by(jobs.c.priority.desc(), jobs.c.next_run_at, jobs.c.id)
         .limit(count)
         .with_for_update(skip_locked=True)

@@ -44,6 +44,7 @@ jobs = sa.Table(
     sa.Column("reference", sa.String(191), unique=True),
     sa.Column("data_type", sa.String(32)),
     sa.Column("mall_id", sa.BigInteger, nullable=False),
+    sa.Column("host", sa.Text, nullable=False),
     sa.Column("target", sa.JSON, nullable=False),
     sa.Column("schedule_id", sa.BigInteger),
     sa.Column("priority", sa.BigInteger, nullable=False),
@@ -74,6 +75,7 @@ jobs = sa.Table(
 sa.Index(
     "crawler_jobs_ready",
     jobs.c.mall_id,
+    jobs.c.host,
     jobs.c.priority.desc(),
     jobs.c.next_run_at,
     jobs.c.id,

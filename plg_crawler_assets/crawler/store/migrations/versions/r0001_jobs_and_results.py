@@ -24,6 +24,7 @@ def _jobs() -> None:
         sa.Column("reference", sa.String(191)),
         sa.Column("data_type", sa.String(32)),
         sa.Column("mall_id", sa.BigInteger, nullable=False),
+        sa.Column("host", sa.Text, nullable=False),
         sa.Column("target", sa.JSON, nullable=False),
         sa.Column("schedule_id", sa.BigInteger),
         sa.Column("priority", sa.BigInteger, nullable=False),
@@ -45,7 +46,8 @@ def _jobs() -> None:
     )
     for index in (
         "waiting ON crawler_jobs (next_run_at) WHERE queue = 'waiting'",
-        "ready ON crawler_jobs (mall_id, priority DESC, next_run_at, id) WHERE queue = 'ready'",
+        "ready ON crawler_jobs (mall_id, host, priority DESC, next_run_at, id)"
+        " WHERE queue = 'ready'",
         "locked ON crawler_jobs (locked_at) WHERE locked_at IS NOT NULL",
     ):
         op.execute(f"CREATE INDEX crawler_jobs_{index}")
