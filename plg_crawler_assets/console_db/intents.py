@@ -34,8 +34,11 @@ class Intents:
         view = RowView(lease.console, lease.data_type)
         self._record = self._recording(view)
         entry = view.entry.c
+        # With no error, the open requests are a dead sender's, which says nothing of the row.
+        lost_passes = (entry.open_requests - 1) * flag(entry.last_error.is_not(None))
         self._read_back = (
-            sa.select(entry.row_id, view.entry_row_id, entry.config_id, entry.pausing, *view.tried)
+            sa.select(entry.row_id, view.entry_row_id, entry.config_id, entry.pausing)
+            .add_columns(*view.tried, lost_passes)
             .join_from(self._given.table, view.entry, entry.row_id == self._given.c.row_id)
             .where(entry.claim == _CLAIM)
         )

@@ -37,7 +37,7 @@ def _halves(view: RowView, operation: Operation, contested: Contested) -> list[Q
 def _planned(row: Row, operation: Operation) -> Planned:
     row_id = row.row_id if row.former_row_id is None else row.former_row_id
     config_id = row.config_id if operation is Operation.UPDATE else None
-    intent = Intent._make([row.row_id, row_id, config_id, bool(row.pausing), *row[-6:]])
+    intent = Intent(row.row_id, row_id, config_id, bool(row.pausing), *row[-6:])
     return Planned(intent, Reason(row.reason), values_of(row[-12:-6]), row.ledger_config_id)
 
 

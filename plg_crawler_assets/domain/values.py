@@ -53,6 +53,7 @@ class Intent(NamedTuple):
     schedule_id: int | None
     schedule_priority: int | None
     active: bool
+    lost_passes: int = 0  # how many have left its outcome unknown since it was last accepted
 
     @property
     def values(self) -> Values:

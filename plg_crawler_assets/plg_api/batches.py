@@ -1,6 +1,7 @@
 """Rows as configs on the wire, and PLG's answers as the rows' outcomes."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from plg_crawler_assets.plg_api.dialect import Answer, Config, require_int64
 
 
 def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
-    _, row_id, config_id, _, term, kind, mall_id, schedule_id, priority, active = intent
+    _, row_id, config_id, _, term, kind, mall_id, schedule_id, priority, active, _ = intent
     config: Config = {
         "reference": f"{prefix}:{data_type.name}:{row_id}",
         data_type.term_column: term,
@@ -88,8 +89,18 @@ class Batch:
 def into_batches(
     rows: Iterable[tuple[Intent, Config]], key: Callable[[Config], Hashable], size: int
 ) -> Iterator[Batch]:
+    """A batch that fails pass after pass is halved each time, since one row may be the cause."""
+    by_losses: defaultdict[int, list[tuple[Intent, Config]]] = defaultdict(list)
+    for row in rows:
+        by_losses[row[0].lost_passes].append(row)
+    for losses, alike in sorted(by_losses.items()):
+        yield from _fill(alike, key, max(size >> max(losses - 1, 0), 1))
+
+
+def _fill(
+    waiting: list[tuple[Intent, Config]], key: Callable[[Config], Hashable], size: int
+) -> Iterator[Batch]:
     """A row whose key is already in the batch waits for a later one."""
-    waiting = list(rows)
     while waiting:
         batch: dict[Hashable, tuple[Intent, Config]] = {}
         later = []

@@ -217,6 +217,18 @@ def test_one_batch_that_keeps_failing_lets_the_others_through(world):
     recovers(world)
 
 
+@pytest.mark.parametrize("reply", [Reply(502), Reply(504), HANG_UP])
+def test_a_row_that_always_loses_the_reply_comes_to_stand_alone(world, reply):
+    add(world, 16)
+    world.plg.fault = refuse_batches_with([7], reply)
+
+    left = [world.create(batch_size=16).unknown for _ in range(7)]
+
+    assert left == [16, 16, 8, 4, 2, 1, 1]
+    assert world.having(sending_status=NOT_SENT) == [7]
+    recovers(world)
+
+
 @pytest.mark.parametrize(
     ("reply", "shown"),
     [
