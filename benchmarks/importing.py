@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import sqlalchemy as sa
+import xlsxwriter
 
 from benchmarks.measure import PLG_CRAWLER, measure
 from benchmarks.sync.consoles import KINDS, databases, fill
@@ -13,6 +14,7 @@ from plg_crawler_assets.console_db.console_tables import TABLES
 from plg_crawler_assets.domain.data_types import PRODUCT
 
 TARGET = 0.1
+HEADER = ("input", "input_type", "mall_id", "schedule_id")
 
 
 def jan(number: int) -> str:
@@ -40,23 +42,36 @@ def stored(url: str) -> list[str]:
         return list(connection.scalars(sa.select(row.input).order_by(row.id)))
 
 
-def compare(kind: str, file: Path, codes: list[str], sample: int) -> None:
+def write_files(folder: Path, codes: list[str]) -> list[Path]:
+    rows = [HEADER, *((code, "jan", 1, 2) for code in codes)]
+    text, workbook = folder / "wishlist.csv", folder / "wishlist.xlsx"
+    text.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    with xlsxwriter.Workbook(workbook) as book:  # with shared strings, as Excel saves it
+        sheet = book.add_worksheet()
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row)
+    return [text, workbook]
+
+
+def compare(kind: str, files: list[Path], codes: list[str], sample: int) -> None:
     with databases(kind) as new_database:
-        url = fill(new_database(), 0)
-        command = [PLG_CRAWLER, "import", file, "--data-type=product"]
-        ours = measure(command, {"GB_CONSOLE_URL": url})
-        if stored(url) != codes:
-            raise RuntimeError("the table does not hold the file's rows")
         some = codes[:sample]
         theirs = one_at_a_time(fill(new_database(), 0), some) * len(codes) / len(some)
-    share = ours.seconds / theirs
-    scaled = f" (scaled from {len(some):,})" if some != codes else ""
-    print(
-        f"{kind:<11} {len(codes):,} rows: {ours.seconds:.2f} s and {ours.megabytes:.0f} MB;"
-        f" one at a time {theirs:.1f} s{scaled}; {share:.1%} of it,"
-        f" {'under' if share < TARGET else 'NOT under'} the target of {TARGET:.0%}",
-        flush=True,
-    )
+        scaled = f" (scaled from {len(some):,})" if some != codes else ""
+        print(f"{kind}, {len(codes):,} rows one at a time: {theirs:.1f} s{scaled}", flush=True)
+        for file in files:
+            url = fill(new_database(), 0)
+            command = [PLG_CRAWLER, "import", file, "--data-type=product"]
+            ours = measure(command, {"GB_CONSOLE_URL": url})
+            if stored(url) != codes:
+                raise RuntimeError("the table does not hold the file's rows")
+            share = ours.seconds / theirs
+            print(
+                f"  {file.suffix[1:]:<5}{ours.seconds:.2f} s and {ours.megabytes:.0f} MB;"
+                f" {share:.1%} of it,"
+                f" {'under' if share < TARGET else 'NOT under'} the target of {TARGET:.0%}",
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -67,11 +82,9 @@ def main() -> None:
     asked = parser.parse_args()
     codes = [jan(number) for number in range(1, asked.rows + 1)]
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "wishlist.csv")
-        lines = (f"{code},jan,1,2\n" for code in codes)
-        file.write_text("input,input_type,mall_id,schedule_id\n" + "".join(lines))
+        files = write_files(Path(folder), codes)
         for kind in asked.databases:
-            compare(kind, file, codes, asked.sample or asked.rows)
+            compare(kind, files, codes, asked.sample or asked.rows)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from contextlib import closing
 import openpyxl
 import pytest
 import sqlalchemy as sa
+import xlsxwriter
 
 from plg_crawler_assets.console_db.console_tables import metadata
 from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT, SEARCH_QUERY
@@ -63,14 +64,25 @@ def xlsx(*sheets, merge=()):
     return file.getvalue()
 
 
-def rewritten(workbook, old, new):
+def as_excel_saves(rows):
+    """With shared strings. A cell is a value, or a value and its number format."""
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for line, row in enumerate(rows):
+            for at, cell in enumerate(row):
+                value, shown_as = cell if isinstance(cell, tuple) else (cell, 0)
+                sheet.write(line, at, value, book.add_format({"num_format": shown_as}))
+    return file.getvalue()
+
+
+def rewritten(workbook, old, new, where="sheet2"):
     with (
         zipfile.ZipFile(io.BytesIO(workbook)) as source,
         zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as target,
     ):
         for name in source.namelist():
             part = source.read(name)
-            target.writestr(name, part.replace(old, new) if "sheet2" in name else part)
+            target.writestr(name, part.replace(old, new) if where in name else part)
     return file.getvalue()
 
 
@@ -87,6 +99,7 @@ SAVED = {
     "header case": lambda text: text.replace("keyword,mall_id", " KEYWORD ,Ｍall ID"),
     "two files joined": lambda text: text + text,
     "xlsx": lambda text: xlsx([line.split(",") for line in text.split("\n")]),
+    "excel": lambda text: as_excel_saves([line.split(",") for line in text.split("\n")]),
 }
 
 
@@ -118,6 +131,28 @@ def test_a_workbook_with_numbers_formulas_and_merged_cells_gives_the_clean_rows(
     book = xlsx(rows, merge=["A1:B1", "B5:B6"])
     computed = rewritten(rewritten(book, b"1+1</f><v />", b"1+1</f><v>2</v>"), b"A1:B6", b"A1:A1")
     assert load(computed, PRODUCT, "--mall-id=9").rows == PRODUCT_ROWS
+
+
+def test_a_workbooks_text_is_read_as_it_is_shown(load):
+    book = as_excel_saves(
+        [["keyword"], ["緑茶"], ["a_x0041_\rb"], [(7, "000")], [(1.5, '0.0"mm"')]]
+    )
+    furigana = '<r><t>緑</t></r><r><t>茶</t></r><rPh sb="0" eb="2"><t>リョクチャ</t></rPh>'
+    book = rewritten(book, "<t>緑茶</t>".encode(), furigana.encode(), "sharedStrings")
+    words = [word for word, _ in load(book, SEARCH_QUERY, "--mall-id=1").rows]
+    assert words == ["緑茶", "a_x0041_\rb", "007", "1.5"]
+
+
+@pytest.mark.parametrize("shown_as", [14, 56, 'm"月"d"日"', "[h]:mm", "0%"])
+def test_a_keyword_that_excel_has_read_as_a_date_or_a_share_is_refused(load, shown_as):
+    done = load(as_excel_saves([["keyword"], [(46024, shown_as)]]), SEARCH_QUERY, "--mall-id=1")
+    assert (done.rows, "line 2: keyword was turned into a" in done.stderr) == ([], True)
+
+
+def test_a_long_workbook_is_read_whole(load):
+    words = [f"茶 {n}" for n in range(2000)]
+    book = as_excel_saves([["keyword"], *([word] for word in words)])
+    assert load(book, SEARCH_QUERY, "--mall-id=1").rows == [(word, 1) for word in words]
 
 
 def test_of_several_wishlist_sheets_one_must_be_chosen(load):
@@ -177,7 +212,9 @@ WRONG = {
     "not text": lambda: bytes(range(253, 0, -1)),
     "Line 3 is not utf-8": lambda: "input\n緑茶です\n".encode() + b"\xff",
     "xlsx file is damaged": lambda: xlsx([["input"]])[:-200],
-    "EntitiesForbidden": lambda: _book(b"<worksheet", b'<!DOCTYPE a [<!ENTITY b "c">]><worksheet'),
+    "declares XML entities": lambda: _book(
+        b"<worksheet", b'<!DOCTYPE a [<!ENTITY b "c">]><worksheet'
+    ),
     "zip bomb": lambda: _book(b"<sheetData>", b"<sheetData>" + b" " * 5_000_000),
     "16,384 cells": lambda: _book(b"</row>", b"<c/>" * 600_000 + b"</row>"),
     "limit of 2 million": lambda: _book(b"</row>", b'</row><row r="999999999"/>'),

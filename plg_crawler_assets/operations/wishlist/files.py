@@ -5,6 +5,7 @@ from pathlib import Path
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations.wishlist.delimited import read_delimited
 from plg_crawler_assets.operations.wishlist.sheets import MAX_BYTES, TOO_LARGE, Layout, Sheet
+from plg_crawler_assets.operations.wishlist.workbook import read_workbook
 
 _OTHER_KINDS = {
     b"\xd0\xcf\x11\xe0": "a legacy .xls or a workbook with a password",
@@ -22,9 +23,6 @@ _OTHER_KINDS = {
 def read_sheet(path: Path, layout: Layout, sheet: str | None, encoding: str | None) -> Sheet:
     content = _content(path)
     if content.startswith(b"PK\x03\x04"):
-        # openpyxl takes longer to import than a large CSV takes to read.
-        from plg_crawler_assets.operations.wishlist.workbook import read_workbook
-
         return read_workbook(content, layout, sheet)
     for signature, kind in _OTHER_KINDS.items():
         if content.startswith(signature):
