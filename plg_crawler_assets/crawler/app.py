@@ -1,7 +1,7 @@
 """The crawler's parts, put together as one ASGI application."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from fastapi import FastAPI
 
@@ -39,7 +39,7 @@ def build_app(
     """Jobs run for as long as the application does."""
     retry_base = settings.crawler_retry_base_seconds
     fetcher = Fetcher(clock, Limits(robots_retry_seconds=retry_base), settings.proxies())
-    documents = _documents(settings, database)
+    documents, index_is_healthy = _documents(settings, sources, database)
     frontier = Frontier(LinkTable(database, clock), documents, sources, fetcher, retry_base)
     runs = Runs(database, clock, retry_base, documents)
     runner = Runner(runs, sources, fetcher, clock, frontier=frontier)
@@ -68,7 +68,7 @@ def build_app(
     answer_errors_as_problems(app)
     app.include_router(bulk_routes(Intake(Configs(database, clock), sources), scheduler.wake))
     app.include_router(list_routes(history))
-    app.include_router(monitoring_routes(jobs, history, runner.tally.registry))
+    app.include_router(monitoring_routes(jobs, history, runner.tally.registry, index_is_healthy))
     app.include_router(
         v1_routes(
             job_reading_routes(jobs, history),
@@ -79,10 +79,15 @@ def build_app(
     return app
 
 
-def _documents(settings: CrawlerSettings, database: Database) -> Documents:
+def _documents(
+    settings: CrawlerSettings, sources: SourcesFile, database: Database
+) -> tuple[Documents, Callable[[], bool] | None]:
+    """The store and, if it is not the database, how to ask after its health."""
     if settings.crawler_search_url is None:
-        return DocumentTable(database)
+        return DocumentTable(database), None
     # Its client is slow to import, and most servers have no index.
     from plg_crawler_assets.crawler.store.search_index import SearchIndex
 
-    return SearchIndex(settings.crawler_search_url.get_secret_value())
+    index = SearchIndex(settings.crawler_search_url.get_secret_value())
+    # The login may have rights to the sources' indices alone.
+    return index, lambda: index.is_healthy(sources.current().sources[0].name)

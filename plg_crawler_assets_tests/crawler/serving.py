@@ -1,5 +1,6 @@
 """The served API. Every reply on a route of docs/plg-api.yaml is checked against it."""
 
+import contextlib
 import socket
 import threading
 from pathlib import Path
@@ -18,6 +19,7 @@ from plg_crawler_assets_tests.crawler.samples import (
     config,
     source_text,
 )
+from plg_crawler_assets_tests.crawler.site import Site
 
 CONTRACT = yaml.safe_load((Path(__file__).parents[2] / "docs/plg-api.yaml").read_text())
 
@@ -37,24 +39,35 @@ def hold_to_contract(response):
         validator.validate(response.json())
 
 
-@pytest.fixture(scope="module")
-def served(_migrated, tmp_path_factory):
-    """One server for the module, since stopping one takes a fifth of a second."""
-    path = tmp_path_factory.mktemp("served") / "sources.toml"
+@contextlib.contextmanager
+def serving(database, sources, clock, **settings):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        path.write_text(source_text(url))
-        settings = CrawlerSettings(plg_api_token="s3cret")
-        app = build_app(settings, SourcesFile(path), _migrated, VirtualClock())
+        app = build_app(
+            CrawlerSettings(plg_api_token="s3cret", **settings), sources, database, clock
+        )
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         hooks = {"response": [hold_to_contract]}
-        with httpx.Client(base_url=url, event_hooks=hooks, trust_env=False) as client:
+        try:
+            with httpx.Client(base_url=url, event_hooks=hooks, trust_env=False) as client:
+                client.headers["Authorization"] = "Bearer s3cret"
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="module")
+def served(_migrated, tmp_path_factory):
+    """One server for the module, since stopping one takes a fifth of a second."""
+    path = tmp_path_factory.mktemp("served") / "sources.toml"
+    with Site() as site:
+        path.write_text(source_text(site.url))
+        with serving(_migrated, SourcesFile(path), VirtualClock()) as client:
             yield client, path
-        server.should_exit = True
-        thread.join()
 
 
 @pytest.fixture

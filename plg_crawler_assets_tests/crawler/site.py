@@ -61,6 +61,12 @@ class _Handler(BaseHTTPRequestHandler):
         answer = site.pages.get(self.path, site.otherwise)
         (reply(answer) if isinstance(answer, str) else answer)(self)
 
+    def do_PUT(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.do_GET()
+
+    do_HEAD, do_POST = do_GET, do_PUT
+
     def log_message(self, *_):
         pass
 

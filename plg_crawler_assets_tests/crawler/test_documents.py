@@ -27,7 +27,8 @@ from plg_crawler_assets.crawler.store.schema import documents, jobs
 from plg_crawler_assets.crawler.store.search_index import SearchIndex
 from plg_crawler_assets.crawler.urls import document_id
 from plg_crawler_assets_tests.crawler.samples import START, config, rows, source_text
-from plg_crawler_assets_tests.crawler.site import linking, reply
+from plg_crawler_assets_tests.crawler.serving import create, idle, ids, serving
+from plg_crawler_assets_tests.crawler.site import Gate, linking, reply
 from plg_crawler_assets_tests.support.programs import OpenSearch
 from plg_crawler_assets_tests.support.servers import wait_until
 
@@ -71,10 +72,10 @@ def check_documents_are_listed_in_pages(store):
     source = uuid.uuid4().hex
     assert (store.summaries(source, "", 5), store.get(source, "0" * 64)) == ([], None)
     store.save_if_absent(saved := [document(source, n, "<title>茶</title>") for n in range(3)])
-    ids = sorted(each.id for each in saved)
-    wait_until(lambda: [each.id for each in store.summaries(source, "", 5)] == ids)
-    [second] = store.summaries(source, ids[0], 1)
-    assert (second.id, second.title, second.crawled_at) == (ids[1], "茶", START)
+    keys = sorted(each.id for each in saved)
+    wait_until(lambda: [each.id for each in store.summaries(source, "", 5)] == keys)
+    [second] = store.summaries(source, keys[0], 1)
+    assert (second.id, second.title, second.crawled_at) == (keys[1], "茶", START)
 
 
 def check_json_ld_of_any_shape_is_kept(store, fence):
@@ -151,6 +152,87 @@ def test_a_deleted_index_is_made_again_with_its_mapping_and_takes_any_page(opens
     mapping = httpx.get(url).json()["odd_raw_content"]["mappings"]
     assert mapping["properties"]["json_ld_data"] == {"type": "object", "enabled": False}
     assert store.get("odd", page.id).raw_html == page.raw_html
+
+
+@pytest.mark.slow
+def test_the_api_serves_documents_from_the_index(opensearch, own_database, sources, site):
+    def listed(**query):
+        return api.get("/api/v1/documents", params={"source": "shop_1", **query}).json()
+
+    opensearch.start()
+    httpx.delete(f"{opensearch.url}/shop_1_raw_content", timeout=60)
+    site.otherwise = '<title>茶</title><script type="application/ld+json">{"a": [1]}</script>'
+    with serving(own_database, sources, Clock(), crawler_search_url=opensearch.url) as api:
+        assert listed() == {"data": [], "has_next": False}
+        create(api, config("a"), config("b"))
+        first, second = sorted(document_id(f"{site.url}/items/{name}") for name in "ab")
+        wait_until(lambda: len(listed().get("data", [])) == 2)
+        pages = [listed(limit=1), listed(limit=1, after=first)]
+        assert [(page["data"][0]["id"], page["has_next"]) for page in pages] == [
+            (first, True),
+            (second, False),
+        ]
+        whole = api.get(f"/api/v1/documents/shop_1/{first}").json()
+        assert (whole["title"], whole["json_ld_data"]) == ("茶", [{"a": [1]}])
+        assert whole.items() >= pages[0]["data"][0].items()
+        for absent in (f"shop_1/{'0' * 64}", f"other/{first}"):
+            assert api.get(f"/api/v1/documents/{absent}").status_code == 404
+        assert api.get("/health").json() == {"status": "ok", "index": "ok"}
+
+
+def test_health_and_documents_name_the_index_when_it_fails(own_database, sources, other_site):
+    def index(handler):
+        reply(status=200 if handler.command == "HEAD" else 429)(handler)
+
+    other_site.otherwise, failing = reply(status=503), {"status": "degraded", "index": "failing"}
+    with serving(own_database, sources, Clock(), crawler_search_url=other_site.url) as api:
+        health, listed = api.get("/health"), api.get("/api/v1/documents?source=shop_1")
+        assert (health.status_code, health.json()) == (200, failing)
+        assert (listed.status_code, listed.json()) == (
+            503,
+            {"message": "the search index is unavailable"},
+        )
+        other_site.otherwise = index
+        assert api.get("/health").json() == {"status": "ok", "index": "ok"}
+
+
+def test_an_index_that_answers_but_refuses_writes_is_not_healthy(site):
+    site.otherwise = lambda handler: reply(status=200 if handler.command == "HEAD" else 429)(
+        handler
+    )
+    store = SearchIndex(site.url)
+    with pytest.raises(StoreDownError):
+        store.save_if_absent([document("shop", 1, "tea")])
+    assert not store.is_healthy("shop")
+    site.otherwise = reply()
+    store.save_if_absent([document("shop", 1, "tea")])
+    assert store.is_healthy("shop")
+
+
+def test_an_index_that_hangs_does_not_hold_up_the_api(own_database, sources, site, other_site):
+    site.otherwise, gate = "page", Gate(reply())
+    other_site.otherwise = gate
+    settings = {"crawler_search_url": other_site.url, "crawler_jobs_per_source": 33}
+    with serving(own_database, sources, Clock(), **settings) as api:
+        try:
+            # More than the 32 threads that asyncio has of its own, on any machine.
+            create(api, *(config(f"p{n}") for n in range(33)))
+            wait_until(lambda: len(other_site.requests) >= 33)
+            assert list(ids(create(api, idle("later")))) == ["later"]
+        finally:
+            gate.opened.set()
+
+
+def test_a_page_that_is_too_large_for_the_index_is_kept_without_its_html(site, caplog):
+    def behind_a_proxy(handler):
+        taken = handler.command == "HEAD" or len(handler.body) < 1000
+        stored.extend([json.loads(handler.body)] if taken and handler.command != "HEAD" else [])
+        reply(status=200 if taken else 413)(handler)
+
+    stored, site.otherwise = [], behind_a_proxy
+    SearchIndex(site.url).save_if_absent([document("shop", 1, "<i></i>" * 200 + "tea")])
+    assert [(each["raw_text"], each["raw_html"]) for each in stored] == [("tea", "")]
+    assert "without its HTML" in caplog.text
 
 
 def test_a_refused_login_is_an_error_that_shows_no_password(site, caplog):

@@ -12,6 +12,7 @@ from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
 from plg_crawler_assets.crawler.store.job_table import JobTable
 from plg_crawler_assets.crawler.store.migrate import migrate
+from plg_crawler_assets.crawler.store.patience import patiently
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.schema import VERSION_TABLE, jobs, metadata
 from plg_crawler_assets.settings import SettingError
@@ -39,6 +40,36 @@ def test_servers_that_start_together_migrate_once(postgres):
 
     with ThreadPoolExecutor(3) as servers:
         assert list(servers.map(start, range(3))) == [[], [], []]
+
+
+def test_a_server_that_freezes_in_a_transaction_loses_its_locks(postgres, monkeypatch):
+    monkeypatch.setattr("plg_crawler_assets.crawler.store.database.IDLE_MILLISECONDS", 100)
+
+    def freeze_while_another_waits():
+        with database.write() as frozen:
+            database.take_turn(frozen, jobs)
+            with database.write() as other:
+                other.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
+                database.take_turn(other, jobs)
+                had_a_turn.append(True)
+
+    had_a_turn = []
+    with opened(postgres.new_database()) as database, pytest.raises(StoreDownError):
+        freeze_while_another_waits()
+    assert had_a_turn
+
+
+@pytest.mark.anyio
+async def test_a_write_that_waits_for_a_full_database_says_so_once(clock, caplog):
+    def write():
+        with database.write() as connection:
+            connection.exec_driver_sql(f"PRAGMA max_page_count = {next(pages)}")
+            connection.exec_driver_sql("CREATE TABLE big AS SELECT zeroblob(100000)")
+
+    pages = iter([2, 2, 1000])
+    with opened("sqlite:///full.db") as database:
+        await patiently(clock, write)
+    assert caplog.messages == ["Work is waiting for a store: database or disk is full."]
 
 
 def test_a_database_of_a_newer_version_asks_for_an_upgrade():

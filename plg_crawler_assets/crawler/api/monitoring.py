@@ -1,6 +1,6 @@
 """/health and /metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
@@ -30,14 +30,24 @@ class _JobGauges(Collector):
         )
 
 
-def monitoring_routes(table: JobTable, history: History, registry: CollectorRegistry) -> APIRouter:
+def monitoring_routes(
+    table: JobTable,
+    history: History,
+    registry: CollectorRegistry,
+    index_is_healthy: Callable[[], bool] | None,
+) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     registry.register(_JobGauges(table))
 
     @router.get("/health")
     def health() -> dict[str, str]:
         history.check_reachable()
-        return {"status": "ok"}
+        if index_is_healthy is None:
+            return {"status": "ok"}
+        # Still 200: configs are taken and failures listed without the index.
+        if index_is_healthy():
+            return {"status": "ok", "index": "ok"}
+        return {"status": "degraded", "index": "failing"}
 
     @router.get("/metrics")
     def metrics() -> Response:

@@ -64,5 +64,5 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(StoreDownError)
     async def store_down(_: Request, error: StoreDownError) -> JSONResponse:
-        log.error("The crawler's database is down, and a request was turned away: %s", error)
-        return problem(503, "the crawler's database is unavailable", {"Retry-After": "5"})
+        log.error("A request was turned away, since %s is down: %s", error.store, error)
+        return problem(503, f"{error.store} is unavailable", {"Retry-After": "5"})

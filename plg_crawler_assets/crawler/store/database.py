@@ -19,6 +19,8 @@ from plg_crawler_assets.crawler.store.schema import Moment, jobs
 from plg_crawler_assets.settings import SettingError
 
 POOL_SIZE = 5
+# A server that freezes in a transaction would hold up the others on its PostgreSQL for ever.
+IDLE_MILLISECONDS = 60_000
 _MIGRATION_LOCK = int.from_bytes(b"crawler")
 # Faster than jobs can be made, yet ids keep to the 15 digits that Excel and JavaScript hold.
 _IDS_A_SECOND = 100_000
@@ -37,6 +39,8 @@ _ADVANCE_ON_POSTGRESQL = (
 
 class StoreDownError(Exception):
     """The database cannot be used just now. The message holds no password."""
+
+    store = "the crawler's database"
 
 
 def database_url(settings: CrawlerSettings) -> sa.URL:
@@ -105,6 +109,9 @@ class Database:
         with self._writer, self.read() as connection, connection.begin():
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                limit = f"idle_in_transaction_session_timeout = {IDLE_MILLISECONDS}"
+                connection.exec_driver_sql(f"SET LOCAL {limit}")
             yield connection
 
     @contextlib.contextmanager

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 # Well inside the 5 minutes for which a run's lock holds after its fence.
 TIMEOUT_SECONDS = 30
+_HEALTH_SECONDS = 2
 
 _URL = {"type": "keyword", "ignore_above": 2048}
 # Kept whole and not indexed, so that no page's shape can clash with another's.
@@ -41,9 +42,17 @@ MAPPING = {
     },
 }
 
+# Waiting would not help a page that the index refuses for what it is. By the refusal's status, what
+# to leave out, in turn. Even unindexed JSON has limits there, on depth and on keys' lengths.
+_JSON: dict[str, object] = {"json_ld_data": [], "open_graph": {}}
+_CUTS: dict[int | str, list[tuple[str, dict[str, object]]]] = {
+    400: [("JSON-LD and Open Graph", _JSON)],
+    413: [("HTML", {"raw_html": ""}), ("text, JSON-LD and Open Graph", {"raw_text": "", **_JSON})],
+}
 
-class TooLargeError(Exception):
-    """The index takes no request of this size, so waiting would not help."""
+
+class IndexDownError(StoreDownError):
+    store = "the search index"
 
 
 class SearchIndex:
@@ -62,17 +71,28 @@ class SearchIndex:
             pool_maxsize=32,
         )
         self._complaint = ""
+        self._refuses_writes = False
+
+    def is_healthy(self, source_name: str) -> bool:
+        """It answers now, and took the last page that it was given."""
+        try:
+            self._client.indices.exists(
+                index=_index_of(source_name), request_timeout=_HEALTH_SECONDS
+            )
+        except exceptions.OpenSearchException:
+            return False
+        return not self._refuses_writes
 
     def save(self, document: Document, fence: AbstractContextManager[sa.Connection]) -> None:
         # Closed before the write: on SQLite, a slow index would otherwise stall every writer.
         with fence:
             pass
-        with self._reaching():
+        with self._writing():
             self._put(document, "index")
 
     def save_if_absent(self, documents: Sequence[Document]) -> None:
         for document in documents:
-            with self._reaching(), contextlib.suppress(exceptions.ConflictError):
+            with self._writing(), contextlib.suppress(exceptions.ConflictError):
                 self._put(document, "create")
 
     def get(self, source_name: str, document_id: str) -> Document | None:
@@ -91,14 +111,18 @@ class SearchIndex:
     def _put(self, document: Document, operation: str) -> None:
         index = _index_of(document.source_name)
         self._ensure(index)
-        place, values = {"index": index, "id": document.id}, values_of(document)
-        try:
-            self._client.index(**place, body=values, op_type=operation)
-        except exceptions.RequestError:
-            # Even unindexed JSON has limits there, on its depth and the length of keys and numbers.
-            plain: dict[str, object] = values | {"json_ld_data": [], "open_graph": {}}
-            self._client.index(**place, body=plain, op_type=operation)
-            log.warning("Document %s is indexed without its JSON-LD and Open Graph.", document.id)
+        values, cuts = values_of(document), {status: iter(each) for status, each in _CUTS.items()}
+        while True:
+            try:
+                self._client.index(index=index, id=document.id, body=values, op_type=operation)
+                return
+            except exceptions.TransportError as error:
+                if not (cut := next(cuts.get(error.status_code, iter(())), None)):
+                    raise
+            log.warning(
+                "The index refuses document %s; it goes without its %s.", document.id, cut[0]
+            )
+            values |= cut[1]
 
     def _ensure(self, index: str) -> None:
         """Before each write, which would remake a deleted index with a guessed mapping."""
@@ -111,17 +135,25 @@ class SearchIndex:
                 raise
 
     @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._reaching():
+                yield
+        except StoreDownError:
+            self._refuses_writes = True
+            raise
+        self._refuses_writes = False
+
+    @contextlib.contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
             yield
         except exceptions.OpenSearchException as error:
-            if getattr(error, "status_code", None) == 413:
-                raise TooLargeError from None
             complaint = f"the search index (CRAWLER_SEARCH_URL) {_explain(error)}"
             if complaint != self._complaint:
                 log.error("Pages are waiting, since %s.", complaint)
             self._complaint = complaint
-            raise StoreDownError(complaint) from None
+            raise IndexDownError(complaint) from None
         self._complaint = ""
 
 
