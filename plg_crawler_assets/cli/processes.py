@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from plg_crawler_assets.domain.errors import SyncError
 
 _START_SECONDS = 180
 _STOP_SECONDS = 10
+_LOG_BYTES = 10_000_000
 # Leads the children's process group, and kills it once its input closes. So the grandchildren
 # end too, and nothing outlives this process even if it is killed.
 _KEEPER = "trap '' HUP INT TERM; read line; kill -s KILL 0"
@@ -37,6 +39,22 @@ class Child:
             causes = _CAUSE.findall(self.log.read_text(errors="replace")) if code else []
             why = causes[-1][:400] if causes else f"it exited with {code}."
         return SyncError(f"The {self.name} stopped: {why} Its log is {self.log}")
+
+
+def _set_aside(log: Path) -> None:
+    """Move its text to NAME.log.1. The file stays, since the child and its own children hold it."""
+    # With the disk full the copy fails, and emptying the log matters all the more.
+    with contextlib.suppress(OSError):
+        shutil.copyfile(log, f"{log}.1")
+    with contextlib.suppress(OSError):
+        os.truncate(log, 0)
+
+
+def _size(log: Path) -> int:
+    try:
+        return log.stat().st_size
+    except OSError:
+        return 0
 
 
 class Children:
@@ -68,7 +86,9 @@ class Children:
     def start(self, name: str, module: str, *arguments: str, cwd: Path) -> Child:
         """Run a Python module. -P keeps the files in `cwd` from hiding installed packages."""
         log = self._logs / f"{name.lower().replace(' ', '-')}.log"
-        with log.open("wb") as output:
+        _set_aside(log)
+        # Appending, or after each emptying the child would write on at its old offset.
+        with log.open("ab") as output:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, *arguments],
                 cwd=cwd,
@@ -103,4 +123,6 @@ class Children:
         for child in self._running:
             if child is not may_end and child.process.poll() is not None:
                 raise child.ending()
+            if _size(child.log) > _LOG_BYTES and child.process.poll() is None:
+                _set_aside(child.log)
         time.sleep(0.1)

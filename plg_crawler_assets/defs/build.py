@@ -15,6 +15,7 @@ from plg_crawler_assets.defs.frames import StoredSetIOManager
 from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.looking import LOOKING
 from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.neighbours import require_own_references
 from plg_crawler_assets.defs.operator_jobs import operator_job
 from plg_crawler_assets.defs.pruning import with_pruning
 from plg_crawler_assets.defs.resources import (
@@ -45,6 +46,7 @@ def build_definitions(
     console, plg = sharing_settings(
         console or ConsoleResource.from_environment(), plg or PlgResource.from_environment()
     )
+    require_own_references(names, console, plg)
     timing = Cadence.from_settings(load_settings(console.settings), cadence or {})
     resources = {
         names.console: console,

@@ -5,7 +5,7 @@ Celery tells no one when a whole worker dies, so the run's process would wait fo
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
@@ -14,6 +14,7 @@ from dagster_celery.core_execution_loop import core_celery_execution_loop
 from dagster_celery.executor import CeleryExecutor, _submit_task
 
 from plg_crawler_assets.defs.resources import load_settings
+from plg_crawler_assets.defs.ticks import SILENCE_SECONDS
 from plg_crawler_assets.settings import SettingError
 
 _QUEUE_SECONDS = 600
@@ -45,10 +46,17 @@ def celery_options() -> dict[str, Any]:
 class WatchedStep:
     """Stands in for a task's AsyncResult. `ready` raises once the wait is hopeless."""
 
-    def __init__(self, result: Any, patience: float, queue_seconds: float = _QUEUE_SECONDS) -> None:
+    def __init__(
+        self,
+        result: Any,
+        log: Callable[[str], None],
+        patience: float,
+        queue_seconds: float = _QUEUE_SECONDS,
+    ) -> None:
         self._result, self._patience, self._queue_seconds = result, patience, queue_seconds
         self._worker: str | None = None
-        self._heard_at = time.monotonic()
+        self._heard_at = self._logged_at = time.monotonic()
+        self._log = log
         self.get, self.revoke = result.get, result.revoke
 
     def ready(self) -> bool:
@@ -71,6 +79,10 @@ class WatchedStep:
                 f"No Celery worker took a step in {self._queue_seconds:g} s. Start more workers,"
                 " with the same PLG_CELERY_BROKER_URL."
             )
+        elif time.monotonic() - self._logged_at >= SILENCE_SECONDS / 2:
+            # The ticks take a silent run for dead, and would pile more on it.
+            self._log("Waiting for a free Celery worker.")
+            self._logged_at = time.monotonic()
 
     def _check_worker(self) -> None:
         silence = time.monotonic() - self._heard_at
@@ -94,7 +106,7 @@ class _WatchingExecutor(CeleryExecutor):
         warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
 
         def submit(*arguments: Any) -> WatchedStep:
-            return WatchedStep(_submit_task(*arguments), patience)  # type: ignore[no-untyped-call]
+            return WatchedStep(_submit_task(*arguments), plan_context.log.info, patience)  # type: ignore[no-untyped-call]
 
         yield from core_celery_execution_loop(plan_context, execution_plan, submit)  # type: ignore[no-untyped-call]
 

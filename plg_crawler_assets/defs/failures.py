@@ -6,6 +6,8 @@ from plg_crawler_assets.defs.lines import Line
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.domain.data_types import DataType
 
+_LATER_RUNS = 5
+
 
 def standing_failure(
     instance: dg.DagsterInstance, job: str, asset: dg.AssetKey, partition: str | None = None
@@ -22,9 +24,10 @@ def standing_failure(
             asset_partitions=[partition] if partition else None,
             after_timestamp=record.start_time or record.create_timestamp.timestamp(),
         )
-        later = instance.fetch_materializations(done, limit=1).records
-        # The run may have failed in another of its steps.
-        if not later or later[0].run_id == record.dagster_run.run_id:
+        later = instance.fetch_materializations(done, limit=_LATER_RUNS).records
+        runs = (instance.get_run_by_id(each.run_id) for each in later)
+        # A run of the job can fail in another of its steps, before this one or after it.
+        if not any(run is None or run.is_success or run.job_name != job for run in runs):
             return record
     return None
 

@@ -9,7 +9,6 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.history import prune_history
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.defs import event_store
 from plg_crawler_assets.defs.cadence import Cadence
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.steps import open_console
@@ -77,6 +76,9 @@ def with_pruning(definitions: dg.Definitions, names: Names, cadence: Cadence) ->
 
 
 def _prune_dagster(context: dg.OpExecutionContext, ours: _Ours, before: datetime) -> None:
+    # It uses Dagster's private modules. Here, a release that moves one stops only the pruning.
+    from plg_crawler_assets.defs import event_store
+
     instance, origin = context.instance, context.run.remote_job_origin
     if not event_store.is_sql(instance):
         context.log.info("This instance's storage is not its own database; its runs are kept.")

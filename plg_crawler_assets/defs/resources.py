@@ -17,6 +17,7 @@ from plg_crawler_assets.settings import SettingError, Settings
 
 _ABOUT_SETTINGS = "Settings by their variables' names. They win over the environment."
 _FIELDS = {"GB_CONSOLE_URL": "url", "PLG_API_URL": "url", "PLG_API_TOKEN": "token"}
+_OF_THE_DEPLOYMENT = ("PLG_EXECUTOR", "PLG_CELERY_BROKER_URL")
 
 
 class ConsoleResource(dg.ConfigurableResource["ConsoleResource"]):
@@ -78,6 +79,8 @@ def sharing_settings(
             raise SettingError(f"{name} is not a setting.")
         if name in _FIELDS:
             raise SettingError(f"Give {name} as its resource's `{_FIELDS[name]}`.")
+        if name in _OF_THE_DEPLOYMENT:
+            raise SettingError(f"{name} holds for every console: set it in the environment.")
         if name == "PLG_SLACK_WEBHOOK_URL" and value and not isinstance(value, dg.EnvVar):
             raise SettingError(f"Give {name} as an EnvVar: the UI shows a literal.")
         if shared.setdefault(name, value) != value:

@@ -1,17 +1,23 @@
 """A job and a schedule for each line of work, with one run a data type."""
 
+import time
 from typing import TYPE_CHECKING, TypeAlias
 
 import dagster as dg
 
 from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs.cadence import Cadence
 from plg_crawler_assets.defs.failures import line_failure
 from plg_crawler_assets.defs.lines import Line
 from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.ticks import NOTHING_TO_SEND, in_words, obstacle, runs_under_way
+from plg_crawler_assets.defs.ticks import (
+    NOTHING_TO_SEND,
+    in_words,
+    may_have_work,
+    obstacle,
+    runs_under_way,
+)
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.reasons import Operation
@@ -46,13 +52,14 @@ def line_schedule(
         required_resource_keys={names.console},
     )
     def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        skipped = runs_under_way(context.instance, names, line)
+        began, skipped = time.monotonic(), runs_under_way(context.instance, names, line)
         try:
             with getattr(context.resources, names.console).open() as console:
                 require_ready(console)
                 for each in DATA_TYPES:
                     failed = line_failure(context.instance, names, line, each) is not None
-                    if why := skipped.get(each.name) or _why_not(console, each, line, failed):
+                    why = skipped.get(each.name) or _why_not(console, each, line, failed, began)
+                    if why:
                         skipped[each.name] = why
         except (SyncError, SettingError) as error:
             # The runs go ahead and fail with this cause, where a skipped tick would go unnoticed.
@@ -67,11 +74,13 @@ def line_schedule(
     return tick
 
 
-def _why_not(console: Console, data_type: DataType, line: Line, failed: bool) -> str | None:
+def _why_not(
+    console: Console, data_type: DataType, line: Line, failed: bool, began: float
+) -> str | None:
     if reason := obstacle(console, data_type, line.operation):
         return reason
     # A failure stands, in the UI and for the alerts, until a run succeeds, even an idle one.
     # And only PLG knows whether there are failures to pull.
-    if failed or line.operation is Operation.PULL or has_work(console, data_type, line.operation):
+    if failed or line.operation is Operation.PULL:
         return None
-    return NOTHING_TO_SEND
+    return None if may_have_work(console, data_type, line.operation, began) else NOTHING_TO_SEND

@@ -7,7 +7,6 @@ from collections.abc import Callable
 import dagster as dg
 
 from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.readiness import require_ready, require_tables
 from plg_crawler_assets.console_db.sources import highest_id, summarise_source
 from plg_crawler_assets.console_db.wishlist_rows import newest_rows
@@ -16,7 +15,14 @@ from plg_crawler_assets.defs.cadence import Cadence
 from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.schedules import AssetJob
-from plg_crawler_assets.defs.ticks import NOTHING_TO_SEND, in_words, obstacle, runs_under_way
+from plg_crawler_assets.defs.ticks import (
+    NOTHING_TO_SEND,
+    TICK_SECONDS,
+    in_words,
+    may_have_work,
+    obstacle,
+    runs_under_way,
+)
 from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.reasons import Operation
@@ -27,7 +33,6 @@ Look = Callable[[dg.SensorEvaluationContext, Names, Console, Seen], dg.SensorRes
 
 _LOOK_SECONDS = 60
 _REST = 50  # times as long as the last look at a table took, so that it is read 2% of the time
-_TICK_SECONDS = 10  # a tick that Dagster times out loses its cursor, and would start again
 
 
 def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorDefinition:
@@ -58,7 +63,7 @@ def changed_sources(
 ) -> list[dg.AssetMaterialization]:
     """For the tables that are due a look and differ from `seen`, which is brought up to date."""
     require_tables(console)
-    events, deadline = [], clock() + _TICK_SECONDS
+    events, deadline = [], clock() + TICK_SECONDS
     for data_type in DATA_TYPES:
         began, rest_key = clock(), f"{data_type} rests until"
         rests_until = str(seen.get(rest_key))
@@ -98,6 +103,7 @@ def _read_cursor(text: str | None) -> Seen:
 def _request_creates(
     context: dg.SensorEvaluationContext, names: Names, console: Console, seen: Seen
 ) -> dg.SensorResult:
+    began = time.monotonic()
     require_ready(console)
     highest = {each: str(highest_id(console, each)) for each in DATA_TYPES}
     changed = [each for each in DATA_TYPES if seen.get(each.name) != highest[each]]
@@ -109,7 +115,7 @@ def _request_creates(
             skipped[each.name] = why
             continue
         seen[each.name] = highest[each]
-        if has_work(console, each, Operation.CREATE):
+        if may_have_work(console, each, Operation.CREATE, began):
             # Ahead of a tick's runs in the queue, since somebody may be waiting for this row.
             requests.append(dg.RunRequest(partition_key=each.name, tags={"dagster/priority": "1"}))
         else:

@@ -7,6 +7,7 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.console_db.leases import lease_holder, skip_if_paused
+from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.defs.lines import Line
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.domain.data_types import DataType
@@ -17,6 +18,8 @@ NOTHING_TO_SEND = "nothing to send"
 # A run holds no lease while it starts and between its steps, but it logs then. One that is silent
 # for longer, with no lease, was killed: its status stays STARTED and must block nothing.
 SILENCE_SECONDS = 30
+# Dagster ends a tick after 60 s: it then starts no run, and loses its cursor.
+TICK_SECONDS = 10
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -58,6 +61,14 @@ def obstacle(console: Console, data_type: DataType, operation: Operation) -> str
         return str(reason)
     holder = lease_holder(console, data_type, operation)
     return holder and f"another pass holds the lease ({holder})"
+
+
+def may_have_work(
+    console: Console, data_type: DataType, operation: Operation, tick_began: float
+) -> bool:
+    """Finding out reads the whole table. A tick that is late leaves that to the run."""
+    is_late = time.monotonic() - tick_began >= TICK_SECONDS
+    return is_late or has_work(console, data_type, operation)
 
 
 def in_words(reasons: Mapping[str, str]) -> str:

@@ -1,5 +1,6 @@
 """What to tell Slack, and in which words. No I/O: the caller keeps the `Memory` and posts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,7 @@ from pydantic import BaseModel
 
 from plg_crawler_assets.domain.timing import clock_time, from_stamp, micros, span
 
-# After this long with no failed run, what still stands failed (it may be paused, or switched off)
-# no longer speaks for later trouble.
+# Failures within this time of each other count as one outage.
 QUIET_SECONDS = 3600
 MAX_UNSENT = 50
 _CAUSE_CHARACTERS = 400
@@ -47,6 +47,8 @@ class Memory(BaseModel):
     outage_began: float = 0
     last_failure: float = 0
     outage_ended: float = 0
+    last_told: float = 0  # of failing runs
+    relapsed: bool = False  # the outage began soon after the last one ended
     failing_checks: list[str] = []  # those that Slack has been told of
     unsent: list[Alert] = []  # oldest first
 
@@ -61,26 +63,44 @@ def take_note(
 
 
 def _of_runs(memory: Memory, failures: Sequence[FailedRun], now: float) -> Alert | None:
-    known, memory.failing_jobs = memory.failing_jobs, [each.subject for each in failures]
     if not failures:
-        if not known:
-            return None
-        memory.outage_ended = now
-        lasted = f"The first failure was {span(now - memory.outage_began)} ago."
-        return Alert(headline="Runs succeed again", lines=[lasted], at=now)
+        return _recovery(memory, now)
+    known, memory.failing_jobs = memory.failing_jobs, [each.subject for each in failures]
+    # What still stands failed after a quiet time may be paused, or switched off.
     quiet = now - memory.last_failure > QUIET_SECONDS
     memory.last_failure = max(memory.last_failure, *(each.at for each in failures))
     new = [each for each in failures if each.subject not in known]
     if not known:
         memory.outage_began = min(each.at for each in failures)
-    elif not (new and quiet):
+        memory.relapsed = bool(memory.outage_ended) and now - memory.outage_ended <= QUIET_SECONDS
+    elif not quiet:
+        old_kinds = {_kind(each) for each in failures if each.subject in known}
+        may_add = bool(old_kinds) and now - memory.last_told > QUIET_SECONDS
+        new = [each for each in new if may_add and _kind(each) not in old_kinds]
+    if not new:
         return None
+    memory.last_told = now
     by_cause: dict[str, list[str]] = {}
     for each in new:
         by_cause.setdefault(each.cause[:_CAUSE_CHARACTERS], []).append(each.subject)
     lines = [f"{', '.join(subjects)}: {cause}" for cause, subjects in by_cause.items()]
-    lines.append("Other runs may fail too. The next message comes when all have succeeded again.")
+    until = "none has failed for an hour" if memory.relapsed else "all have succeeded again"
+    lines.append(f"Other runs may fail too. You will be told when {until}.")
     return Alert(headline="Runs are failing", lines=lines, at=now)
+
+
+def _recovery(memory: Memory, now: float) -> Alert | None:
+    """After a relapse it waits, or a PLG that fails every other run would flood the channel."""
+    if not memory.failing_jobs or (memory.relapsed and now - memory.last_failure <= QUIET_SECONDS):
+        return None
+    memory.failing_jobs, memory.outage_ended = [], now
+    lasted = f"The first failure was {span(now - memory.outage_began)} ago."
+    return Alert(headline="Runs succeed again", lines=[lasted], at=now)
+
+
+def _kind(failure: FailedRun) -> str:
+    """Its cause, less the counts and ids that differ from run to run."""
+    return re.sub(r"\S*\d\S*", "", failure.cause)
 
 
 def _of_checks(memory: Memory, checks: Sequence[Checked], now: float) -> Alert | None:

@@ -1,6 +1,9 @@
+import atexit
+import runpy
 from importlib import resources
 from pathlib import Path
 
+import alembic.util
 import dagster as dg
 import pytest
 
@@ -87,3 +90,18 @@ def test_the_resources_show_the_names_of_secrets_and_not_their_values(deploy):
 def test_up_and_plain_dagster_dev_use_the_same_instance_settings():
     packaged = resources.files("plg_crawler_assets.cli") / "dagster.yaml"
     assert packaged.read_text() == (Path(__file__).parents[2] / "dagster.yaml").read_text()
+
+
+def test_under_up_a_ticks_opening_of_the_instance_leaks_no_exit_handler(
+    stored_instance, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PLG_UP_FOLDER", str(tmp_path))
+    find = "coerce_resource_to_filename"
+    monkeypatch.setattr(alembic.util, find, getattr(alembic.util, find))  # to be put back
+    runpy.run_module("plg_crawler_assets.defs.up_location")
+
+    def handlers_after_a_tick():
+        with dg.DagsterInstance.from_ref(stored_instance.get_ref()):
+            return atexit._ncallbacks()
+
+    assert handlers_after_a_tick() == handlers_after_a_tick()

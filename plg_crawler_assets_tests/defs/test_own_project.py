@@ -5,7 +5,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from plg_crawler_assets.defs import ConsoleResource, PlgResource, build_definitions
+from plg_crawler_assets.defs import ConsoleResource, PlgResource, build_definitions, neighbours
 from plg_crawler_assets.plg_api import Dialect
 from plg_crawler_assets.settings import SettingError
 from plg_crawler_assets_tests.defs.runs import SEARCH, all_stored, failure_of, reported, run_job
@@ -19,6 +19,11 @@ EXAMPLE = DOCS / "examples/two_consoles.py"
 class Branded(Dialect):
     def headers(self):
         return {**super().headers(), "X-Console": "taiwan"}
+
+
+@pytest.fixture(autouse=True)
+def _a_code_location_of_its_own(monkeypatch):
+    monkeypatch.setattr(neighbours, "BUILT", {})
 
 
 def test_the_manual_shows_the_example_as_it_is():
@@ -53,6 +58,21 @@ def test_the_examples_two_consoles_keep_apart(small_world, plg, instance, monkey
     crons = {each.name: each.cron_schedule for each in defs.schedules}
     assert crons["taiwan_sync_failed_crawls_schedule"] == "0 * * * *"
     assert crons["japan_sync_failed_crawls_schedule"] == "*/30 * * * *"
+
+
+def test_two_consoles_that_would_share_configs_are_refused(monkeypatch):
+    monkeypatch.setenv("PLG_API_URL", "http://127.0.0.1/plg")
+
+    def build(name, plg_url, **settings):
+        console = ConsoleResource(url=f"sqlite:///{name}.db", settings=settings)
+        return build_definitions(key_prefix=name, console=console, plg=PlgResource(url=plg_url))
+
+    build("japan", dg.EnvVar("PLG_API_URL"))
+    for spelled in (None, "http://127.0.0.1/plg/"):
+        with pytest.raises(SettingError, match="japan_console and korea_console share a PLG"):
+            build("korea", spelled)
+    build("korea", None, PLG_REFERENCE_PREFIX="korea")
+    build("taiwan", "http://127.0.0.1/another")
 
 
 @pytest.mark.parametrize("executor", [None, dg.multiprocess_executor])
@@ -106,6 +126,7 @@ def test_the_environments_token_goes_to_no_other_plg(plg, monkeypatch):
         ({"GB_SENDING_CODES": "1,2"}, "GB_SENDING_CODES is not valid"),
         ({"PLG_API_TOKEN": "x"}, "resource's `token`"),
         ({"PLG_SLACK_WEBHOOK_URL": "https://127.0.0.1/hook"}, "as an EnvVar"),
+        ({"PLG_CELERY_BROKER_URL": "redis://127.0.0.1"}, "set it in the environment"),
         ({"plg_timezone": "Asia/Taipei"}, "PLG_TIMEZONE is given twice"),
     ],
 )

@@ -4,12 +4,15 @@ import time
 import dagster as dg
 import pytest
 import sqlalchemy as sa
+from dagster._core.events import StepMaterializationData
 from dagster._core.remote_origin import RemoteJobOrigin, RemoteRepositoryOrigin
 from dagster._core.test_utils import create_run_for_test
 from dagster._core.workspace.load import location_origin_from_module_name
 
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.ledger_tables import types
+from plg_crawler_assets.defs.failures import line_failure
+from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.defs.ticks import SILENCE_SECONDS
@@ -84,6 +87,27 @@ def test_a_killed_run_that_stays_started_blocks_nothing(small_world, defs, insta
     add_run(instance, "STARTED", silent_for=SILENCE_SECONDS + 1)
     assert started(schedule_tick(defs, "create_configs", instance)) == [SEARCH]
     assert started(sensor_tick(defs, "new_rows", instance)) == [SEARCH]
+
+
+def test_a_tick_that_has_run_out_of_time_leaves_the_looking_to_its_runs(
+    defs, instance, monkeypatch
+):
+    monkeypatch.setattr("plg_crawler_assets.defs.ticks.TICK_SECONDS", 0)
+    assert started(schedule_tick(defs, "update_configs", instance)) == ALL
+    assert started(sensor_tick(defs, "new_rows", instance)) == ALL
+
+
+def test_a_failure_stands_until_a_later_run_of_its_job_has_ended_well(instance):
+    def work_done_by(status):
+        run = add_run(instance, status)
+        done = dg.AssetMaterialization("created_configs", partition=SEARCH)
+        data = StepMaterializationData(done)
+        event = dg.DagsterEvent("ASSET_MATERIALIZATION", run.job_name, event_specific_data=data)
+        instance.report_dagster_event(event, run.run_id)
+        return line_failure(instance, Names(), LINES[Operation.CREATE], SEARCH_QUERY) is None
+
+    statuses = ("FAILURE", "STARTED", "SUCCESS", "STARTED")
+    assert [work_done_by(status) for status in statuses] == [False, False, True, True]
 
 
 def test_a_paused_type_is_not_started(small_world, defs, instance):

@@ -39,12 +39,19 @@ def queued(broker_url):
 
 
 def test_a_step_waits_for_a_worker_but_not_for_ever(queued):
-    assert not WatchedStep(queued, patience=0).ready()
+    assert not WatchedStep(queued, print, patience=0).ready()
     with pytest.raises(StepLostError, match="No Celery worker took"):
-        WatchedStep(queued, patience=0, queue_seconds=0).ready()
+        WatchedStep(queued, print, patience=0, queue_seconds=0).ready()
+
+
+def test_a_step_that_waits_for_a_worker_keeps_its_run_from_seeming_dead(queued, monkeypatch):
+    said = []
+    step = WatchedStep(queued, said.append, patience=0)
+    monkeypatch.setattr("plg_crawler_assets.defs.celery_steps.SILENCE_SECONDS", 0)
+    assert (step.ready(), said) == (False, ["Waiting for a free Celery worker."])
 
 
 def test_a_step_that_breaks_off_on_its_worker_fails_the_run(queued):
     queued.backend.mark_as_failure(queued.id, MemoryError())
     with pytest.raises(StepLostError, match="MemoryError"):
-        WatchedStep(queued, patience=60).ready()
+        WatchedStep(queued, print, patience=60).ready()

@@ -61,13 +61,32 @@ def test_a_failed_job_that_was_paused_hides_no_later_outage():
     assert news(memory, later, [paused, FailedRun("other", later, "down")]) == ["Runs are failing"]
 
 
+def test_a_job_that_always_fails_hides_no_later_trouble_of_another_kind():
+    memory, told = Memory(), []
+    for now in range(0, 86_400, 300):
+        failures = [FailedRun("one", now, f"it would pause {now} configs")]
+        failures += [FailedRun("two", now, f"it would pause {now + 1} configs")] * (now > 20_000)
+        failures += [FailedRun("other", now, "the token is refused")] * (now > 40_000)
+        told += [now for _ in news(memory, now, failures)]
+    assert told == [0, 40_200]
+
+
+def test_a_day_of_runs_that_fail_every_other_time_is_four_messages():
+    memory, told = Memory(), []
+    for tick, now in enumerate(range(300, 2 * 86_400, 300)):
+        failing = now < 86_400 and tick % 2 == 0
+        told += news(memory, now, [FailedRun("job", now, "down")] * failing)
+    assert told == ["Runs are failing", "Runs succeed again"] * 2
+
+
 def test_with_slack_long_down_the_memory_stays_small_and_the_present_is_told_later():
     memory = Memory()
-    for now in range(4 * MAX_UNSENT + 1):
-        take_note(memory, [FailedRun("job", now, "down")] * (1 - now % 2), [], now)
+    for day in range(4 * MAX_UNSENT + 1):
+        now = day * 86_400
+        take_note(memory, [FailedRun("job", now, "down")] * (1 - day % 2), [], now)
     assert len(memory.unsent) == MAX_UNSENT
     memory.unsent = []
-    assert news(memory, 999, [FailedRun("job", 998, "down")]) == ["Runs are failing"]
+    assert news(memory, now + 1, [FailedRun("job", now, "down")]) == ["Runs are failing"]
 
 
 def test_strangers_text_is_plain_and_fits_slacks_limits():
