@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+CORE := domain console_db plg_api reconcile crawler test_manual.py
 
 .PHONY: demo test test-quick test-slow lint install constraints
 
@@ -13,7 +14,7 @@ test: $(READY)
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-quick: $(READY)
-	$(PYTEST) -m "not slow and not server" $(ARGS)
+	$(PYTEST) -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%) $(ARGS)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow $(ARGS)
