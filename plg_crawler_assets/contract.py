@@ -6,6 +6,7 @@ Readers on both sides ignore fields that they do not know.
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
+from typing_extensions import TypedDict
 
 MAX_BATCH = 1000
 MAX_REFERENCE_LENGTH = 191
@@ -42,7 +43,9 @@ class Batch(BaseModel):
     configs: list[Config] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class Stored(BaseModel):
+class Stored(TypedDict):
+    """Not a model, which takes twice as long to read, and a pass reads millions."""
+
     reference: str
     id: Id
 

@@ -5,7 +5,7 @@ import math
 import sqlite3
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import Any, ClassVar
@@ -17,7 +17,8 @@ Expression = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]]
 Row = sa.Row[*tuple[Any, ...]]
 Columns = Mapping[str, type[int] | type[str]]
-Rows = Sequence[Sequence[object]]
+Rows = Sequence[Sequence[Any]]
+Fetch = Callable[[sa.Connection, Mapping[str, object]], Rows]
 
 _CONNECT_SECONDS = 10
 # Short, because while we wait for one of the console's rows we hold locks on others.
@@ -75,6 +76,10 @@ class Flavour(ABC):
 
     def rows_parameters(self, columns: Columns, rows: Rows) -> dict[str, object]:
         return {"bulk": json.dumps(rows, ensure_ascii=False, separators=(",", ":"))}
+
+    def fetching(self, query: Query) -> Fetch:
+        """The quickest way to read many rows of integers and text."""
+        return lambda connection, parameters: connection.execute(query, parameters).all()
 
     @abstractmethod
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
@@ -187,8 +192,10 @@ class Postgres(Flavour):
         return sa.func.hashtext(self.exact(text))
 
     def rows_sql(self, columns: Columns) -> str:
+        # Each in a SELECT, so that the planner guesses a few rows and looks them up by key.
+        # Given their true number it reads the whole ledger for each page, expecting no claims.
         arrays = (
-            f"CAST(:bulk_{name} AS {'BIGINT' if kind is int else 'TEXT'}[])"
+            f"(SELECT CAST(:bulk_{name} AS {'BIGINT' if kind is int else 'TEXT'}[]))"
             for name, kind in columns.items()
         )
         return f"SELECT * FROM unnest({', '.join(arrays)}) AS item ({', '.join(columns)})"
@@ -261,6 +268,16 @@ class Mysql(Flavour):
             for at, (name, kind) in enumerate(columns.items())
         )
         return f"SELECT * FROM JSON_TABLE(:bulk, '$[*]' COLUMNS ({', '.join(fields)})) AS item"
+
+    def fetching(self, query: Query) -> Fetch:
+        # The driver reads each cell in Python, so a row comes as one cell.
+        packed = query.with_only_columns(sa.func.json_array(*query.selected_columns))
+
+        def fetch(connection: sa.Connection, parameters: Mapping[str, object]) -> Rows:
+            rows: Rows = json.loads(f"[{','.join(connection.scalars(packed, parameters).all())}]")
+            return rows
+
+        return fetch
 
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         names = list(rows.selected_columns.keys())

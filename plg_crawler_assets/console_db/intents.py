@@ -29,14 +29,14 @@ class Intents:
     ) -> None:
         self._asked_since = asked_since
         self._lease, self._contested, self._may_pause = lease, contested, may_pause
-        self._pages = Pages(lease.data_type, lease.operation)
+        self._pages = Pages(lease.console.flavour, lease.data_type, lease.operation)
         self._given = Bulk(lease.console.flavour, row_id=int, reason=int)
         view = RowView(lease.console, lease.data_type)
         self._record = self._recording(view)
         entry = view.entry.c
         # With no error, the open requests are a dead sender's, which says nothing of the row.
         lost_passes = (entry.open_requests - 1) * flag(entry.last_error.is_not(None))
-        self._read_back = (
+        self._read_back = lease.console.flavour.fetching(
             sa.select(entry.row_id, view.entry_row_id, entry.config_id, entry.pausing)
             .add_columns(*view.tried, lost_passes)
             .join_from(self._given.table, view.entry, entry.row_id == self._given.c.row_id)
@@ -59,8 +59,7 @@ class Intents:
                 "new_claim": secrets.randbits(62),
             }
             connection.execute(self._record, parameters)
-            rows = connection.execute(self._read_back, parameters).all()
-            return page, list(map(Intent._make, rows))
+            return page, list(map(Intent._make, self._read_back(connection, parameters)))
 
         page, intents = self._lease.write(record)
         if not page:

@@ -95,7 +95,7 @@ class Marks:
 
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
-        self._pages = Pages(lease.data_type, lease.operation)
+        self._pages = Pages(lease.console.flavour, lease.data_type, lease.operation)
         view = RowView(lease.console, lease.data_type)
         self._members = given_members(view)
         self._read = self._reading(view)

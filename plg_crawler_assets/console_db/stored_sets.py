@@ -1,12 +1,12 @@
 """Reading a stored set, a page at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Row
+from plg_crawler_assets.console_db.flavours import Access, Bulk, Flavour, Rows
 from plg_crawler_assets.console_db.leases import of
 from plg_crawler_assets.console_db.ledger_tables import pending, results
 from plg_crawler_assets.console_db.rules import RowView
@@ -17,13 +17,13 @@ from plg_crawler_assets.domain.timing import from_stamp
 from plg_crawler_assets.domain.values import Values
 
 PAGE_ROWS = 1000
-Page = Sequence[Row]  # of (turn, row_id, reason, config_id)
+Page = Rows  # of (turn, row_id, reason, config_id)
 
 
 class Pages:
     """A stored set in its order: rows never tried first, then the least recently tried."""
 
-    def __init__(self, data_type: DataType, operation: Operation) -> None:
+    def __init__(self, flavour: Flavour, data_type: DataType, operation: Operation) -> None:
         c = pending.c
         ordered = (
             sa.select(c.turn, c.row_id, c.reason, c.config_id)
@@ -33,22 +33,23 @@ class Pages:
         )
         # Two queries, because no one spelling of "after (turn, row_id)" uses the key everywhere.
         turn = sa.bindparam("turn", type_=sa.BigInteger)
-        self._same_turn = ordered.where(c.turn == turn, c.row_id > sa.bindparam("row_id"))
-        self._later_turns = ordered.where(c.turn > turn)
+        self._same_turn = flavour.fetching(
+            ordered.where(c.turn == turn, c.row_id > sa.bindparam("row_id"))
+        )
+        self._later_turns = flavour.fetching(ordered.where(c.turn > turn))
         self._place = {"turn": 0, "row_id": -(2**63)}
 
     def peek(self, connection: sa.Connection, limit: int = PAGE_ROWS) -> Page:
-        page = list(connection.execute(self._same_turn, {**self._place, "limit": limit}).all())
+        page = list(self._same_turn(connection, {**self._place, "limit": limit}))
         # Fresh rows get pages of their own, so that a row that keeps failing cannot hold them up.
         if len(page) < limit and not (page and self._place["turn"] == 0):
-            page += connection.execute(
-                self._later_turns, {**self._place, "limit": limit - len(page)}
-            )
+            page += self._later_turns(connection, {**self._place, "limit": limit - len(page)})
         return page
 
     def advance(self, page: Page) -> None:
         """Apart from `peek`, since a transaction may run twice."""
-        self._place = {"turn": page[-1].turn, "row_id": page[-1].row_id}
+        turn, row_id, *_ = page[-1]
+        self._place = {"turn": turn, "row_id": row_id}
 
 
 def given_members(view: RowView) -> Bulk:
@@ -80,7 +81,7 @@ def stored_members(
     )
     query = query.where(given.c.reason != int(Reason.CRAWL_SUCCEEDED))
     query = query.order_by(given.c.turn, given.c.row_id)
-    pages = Pages(data_type, operation)
+    pages = Pages(console.flavour, data_type, operation)
 
     def read(connection: sa.Connection) -> tuple[Page, Page]:
         page = pages.peek(connection, page_rows)

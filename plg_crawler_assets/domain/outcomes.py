@@ -1,12 +1,12 @@
 """What became of a row that was to be sent."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from plg_crawler_assets.domain.values import Intent
 
 
-class Fate(Enum):
+class Fate(IntEnum):  # a plain Enum is hashed in Python, here once for every row
     ACCEPTED = auto()
     REFUSED = auto()  # the row is to blame
     NOT_FOUND = auto()  # PLG holds no config with the id that an update named

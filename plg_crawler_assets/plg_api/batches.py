@@ -72,17 +72,18 @@ class Batch:
     def _outcome(
         self, intent: Intent, answer: Answer | None, clean: Callable[[str], str]
     ) -> Outcome:
-        fate, message = Fate.UNKNOWN, "PLG's reply did not say what became of it"
-        if answer is None:
-            pass
-        elif answer.not_found and intent.config_id is not None:
+        _, config_id, error, not_found = answer or Answer(None)
+        if not_found and intent.config_id is not None:
             fate, message = Fate.NOT_FOUND, f"PLG holds no config {intent.config_id}"
-        elif answer.error is not None:
-            fate, message = Fate.REFUSED, clean(answer.error)
-        elif answer.config_id is not None:
-            if intent.config_id in (None, answer.config_id):
-                return Outcome(intent, Fate.ACCEPTED, answer.config_id, None, self.doubted)
-            message = f"PLG answered an update of config {intent.config_id} with {answer.config_id}"
+        elif error is not None:
+            fate, message = Fate.REFUSED, clean(error)
+        elif config_id is None:
+            fate, message = Fate.UNKNOWN, "PLG's reply did not say what became of it"
+        elif intent.config_id in (None, config_id):
+            return Outcome(intent, Fate.ACCEPTED, config_id, None, self.doubted)
+        else:
+            fate = Fate.UNKNOWN
+            message = f"PLG answered an update of config {intent.config_id} with {config_id}"
         return Outcome(intent, fate, None, message, self.doubted)
 
 

@@ -82,7 +82,7 @@ class Dialect:
 
     def read_batch(self, body: bytes) -> Iterable[Answer]:
         result = contract.BatchResult.model_validate_json(body)
-        answers = [Answer(item.reference, item.id) for item in result.data]
+        answers = [Answer(item["reference"], item["id"]) for item in result.data]
         return answers + [
             Answer(item.reference, error=item.message, not_found=item.code == contract.NOT_FOUND)
             for item in result.errors or ()

@@ -55,6 +55,25 @@ def test_edits_that_only_a_byte_comparison_sees_are_sent(world):
     assert world.sync() == []
 
 
+def test_text_and_ids_are_sent_exactly_as_stored(world):
+    words = [
+        '"',
+        "\\",
+        "\\u0041",
+        "[1]",
+        '{"a": 1}',
+        "null",
+        "007",
+        "a\tb\r\n\x01\x7f",
+        "\u2028🍣%s'",
+    ]
+    for at, word in enumerate(words):
+        world.add(2**63 - 1 - at, keyword=word, mall_id=2**53 + 1, schedule_id=None)
+
+    assert sorted(config["keyword"] for config in world.sync()) == sorted(words)
+    world.assert_promise()
+
+
 def test_an_edited_product_updates_its_own_config_and_its_reviews(world):
     world.add_many([1, 2], PRODUCT)
     world.add_many([1, 2], REVIEWS)
