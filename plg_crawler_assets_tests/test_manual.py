@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from plg_crawler_assets.cli import app
+from plg_crawler_assets.cli.app import app
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.settings import Settings
 

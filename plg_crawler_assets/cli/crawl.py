@@ -1,7 +1,6 @@
 """`plg-crawler crawl`: one site to a file, with no server."""
 
 import contextlib
-import gc
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -84,16 +83,10 @@ def crawl(
 
 @contextlib.contextmanager
 def _importing() -> Iterator[None]:
-    """What is imported lives to the end, so the collector is spared walking it."""
-    gc.disable()
     try:
         yield
     except ModuleNotFoundError as error:
         fail(f"crawl needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
-    finally:
-        gc.freeze()
-        gc.set_threshold(50_000)  # nor does it walk the requests in flight every few pages
-        gc.enable()
 
 
 def _start_url(text: str) -> str:

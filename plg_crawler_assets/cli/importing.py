@@ -1,6 +1,5 @@
 """`import`: a wishlist file into the console's tables."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,11 +43,8 @@ def import_file(
 
     Headers are the table's column names. The limits are 200 MB unpacked and 2 million rows.
     """
-    # A large file makes millions of objects and no cycles; looking for some takes a third longer.
-    gc.set_threshold(100_000)
     from plg_crawler_assets.operations.wishlist import ImportOptions, import_wishlist
 
-    gc.freeze()  # which spares a walk through the modules at exit
     chosen = data_type_named(data_type)
     options = ImportOptions(mall_id, schedule_id, dry_run, with_reviews, skip_bad, sheet, encoding)
     with open_console() as console, progress("import") as show:

@@ -1,6 +1,5 @@
 """Running passes one after another, and printing what each did."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,8 +14,8 @@ from plg_crawler_assets.domain.outcomes import Fate
 from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations.summaries import summarise_marks, summarise_pull, summarise_send
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile import SendOptions, sync_configs, sync_failures
-from plg_crawler_assets.reconcile.failures import PAGE_SIZE
+from plg_crawler_assets.reconcile.failures import PAGE_SIZE, sync_failures
+from plg_crawler_assets.reconcile.sending import SendOptions, sync_configs
 
 
 def run_passes(
@@ -27,8 +26,6 @@ def run_passes(
     allow_mass_change: bool,
 ) -> bool:
     """Returns whether all ran to their end. One pass's failure does not stop the others."""
-    # The modules just imported live until exit, and walking them then takes a tenth of a second.
-    gc.freeze()
     with open_console() as console:
         passes = _Passes(console, SendOptions(limit, max_rows, allow_mass_change))
         require_ready(console, data_types)

@@ -1,12 +1,11 @@
 """Everything that is known about one row, for `explain`."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression, Query, Row
+from plg_crawler_assets.console_db.flavours import Bulk, Expression, Query, Row
+from plg_crawler_assets.console_db.halves import read_in_halves
 from plg_crawler_assets.console_db.ledger_tables import history, results
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled
 from plg_crawler_assets.domain.reasons import Operation
@@ -15,18 +14,13 @@ MAX_MATCHES = 20
 _MAX_EVENTS = 30
 
 
-def _read(view: RowView, query: Query, access: Access = Access.MIXED) -> Sequence[Row]:
-    return view.console.read(lambda connection: connection.execute(query).all(), access)
+def _read(view: RowView, query: Query) -> Sequence[Row]:
+    return view.console.read(lambda connection: connection.execute(query).all())
 
 
 def _keys(view: RowView, query: Query, key: Expression) -> list[int]:
-    """Reads the whole of `key`'s table, for want of an index, in two halves side by side."""
-    ends = (sa.select(end(key)).scalar_subquery() for end in (sa.func.min, sa.func.max))
-    middle = sum(end or 0 for end in _read(view, sa.select(*ends))[0]) // 2
-    halves = (query.where(half).limit(MAX_MATCHES) for half in (key <= middle, key > middle))
-    with ThreadPoolExecutor() as threads:
-        found = threads.map(partial(_read, view), halves)
-        return sorted({each for rows in found for (each,) in rows})[:MAX_MATCHES]
+    found = read_in_halves(view.console, query.limit(MAX_MATCHES), key)
+    return sorted({each for (each,) in found})[:MAX_MATCHES]
 
 
 def rows_holding(view: RowView, config_id: int) -> list[int]:
@@ -89,7 +83,7 @@ def read_history(view: RowView, row_id: int) -> Sequence[Row]:
     # By time, since ordering by the key tempts a planner to walk the whole table along it.
     newest_first = (history.c.happened_at.desc(), history.c.id.desc())
     query = sa.select(history).where(of_row).order_by(*newest_first).limit(_MAX_EVENTS)
-    return _read(view, query, Access.BY_KEY)
+    return _read(view, query)
 
 
 def read_failures(view: RowView, config_id: int) -> Sequence[Row]:
@@ -97,4 +91,4 @@ def read_failures(view: RowView, config_id: int) -> Sequence[Row]:
     query = sa.select(result.crawled_at, result.verdict, result.message).where(
         result.data_type == view.data_type.code, result.config_id == config_id, result.failed == 1
     )
-    return _read(view, query.order_by(result.crawled_at.desc()).limit(_MAX_EVENTS), Access.BY_KEY)
+    return _read(view, query.order_by(result.crawled_at.desc()).limit(_MAX_EVENTS))

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.anomalies import unresolved
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.console_db.flavours import Access, Row
+from plg_crawler_assets.console_db.halves import read_in_halves
 from plg_crawler_assets.console_db.leases import of
 from plg_crawler_assets.console_db.ledger_tables import progress, types
 from plg_crawler_assets.console_db.pending import Tally, candidates, since, stored_keys, tally
@@ -14,10 +15,10 @@ from plg_crawler_assets.domain.reasons import Operation, Reason
 
 
 def count_by_state(view: RowView) -> list[tuple[int | None, int | None, int]]:
-    """(sending_status, crawl_status, how many rows), without the deleted."""
+    """(sending_status, crawl_status, how many rows), without the deleted. A pair may come twice."""
     states = (view.row.c.sending_status, view.row.c.crawl_status)
     query = sa.select(*states, sa.func.count()).where(~view.deleted).group_by(*states)
-    found = view.console.read(lambda connection: connection.execute(query).all(), Access.SCAN)
+    found = read_in_halves(view.console, query, view.row.c.id)
     return [(sending, crawl, rows) for sending, crawl, rows in found]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import dagster as dg
 
-from plg_crawler_assets import reconcile
 from plg_crawler_assets.console_db.console import Console
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.metadata import Metadata
@@ -16,6 +15,7 @@ from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations.summaries import summarise_marks, summarise_pull, summarise_send
+from plg_crawler_assets.reconcile import failures, sending
 from plg_crawler_assets.settings import SettingError
 
 
@@ -35,26 +35,26 @@ class Done:
 
 
 def find(step: Step) -> Done:
-    stored = reconcile.find_pending(step.console, step.data_type, step.operation)
+    stored = sending.find_pending(step.console, step.data_type, step.operation)
     shown = metadata.of_set(stored, step.data_type, step.operation)
     return Done(f"{stored.size:,} to {step.operation}", shown)
 
 
 def send(step: Step) -> Done:
-    report = reconcile.send_pending(
-        step.console, step.plg.client(), step.data_type, step.operation, reconcile.SendOptions()
+    report = sending.send_pending(
+        step.console, step.plg.client(), step.data_type, step.operation, sending.SendOptions()
     )
     shown = metadata.of_send(report, step.data_type)
     return Done(summarise_send(report, step.operation), shown, report.problem)
 
 
 def pull(step: Step) -> Done:
-    report = reconcile.pull_failures(step.console, step.plg.client(), step.data_type)
+    report = failures.pull_failures(step.console, step.plg.client(), step.data_type)
     return Done(summarise_pull(report), metadata.of_pull(report, step.data_type), report.problem)
 
 
 def mark(step: Step) -> Done:
-    report = reconcile.mark_rows(step.console, step.data_type)
+    report = failures.mark_rows(step.console, step.data_type)
     return Done(summarise_marks(report), metadata.of_marks(report, step.data_type))
 
 

@@ -18,7 +18,7 @@ from plg_crawler_assets.operations.ids import require_id
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.operations.summaries import summarise_send
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.sending import SendOptions, sync_configs
 
 
 @dataclass

@@ -7,7 +7,8 @@ import pytest
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.domain.data_types import CATEGORY, SEARCH_QUERY
 from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.reconcile import find_pending, pull_failures
+from plg_crawler_assets.reconcile.failures import pull_failures
+from plg_crawler_assets.reconcile.sending import find_pending
 from plg_crawler_assets_tests.defs.runs import (
     SEARCH,
     all_stored,

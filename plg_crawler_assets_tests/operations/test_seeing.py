@@ -14,7 +14,7 @@ from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations import status
 from plg_crawler_assets.operations.explain import explain
 from plg_crawler_assets.operations.health import CHECKS, Examination
-from plg_crawler_assets.reconcile import find_pending
+from plg_crawler_assets.reconcile.sending import find_pending
 from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN, Reply
 from plg_crawler_assets_tests.support.world import SENT, SUCCESS, World
 

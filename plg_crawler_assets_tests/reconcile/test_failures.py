@@ -7,7 +7,7 @@ import pytest
 
 from plg_crawler_assets.console_db import ledger_tables
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
-from plg_crawler_assets.reconcile import mark_rows, pull_failures
+from plg_crawler_assets.reconcile.failures import mark_rows, pull_failures
 from plg_crawler_assets_tests.support.plg import FIRST_ID, Reply
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, CRAWLING, SUCCESS
 

@@ -13,7 +13,8 @@ from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, S
 from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile import SendOptions, sync_configs, sync_failures
+from plg_crawler_assets.reconcile.failures import sync_failures
+from plg_crawler_assets.reconcile.sending import SendOptions, sync_configs
 from plg_crawler_assets.settings import Settings
 
 NOT_SENT, SENT, ERROR = 0, 1, 2
