@@ -92,8 +92,9 @@ class Bench:
             f" ({large.seconds:.1f} s), {large.megabytes / small.megabytes:.2f} times the memory"
             f" ({large.megabytes:.0f} MB)"
         )
-        idle = self.run([*SEND, "--mode=update"], url, 0).seconds
-        self.say(f"idle update pass: {idle:.2f} s, {idle / large.seconds:.1%} of creating them")
+        for mode in ("update", "create"):
+            idle = self.run([*SEND, f"--mode={mode}"], url, 0).seconds
+            self.say(f"idle {mode} pass: {idle:.2f} s, {idle / large.seconds:.1%} of creating them")
         last = product(rows)
         looks = {
             "status": ["status"],

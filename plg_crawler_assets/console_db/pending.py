@@ -16,15 +16,20 @@ from plg_crawler_assets.domain.reasons import Operation, Reason
 def candidates(
     view: RowView, operation: Operation, contested: Contested, /, **extra: Expression
 ) -> list[Query]:
-    """The set by its rule, in two halves: the rows, and the entries that have lost theirs."""
-    reason = view.reason(operation)
+    """The set by its rule, in two halves: found from the rows, and found from the ledger."""
+    reason, row, entry = view.reason(operation), view.row.c, view.entry.c
     columns = labelled(reason=reason, config_id=view.config_id, **extra)
+    rows = view.rows(view.console.flavour.integer(row.id).label("row_id"), *columns)
+    if operation is Operation.UPDATE:
+        halves = (rows, view.vanished(entry.row_id, *columns))
+        return [half.where(reason.is_not(None), view.uncontested(contested)) for half in halves]
+    # Narrowed first, so that what has its config is never looked up in the other table.
+    unneeded = row.id.is_(None) | row.crawl_config_id.is_not(None)
     halves = (
-        view.rows(view.console.flavour.integer(view.row.c.id).label("row_id"), *columns),
-        view.vanished(view.entry.c.row_id, *columns),
+        rows.where(row.crawl_config_id.is_(None)),
+        view.entries(entry.row_id, *columns).where(entry.config_id.is_(None), unneeded),
     )
-    allowed = view.uncontested(contested) if operation is Operation.UPDATE else sa.true()
-    return [half.where(reason.is_not(None), allowed) for half in halves]
+    return [half.where(reason.is_not(None)) for half in halves]
 
 
 def turn(view: RowView) -> Expression:
@@ -94,7 +99,7 @@ def store_pending(lease: Lease) -> Contested:
 
     def fill(connection: sa.Connection, contested: Contested, now: int) -> int:
         connection.execute(sa.delete(pending).where(lease.of(pending)))
-        # A row deleted between the two queries is in both.
+        # A row that changes between the two queries may be in both.
         inserts = (
             lease.console.flavour.upsert(pending, half, overwrite=False)
             if late

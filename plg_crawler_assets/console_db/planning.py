@@ -42,10 +42,8 @@ def _planned(row: Row, operation: Operation) -> Planned:
 
 
 def all_planned(view: RowView, operation: Operation, contested: Contested) -> Iterator[Planned]:
-    rows, vanished = _halves(view, operation, contested)
-    found = chain(
-        in_pages(view, rows, view.row.c.id), in_pages(view, vanished, view.entry.c.row_id)
-    )
+    rows, entries = _halves(view, operation, contested)
+    found = chain(in_pages(view, rows, view.row.c.id), in_pages(view, entries, view.entry.c.row_id))
     return (_planned(row, operation) for row in found)
 
 

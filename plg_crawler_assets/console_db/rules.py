@@ -126,11 +126,14 @@ class RowView:
         source = self._with_owner(self.row).outerjoin(self.entry, entry_of_row)
         return sa.select(*columns).select_from(source)
 
+    def entries(self, *columns: Expression) -> Query:
+        """Over every entry of the ledger."""
+        source = self.entry.outerjoin(self.row, self.row.c.id == self.entry.c.row_id)
+        return sa.select(*columns).select_from(self._with_owner(source))
+
     def vanished(self, *columns: Expression) -> Query:
         """Over the entries whose row is no longer in the table."""
-        source = self.entry.outerjoin(self.row, self.row.c.id == self.entry.c.row_id)
-        query = sa.select(*columns).select_from(self._with_owner(source))
-        return query.where(self.row.c.id.is_(None))
+        return self.entries(*columns).where(self.row.c.id.is_(None))
 
     def keyed(self, keys: sa.FromClause, *columns: Expression) -> Query:
         """Over the `row_id`s of `keys`, whether or not their rows and entries exist."""

@@ -32,7 +32,7 @@ def send(database, sources, clock):
     def send(*configs, data_type="product"):
         result = intake.create(Batch(data_type=data_type, configs=list(configs)))
         assert not result.errors
-        return {stored.reference: stored.id for stored in result.data}
+        return {stored["reference"]: stored["id"] for stored in result.data}
 
     return send
 
