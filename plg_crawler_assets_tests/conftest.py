@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing
 
 import pytest
+import trustme
 from hypothesis import settings
 
 from plg_crawler_assets.console_db.console import Console
@@ -27,6 +28,16 @@ def pytest_itemcollected(item):
     named = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
     if named & {"postgres", "postgresql", "mariadb", "mysql"}:
         item.add_marker(pytest.mark.server)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_authority(tmp_path_factory):
+    """httpx and PyMySQL load every trusted certificate for each client, and no test needs one."""
+    path = tmp_path_factory.mktemp("trust") / "ca.pem"
+    trustme.CA().cert_pem.write_to_path(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(path))
+        yield
 
 
 @pytest.fixture(autouse=True)
