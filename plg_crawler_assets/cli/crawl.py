@@ -1,13 +1,12 @@
 """`plg-crawler crawl`: one site to a file, with no server."""
 
-import contextlib
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plg_crawler_assets.cli.options import crawler_extra
 from plg_crawler_assets.cli.progress import counter
 from plg_crawler_assets.cli.terminal import fail, warn
 
@@ -57,7 +56,7 @@ def crawl(
     urls_out: _UrlsOut = None,
 ) -> None:
     """Crawl a site into a file of JSON lines, with no server."""
-    with _importing():
+    with crawler_extra("crawl"):
         from plg_crawler_assets.crawler.frontier.alone import Order
         from plg_crawler_assets.crawler.settings import CrawlerSettings
     if urls_out and urls_out.resolve() == out.resolve():
@@ -79,14 +78,6 @@ def crawl(
     )
     started = time.monotonic()
     _conclude(order, _run(order), time.monotonic() - started)
-
-
-@contextlib.contextmanager
-def _importing() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        fail(f"crawl needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
 
 
 def _start_url(text: str) -> str:

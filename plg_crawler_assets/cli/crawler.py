@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from plg_crawler_assets.cli.options import crawler_extra
 from plg_crawler_assets.cli.terminal import fail, printable
 
 
@@ -21,11 +22,9 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
 ) -> None:
     """Run the bundled crawler: the PLG API, and the crawls that it is asked for."""
-    try:
+    with crawler_extra("serve"):
         from plg_crawler_assets.crawler import server
         from plg_crawler_assets.crawler.settings import CrawlerSettings
-    except ModuleNotFoundError as error:
-        fail(f"serve needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
     log_to_stderr()
     try:
         server.serve(CrawlerSettings.load(), sources, host, port)

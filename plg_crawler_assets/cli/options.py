@@ -1,9 +1,12 @@
-"""What several commands share: their data type, and the console that they open."""
+"""What several commands share: their data type, the console, and the crawler's extra."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plg_crawler_assets.cli.terminal import fail
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 from plg_crawler_assets.settings import Settings
 
@@ -27,3 +30,12 @@ def open_console() -> "Console":
     from plg_crawler_assets.console_db.console import Console
 
     return Console(Settings.load())
+
+
+@contextlib.contextmanager
+def crawler_extra(needed_by: str) -> Iterator[None]:
+    """Around imports of the crawler: where one is missing, says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        fail(f"{needed_by} needs {error.name}: pip install 'plg-crawler-assets[crawler]'")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
-from plg_crawler_assets.cli.options import AsJson, OneType
+from plg_crawler_assets.cli.options import AsJson, OneType, crawler_extra
 from plg_crawler_assets.cli.terminal import fail, say, say_json, say_table, warn
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
@@ -53,10 +53,8 @@ def try_source(
     as_json: AsJson = False,
 ) -> None:
     """Crawl one target as its job would, print its records, and store nothing."""
-    try:
+    with crawler_extra("try-source"):
         from plg_crawler_assets.crawler.jobs.trial import try_plan
-    except ModuleNotFoundError as error:
-        fail(f"try-source needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
     from plg_crawler_assets.cli.crawler import log_to_stderr
     from plg_crawler_assets.crawler.settings import CrawlerSettings
 

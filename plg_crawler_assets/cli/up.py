@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plg_crawler_assets.cli.options import open_console
+from plg_crawler_assets.cli.options import crawler_extra, open_console
 from plg_crawler_assets.cli.status import show_status
 from plg_crawler_assets.cli.terminal import fail, say, warn
 from plg_crawler_assets.settings import Settings
@@ -95,10 +95,8 @@ def _check_plg(settings: Settings, sources: Path | None) -> None:
 
 
 def _require_crawler(needed_by: str) -> None:
-    try:
+    with crawler_extra(needed_by):
         importlib.import_module("plg_crawler_assets.crawler.server")
-    except ModuleNotFoundError as error:
-        fail(f"{needed_by} needs {error.name}: pip install 'plg-crawler-assets[crawler]'")
 
 
 def _check_console() -> None:
