@@ -1,7 +1,6 @@
 """The proxy pool, with real tinyproxy, whose Via header tells a site which one it was."""
 
 import asyncio
-import signal
 import socket
 
 import pytest
@@ -13,6 +12,7 @@ from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.settings import SettingError
 from plg_crawler_assets_tests.crawler.site import hang_up, reply
 from plg_crawler_assets_tests.support.programs import Tinyproxy
+from plg_crawler_assets_tests.support.servers import freeze
 
 pytestmark = pytest.mark.anyio
 
@@ -79,7 +79,7 @@ async def test_with_no_healthy_proxy_it_waits_and_never_goes_direct(proxies, sit
 
 @pytest.mark.slow
 async def test_a_proxy_that_accepts_but_never_answers_is_left_too(proxies, site, clock):
-    proxies[0].process.send_signal(signal.SIGSTOP)
+    freeze(proxies[0].process)
     async with pool(clock, proxies, timeout_seconds=2) as fetcher:
         assert await route(fetcher, site) == proxies[1].port
 

@@ -13,7 +13,7 @@ from plg_crawler_assets.console_db.leases import Lease, lease_holder
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.errors import LeaseLostError, Skipped
 from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets_tests.support.servers import wait_until
+from plg_crawler_assets_tests.support.servers import freeze, wait_until
 from plg_crawler_assets_tests.support.world import NOT_SENT, SENT, World
 
 SYNC = ("sync", "--data-type=sq_ranking_group")
@@ -85,7 +85,7 @@ def test_a_sender_thawed_after_its_lease_has_gone_writes_and_sends_nothing(world
     with world.start("plg-api:sending-configs-to-crawler", "--mode=create", SYNC[1]) as sleeper:
         try:
             wait_until(lambda: len(world.plg.calls) == world.settings.plg_concurrency)
-            freeze_outside_a_write(world, sleeper)
+            freeze_outside_a_transaction(world, sleeper)
             frozen.set()
             until_the_leases_run_out(world)
             world.edit(900, keyword="newer than the sleeper's intent")
@@ -100,12 +100,12 @@ def test_a_sender_thawed_after_its_lease_has_gone_writes_and_sends_nothing(world
     world.assert_promise()
 
 
-def freeze_outside_a_write(world, process):
+def freeze_outside_a_transaction(world, process):
     """A server ends a frozen process's transaction. SQLite has nobody to do so."""
     with world.engine.begin() as connection:
         if world.console.file:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        process.send_signal(signal.SIGSTOP)
+            connection.exec_driver_sql("BEGIN EXCLUSIVE")  # a frozen reader blocks writers too
+        freeze(process)
 
 
 @pytest.mark.slow

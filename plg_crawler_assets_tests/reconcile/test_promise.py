@@ -165,8 +165,10 @@ def test_the_machine_finds_a_planted_fault(monkeypatch, mutation):
     assert right in source
     exec(textwrap.dedent(source.replace(right, wrong)), vars(module), made)
     monkeypatch.setattr(f"{module.__name__}.{method.__qualname__}", made[method.__name__])
+    # With no batch recorded ahead no threads race, so a seed finds the same fault at every replay.
+    monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._SLOTS_A_LANE", 1)
 
     with pytest.raises(AssertionError) as found:
-        run(new_sqlite, 40)
+        run(new_sqlite, 100)
 
     assert "assert_promise" in [entry.name for entry in found.traceback]
