@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from ada_url import join_url
@@ -14,6 +15,11 @@ MAX_SCATTERED_REPEATS = 5
 _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_FOLDER = re.compile(r"https?://[^?#]{1,2000}/(?=[^/?#]*($|[?#]))")
+# With no dot segment and nothing to escape, so it is its own normal form.
+_PLAIN_PATH = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.ASCII)
+# It means the same on every page of a folder, and menus repeat it on all of them.
+_ANY_PATH = re.compile(r"[\w./%~-]{1,200}", re.ASCII)
 
 
 def normalise(link: str, base: str = "about:blank") -> str | None:
@@ -27,6 +33,24 @@ def normalise(link: str, base: str = "about:blank") -> str | None:
     if "@" in url:
         url = _CREDENTIALS.sub(r"\1", url)
     return _ESCAPE.sub(_one_spelling, url) if "%" in url else url
+
+
+_remembered = lru_cache(maxsize=8192)(normalise)
+
+
+class Base:
+    """What a page's links are relative to. `resolve` is `normalise`, with short cuts."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._folder = _remembered(folder[0]) if (folder := _FOLDER.match(url)) else None
+
+    def resolve(self, link: str) -> str | None:
+        if self._folder and _PLAIN_PATH.fullmatch(link):
+            return (origin_of(self._folder) if link[0] == "/" else self._folder) + link
+        if self._folder and _ANY_PATH.fullmatch(link):
+            return _remembered(link, self._folder)
+        return normalise(link, self._url)
 
 
 def _one_spelling(escape: re.Match[str]) -> str:

@@ -12,8 +12,6 @@ import pytest
 from plg_crawler_assets.crawler.frontier import alone
 from plg_crawler_assets.crawler.frontier.alone import Order
 from plg_crawler_assets.crawler.frontier.links import Recent, admitted
-from plg_crawler_assets.crawler.parse.page import Page
-from plg_crawler_assets.crawler.urls import normalise
 from plg_crawler_assets_tests.crawler.site import Gate, in_turn, linking, redirect, reply
 
 
@@ -88,16 +86,6 @@ def test_a_shift_jis_page_with_a_base_is_read_as_in_a_browser(crawl, site):
     site.pages["/a/b/c"] = reply(html, Content_Type="text/html; charset=Shift_JIS")
     crawl(start="/a/b/c")
     assert (lines()[0]["title"], site.page_requests) == ("①髙㈱", ["/a/b/c", "/a/x"])
-
-
-@pytest.mark.parametrize(
-    "base", ["/", "/a/b", "/a/b/", "/a?x=/y/z", "/a//b", "/a/" + "b/" * 2000], ids=len
-)
-def test_a_link_resolves_the_same_from_the_cache_as_from_its_page(base):
-    url = f"http://shop.test{base}"
-    page = Page(url, "text/html", b"")
-    for href in ("x", ".", "..", "../x", "/x", "//other.test/x", "%2e%2e/x", "?q", ""):
-        assert page.resolve(href) == normalise(href, url)
 
 
 def test_a_relative_link_on_every_page_does_not_make_an_endless_crawl(crawl, site):

@@ -1,10 +1,12 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plg_crawler_assets.crawler.parse.numbers import read_number
 from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.parse.records import read_records
 from plg_crawler_assets.crawler.sources.model import SearchRecipe
-from plg_crawler_assets.crawler.urls import is_trap, normalise
+from plg_crawler_assets.crawler.urls import Base, is_trap, normalise
 from plg_crawler_assets_tests.crawler.samples import START
 
 SITE = "http://shop.test"
@@ -36,6 +38,38 @@ def test_links_resolve_against_the_base_and_appear_once():
 
 
 @pytest.mark.parametrize(
+    "base",
+    [
+        *(SITE + path for path in ("/", "/a/b", "/a/b/", "/a?x=/y/z", "/a#/b", "/a//b", "/%7e/b")),
+        SITE + "/b" * 2000,
+        "https://user:secret@shop.test:8443/a/b",
+        "ftp://shop.test/a/b",
+    ],
+    ids=lambda base: base[:40],
+)
+@given(
+    st.lists(
+        st.sampled_from(["x", "B.html", "/", "/", ".", "..", "%2e", "~", *"?:\\ お"]), max_size=6
+    )
+)
+def test_the_short_cuts_resolve_a_link_as_the_url_parser_does(base, pieces):
+    link = "".join(pieces)
+    assert Base(base).resolve(link) == normalise(link, base)
+
+
+@pytest.mark.parametrize(
+    ("html", "title"),
+    [
+        ("<TITLE>tea</TITLE><svg><title>icon</title></svg>", "tea"),
+        ("<svg><g><title>icon</title></g></svg><title>tea</title>", "tea"),
+        ("<svg><title>icon</title></svg>", ""),
+    ],
+)
+def test_an_icon_s_title_is_not_the_page_s(html, title):
+    assert page(html).title() == title
+
+
+@pytest.mark.parametrize(
     ("charset", "query"),
     [
         ("Shift_JIS", "%82%A8%FB%FC"),
@@ -56,7 +90,11 @@ def test_a_link_s_query_is_written_in_the_page_s_encoding(charset, query):
         "<frameset><frame src=x></frameset><noframes><p>no frames</p></noframes>",
         "<iframe src=x#top><p>no frames</p></iframe><iframe></iframe><a name=top></a>",
         "<meta http-equiv=Refresh content=\"0; URL='x'\"><meta http-equiv=refresh content=30>",
+        "<body><meta http-equiv=refresh content='0;url=x'>",
+        "<map><AREA HREF=x></map>",
+        "<svg><a href=x></a><style>a {}</style><script>hidden()</script></svg>",
         '<base href="javascript:;"><a href=x></a>',
+        "<base target=_top><base href=/a/b/><base href=/z/><a href=x></a>",
     ],
 )
 def test_other_ways_to_a_page_are_links_too_and_add_no_text(html):

@@ -120,7 +120,8 @@ class _Alone:
                 found.append(Link(queued, link.depth + 1))
             if queued != url:
                 dropped.append(url)
-        self._journal.note_dropped(dropped)
+        if dropped:
+            self._journal.note_dropped(dropped)
         self._journal.write_page(link.url, line)
         self._show_pages(self._journal.pages)
         return found

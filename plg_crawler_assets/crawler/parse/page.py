@@ -5,7 +5,6 @@ import re
 import string
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -15,15 +14,10 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from plg_crawler_assets.crawler.parse.queries import query_bytes
-from plg_crawler_assets.crawler.urls import document_id, normalise
+from plg_crawler_assets.crawler.urls import Base, document_id
 
 # None stands for a bare `href`, and no attribute can hold a NUL.
 _ABSENT = "\0"
-
-# Such a link means the same on every page of a folder, and menus repeat it on all of them.
-_PLAIN_PATH = re.compile(r"[\w./%~-]{1,200}", re.ASCII)
-_FOLDER = re.compile(r"https?://[^?#]{1,2000}/(?=[^/?#]*($|[?#]))")
-_in_folder = lru_cache(maxsize=8192)(normalise)
 
 _REFRESH = re.compile(r"""[\d.\s]+[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 # Read as HTML, these would take the rest of an XHTML page for their text.
@@ -57,25 +51,26 @@ class Page:
         self.tree = LexborHTMLParser(
             _SELF_CLOSED.sub(r"<\1\2></\1>", self._html) if xhtml else self._html
         )
-        self._json_ld: list[str] = []
-        self._frames: list[str] = []
-        bases = []
-        # One query for them all, since each walk of the tree costs a tenth of the parse.
-        for node in self.tree.css("base[href], script, style, iframe, frame, noframes"):
-            if node.tag == "base":
-                bases.append(node.attrs.get("href") or "")
-            elif node.tag in ("iframe", "frame"):
-                self._frames += filter(None, [node.attrs.get("src")])
-            elif (node.attrs.get("type") or "").lower().startswith("application/ld+json"):
-                self._json_ld.append(node.text())
+        # By tag name wherever that will do: a page's first CSS query costs as much as its parse.
+        tags = self.tree.tags
+        bases = [node.attrs.get("href") or "" for node in tags("base") if "href" in node.attrs]
+        self._base = Base(_base_url(url, bases[0]) if bases else url)
+        scripts, frames = tags("script"), tags("iframe") + tags("frame")
+        self._frames = [src for node in frames if (src := node.attrs.get("src"))]
+        self._json_ld = [
+            node.text()
+            for node in scripts
+            if (node.attrs.get("type") or "").lower().startswith("application/ld+json")
+        ]
+        for node in (*scripts, *frames, *tags("style"), *tags("noframes")):
             # Emptied, not removed, so that :nth-child counts as it does in a browser.
             while (child := node.first_child) is not None:
                 child.decompose()
-        self._base = _base_url(url, bases[0]) if bases else url
-        self._folder = folder[0] if (folder := _FOLDER.match(self._base)) else None
 
     def title(self) -> str:
-        node = self.tree.css_first("title:not(svg title)")
+        node = next(iter(self.tree.tags("title")), None)
+        if node is not None and (node.parent is None or node.parent.tag != "head"):
+            node = self.tree.css_first("title:not(svg title)")
         return "" if node is None else " ".join(node.text().split())
 
     def words(self) -> list[str]:
@@ -87,12 +82,13 @@ class Page:
     def links(self, selector: str | None = None) -> list[str]:
         """The http and https URLs that the matches point to, each once, in the page's order.
 
-        With no selector: those of all links, then of frames and of a `<meta>` refresh.
+        With no selector: those of all links, then of image maps, frames and a `<meta>` refresh.
         """
-        # Most links of a long page differ only by fragment, so those are merged before resolving.
-        written = dict.fromkeys(
-            [node.attrs.get("href", _ABSENT) for node in self.tree.css(selector or "a, area")]
+        nodes = (
+            self.tree.css(selector) if selector else self.tree.tags("a") + self.tree.tags("area")
         )
+        # Most links of a long page differ only by fragment, so those are merged before resolving.
+        written = dict.fromkeys([node.attrs.get("href", _ABSENT) for node in nodes])
         if selector is None:
             written |= dict.fromkeys([*self._frames, *self._refreshes()])
         written.pop(_ABSENT, None)
@@ -105,9 +101,7 @@ class Page:
             path, mark, query = href.strip().partition("?")
             raw = query_bytes(query, self._encoding, "%26%23{}%3B")
             href = path + mark + quote(raw, safe=string.punctuation) if query else href
-        if self._folder and _PLAIN_PATH.fullmatch(href):
-            return _in_folder(href, self._folder)
-        return normalise(href, self._base)
+        return self._base.resolve(href)
 
     def document(self, source_name: str, crawled_at: datetime) -> Document:
         words, meta = self.words(), self._meta()
@@ -128,8 +122,11 @@ class Page:
         )
 
     def _refreshes(self) -> list[str]:
-        head = self.tree.head
-        nodes = [] if head is None else head.css("meta[http-equiv=refresh i]")
+        nodes = [
+            node
+            for node in self.tree.tags("meta")
+            if (node.attrs.get("http-equiv") or "").lower() == "refresh"
+        ]
         return [to[1] for node in nodes if (to := _REFRESH.match(node.attrs.get("content") or ""))]
 
     def _meta(self) -> dict[str, str]:
