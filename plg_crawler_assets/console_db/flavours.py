@@ -1,5 +1,6 @@
 """Everything that differs between SQLite, PostgreSQL and MySQL/MariaDB."""
 
+import contextlib
 import json
 import math
 import sqlite3
@@ -23,6 +24,7 @@ Fetch = Callable[[sa.Connection, Mapping[str, object]], Rows]
 _CONNECT_SECONDS = 10
 # Short, because while we wait for one of the console's rows we hold locks on others.
 _LOCK_SECONDS = 5
+_CELL_BYTES = 2**22
 
 
 class Access(Enum):
@@ -78,7 +80,7 @@ class Flavour(ABC):
         return {"bulk": json.dumps(rows, ensure_ascii=False, separators=(",", ":"))}
 
     def fetching(self, query: Query) -> Fetch:
-        """The quickest way to read many rows of integers and text."""
+        """The quickest way to read many rows of integers and text. Their order may be lost."""
         return lambda connection, parameters: connection.execute(query, parameters).all()
 
     @abstractmethod
@@ -236,7 +238,8 @@ class Mysql(Flavour):
             with connection.cursor() as cursor:
                 cursor.execute(
                     f"SET innodb_lock_wait_timeout = {_LOCK_SECONDS},"
-                    f" lock_wait_timeout = {_LOCK_SECONDS}, wait_timeout = {self.idle_seconds}"
+                    f" lock_wait_timeout = {_LOCK_SECONDS}, wait_timeout = {self.idle_seconds},"
+                    f" group_concat_max_len = {_CELL_BYTES}"
                 )
 
         return engine
@@ -270,12 +273,18 @@ class Mysql(Flavour):
         return f"SELECT * FROM JSON_TABLE(:bulk, '$[*]' COLUMNS ({', '.join(fields)})) AS item"
 
     def fetching(self, query: Query) -> Fetch:
-        # The driver reads each cell in Python, so a row comes as one cell.
-        packed = query.with_only_columns(sa.func.json_array(*query.selected_columns))
+        # The driver reads each cell in Python, so all the rows come as one cell.
+        cells = sa.func.group_concat(sa.func.json_array(*query.subquery().c))
+        packed = sa.select(sa.func.count(), cells)
 
         def fetch(connection: sa.Connection, parameters: Mapping[str, object]) -> Rows:
-            rows: Rows = json.loads(f"[{','.join(connection.scalars(packed, parameters).all())}]")
-            return rows
+            count, text = connection.execute(packed, parameters).one()
+            with contextlib.suppress(ValueError):
+                rows: Rows = json.loads(f"[{text or ''}]")
+                if len(rows) == count:
+                    return rows
+            # The server cut the cell short, which it does with no error.
+            return connection.execute(query, parameters).all()
 
         return fetch
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 
 import sqlalchemy as sa
 
@@ -48,7 +49,7 @@ class Pages:
 
     def advance(self, page: Page) -> None:
         """Apart from `peek`, since a transaction may run twice."""
-        turn, row_id, *_ = page[-1]
+        turn, row_id = max(map(itemgetter(0, 1), page))
         self._place = {"turn": turn, "row_id": row_id}
 
 

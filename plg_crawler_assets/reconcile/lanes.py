@@ -3,8 +3,7 @@
     intents (a thread) ─▶ lanes (HTTP only) ─▶ replies (a thread)
 
 Intents are recorded ahead and replies are stored in groups, so that a lane never waits for the
-database. A batch takes a slot before its intent and gives it back once its outcome is stored,
-which bounds both memory and what a crash leaves unknown.
+database. Both queues are bounded, and with them memory and what a crash leaves unknown.
 """
 
 import asyncio
@@ -25,8 +24,9 @@ from plg_crawler_assets.plg_api.client import PlgClient, Session
 from plg_crawler_assets.plg_api.courier import Courier
 from plg_crawler_assets.plg_api.listing import probe
 
-_SLOTS_A_LANE = 5
+_SLOTS_A_LANE = 5  # a batch holds one from its intent to its reply
 _MAX_PAGE_ROWS = 4000
+_MAX_UNSTORED_ROWS = 5000  # of replies; past this, no more intents are recorded
 # How long a reply waits for others to share its transaction.
 _LINGER_SECONDS = 0.05
 
@@ -100,8 +100,9 @@ class _Flow:
         self._lanes = session.plg.settings.plg_concurrency
         # Under `hold` nothing is recorded ahead: a crash would park rows that were never sent.
         self._free_slots = self._lanes * (1 if courier.holds else _SLOTS_A_LANE)
-        self._slots_freed = asyncio.Event()
-        self._done: asyncio.Queue[tuple[list[Outcome], int] | None] = asyncio.Queue()
+        self._unstored, self._max_unstored = 0, 0 if courier.holds else _MAX_UNSTORED_ROWS
+        self._room_made = asyncio.Event()
+        self._done: asyncio.Queue[list[Outcome] | None] = asyncio.Queue()
         self._feeding = True
         self.broken = False  # outcomes can no longer be stored; their intents say "unknown"
 
@@ -121,7 +122,7 @@ class _Flow:
             async with asyncio.TaskGroup() as deliveries:
                 ran_through = await self._feed(deliveries, intents, batch_size, max_rows)
                 self._feeding = False
-            self._done.put_nowait((self._courier.finish(), 0))
+            self._settle(self._courier.finish())
             self._done.put_nowait(None)
         return ran_through
 
@@ -130,9 +131,9 @@ class _Flow:
     ) -> bool:
         at_once = 1 if self._courier.holds else min(self._lanes, _MAX_PAGE_ROWS // batch_size)
         while left != 0:
-            while self._free_slots < at_once:
-                self._slots_freed.clear()
-                await self._slots_freed.wait()
+            while self._free_slots < at_once or self._unstored > self._max_unstored:
+                self._room_made.clear()
+                await self._room_made.wait()
             if self._session.stopped:
                 return False
             limit = at_once * batch_size if left is None else min(at_once * batch_size, left)
@@ -148,24 +149,31 @@ class _Flow:
                 break
             left = None if left is None else left - len(recorded)
             batches, refused = self._courier.pack(recorded)
-            self._free_slots -= len(batches) + bool(refused)
-            if refused:
-                self._done.put_nowait((refused, 1))
+            self._free_slots -= len(batches)
+            self._settle(refused)
             for batch in batches:
                 deliveries.create_task(self._deliver(batch))
         return True
 
     async def _deliver(self, batch: Batch) -> None:
-        self._done.put_nowait((await self._courier.deliver(batch), 1))
+        self._settle(await self._courier.deliver(batch))
+        self._free_slots += 1
+        self._room_made.set()
+
+    def _settle(self, outcomes: list[Outcome]) -> None:
+        if outcomes:
+            self._unstored += len(outcomes)
+            self._done.put_nowait(outcomes)
 
     async def _store_replies(self) -> None:
         while first := await self._done.get():
-            if self._feeding and not self._courier.holds and self._free_slots >= self._lanes:
+            if self._feeding and self._unstored < self._max_unstored / 4:
                 await asyncio.sleep(_LINGER_SECONDS)
             group = [first, *(self._done.get_nowait() for _ in range(self._done.qsize()))]
-            await self._store([outcome for done in group if done for outcome in done[0]])
-            self._free_slots += sum(done[1] for done in group if done)
-            self._slots_freed.set()
+            outcomes = [outcome for done in group if done for outcome in done]
+            await self._store(outcomes)
+            self._unstored -= len(outcomes)
+            self._room_made.set()
             if group[-1] is None:
                 return
 
@@ -173,7 +181,7 @@ class _Flow:
         by_fate: defaultdict[Fate, list[Outcome]] = defaultdict(list)
         for outcome in outcomes:
             by_fate[outcome.fate].append(outcome)
-        if by_fate and not self.broken:
+        if not self.broken:
             try:
                 await asyncio.to_thread(self._replies.store, by_fate)
             except SyncError as error:

@@ -183,6 +183,24 @@ def test_a_pass_outlives_a_lock_that_the_console_holds_past_our_timeout(world):
     world.assert_promise()
 
 
+def test_sending_waits_while_replies_cannot_be_stored(served, monkeypatch):
+    monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._MAX_UNSTORED_ROWS", 20)
+    _, world = served
+    world.configure(PLG_CONCURRENCY=1, PLG_BATCH_SIZE=10)
+    world.add_many(range(1, 201))
+    sent = []
+    with world.engine.connect() as console:
+
+        def lock(call):
+            console.execute(sa.text(f"UPDATE {TABLE} SET schedule_id = 2 WHERE id = 1"))
+            threading.Timer(1, lambda: (sent.append(len(world.plg.sent)), console.commit())).start()
+
+        world.plg.next_calls(lock)
+        assert world.create().accepted == 200
+
+    assert sent[0] <= 20 + 5 * 10  # the replies that may wait, and the batches recorded ahead
+
+
 @pytest.mark.slow
 def test_a_transaction_that_loses_a_deadlock_runs_again(served):
     _, world = served

@@ -167,6 +167,7 @@ def test_the_machine_finds_a_planted_fault(monkeypatch, mutation):
     monkeypatch.setattr(f"{module.__name__}.{method.__qualname__}", made[method.__name__])
     # With no batch recorded ahead no threads race, so a seed finds the same fault at every replay.
     monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._SLOTS_A_LANE", 1)
+    monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._MAX_UNSTORED_ROWS", 0)
 
     with pytest.raises(AssertionError) as found:
         run(new_sqlite, 100)
