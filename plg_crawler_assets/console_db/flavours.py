@@ -87,6 +87,16 @@ class Flavour(ABC):
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         """Insert `rows` by their column names; where the key exists, overwrite or leave it."""
 
+    def writing(self, insert: sa.Insert, written: Query) -> Fetch:
+        """Run `insert`, then fetch `written`, which must select exactly the rows that it wrote."""
+        fetch = self.fetching(written)
+
+        def write(connection: sa.Connection, parameters: Mapping[str, object]) -> Rows:
+            connection.execute(insert, parameters)
+            return fetch(connection, parameters)
+
+        return write
+
     def large_grouping(self, query: Query) -> Query:
         """Mark a GROUP BY that has about as many groups as rows."""
         return query
@@ -213,6 +223,10 @@ class Postgres(Flavour):
 
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         return _on_conflict(postgresql.insert(table), rows, overwrite)
+
+    def writing(self, insert: sa.Insert, written: Query) -> Fetch:
+        returning = insert.returning(*written.selected_columns)
+        return lambda connection, parameters: connection.execute(returning, parameters).all()
 
     def try_import_turn(self, connection: sa.Connection) -> bool:
         lock = sa.func.pg_try_advisory_xact_lock(zlib.crc32(b"plg-import"))

@@ -32,16 +32,16 @@ class Intents:
         self._pages = Pages(lease.console.flavour, lease.data_type, lease.operation)
         self._given = Bulk(lease.console.flavour, row_id=int, reason=int)
         view = RowView(lease.console, lease.data_type)
-        self._record = self._recording(view)
         entry = view.entry.c
         # With no error, the open requests are a dead sender's, which says nothing of the row.
         lost_passes = (entry.open_requests - 1) * flag(entry.last_error.is_not(None))
-        self._read_back = lease.console.flavour.fetching(
+        recorded = (
             sa.select(entry.row_id, view.entry_row_id, entry.config_id, entry.pausing)
             .add_columns(*view.tried, lost_passes)
             .join_from(self._given.table, view.entry, entry.row_id == self._given.c.row_id)
             .where(entry.claim == _CLAIM)
         )
+        self._record = lease.console.flavour.writing(self._recording(view), recorded)
 
     def record_next(self, limit: int) -> list[Intent] | None:
         """Of the next `limit` rows, those that still need sending. None once the set is used up."""
@@ -58,8 +58,7 @@ class Intents:
                 "now": self._lease.console.now(connection),
                 "new_claim": secrets.randbits(62),
             }
-            connection.execute(self._record, parameters)
-            return page, list(map(Intent._make, self._read_back(connection, parameters)))
+            return page, list(map(Intent._make, self._record(connection, parameters)))
 
         page, intents = self._lease.write(record)
         if not page:

@@ -11,6 +11,7 @@ import httpx
 import pydantic_core
 
 from plg_crawler_assets.plg_api.dialect import Request
+from plg_crawler_assets.plg_api.unbroken import unbroken
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 
@@ -57,11 +58,7 @@ async def exchange(client: httpx.AsyncClient, request: Request, seconds: float) 
     )
     try:
         async with asyncio.timeout(seconds):
-            response = await client.send(prepared, stream=True)
-            try:
-                body, trouble = await _read(response)
-            finally:
-                await response.aclose()
+            response, body, trouble = await unbroken(_send(client, prepared))
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         return Reply(Kind.NOT_CONNECTED, trouble=f"no connection could be made ({_cause(error)})")
     except TimeoutError:
@@ -73,6 +70,16 @@ async def exchange(client: httpx.AsyncClient, request: Request, seconds: float) 
     return Reply(
         kind, status, body, trouble, _wait(response.headers.get("Retry-After"), date), date
     )
+
+
+async def _send(
+    client: httpx.AsyncClient, request: httpx.Request
+) -> tuple[httpx.Response, bytes, str | None]:
+    response = await client.send(request, stream=True)
+    try:
+        return response, *await _read(response)
+    finally:
+        await response.aclose()
 
 
 async def _read(response: httpx.Response) -> tuple[bytes, str | None]:
