@@ -102,7 +102,7 @@ def main() -> None:
     parts = ("manuals", "slow", "memory")
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=3, help="on the manuals")
+    parser.add_argument("--rounds", type=int, default=3, help="of each race")
     parser.add_argument("--slow-pages", type=int, default=20_000)
     parser.add_argument("--large", type=int, default=200_000, help="pages, for the memory")
     asked = parser.parse_args()
@@ -115,7 +115,7 @@ def main() -> None:
     with generated_site() as site:
         if "slow" in asked.parts:
             start = f"{site}/{asked.slow_pages}/100/0"
-            race("100 ms replies, 200 connections", start, 200, [bare_loop], rounds=1)
+            race("100 ms replies, 200 connections", start, 200, [bare_loop], asked.rounds)
         if "memory" in asked.parts:
             memory(site, asked.large)
 

@@ -56,6 +56,7 @@ class Workers:
             self.pages_left -= 1
             if not await self._visit(await self.broker.take()):
                 self.pages_left += 1
+            await _let_the_others_catch_up()
 
     async def _visit(self, link: Link) -> bool:
         """Return whether it gave a page."""
@@ -63,6 +64,7 @@ class Workers:
         try:
             reply = await self.fetcher.step(link.url, self.crawl.scope(link), via)
             if isinstance(reply, Reply):
+                await _let_the_others_catch_up()
                 self.broker.end(Ending(link), await self.crawl.keep(link, reply))
                 return True
             # Queued like a link, so that the unique key sees it and no worker waits for its host.
@@ -78,3 +80,8 @@ class Workers:
             fault = FetchError("crawler_error", type(error).__name__, link.url)
             self.broker.end(Ending(link, fault), [])
         return False
+
+
+async def _let_the_others_catch_up() -> None:
+    """Pages that arrive together are then read together, while the CPU's caches hold the parser."""
+    await asyncio.sleep(0)

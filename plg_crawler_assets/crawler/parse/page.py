@@ -93,7 +93,7 @@ class Page:
             written |= dict.fromkeys([*self._frames, *self._refreshes()])
         written.pop(_ABSENT, None)
         hrefs = dict.fromkeys([(href or "").partition("#")[0] for href in written])
-        return list(dict.fromkeys(url for href in hrefs if (url := self.resolve(href))))
+        return list(dict.fromkeys(filter(None, map(self.resolve, hrefs))))
 
     def resolve(self, href: str) -> str | None:
         if not href.isascii() and not self._encoding.startswith("utf"):
