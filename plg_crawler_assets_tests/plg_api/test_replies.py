@@ -287,7 +287,7 @@ def test_only_a_row_that_the_reply_omits_or_contradicts_stays_pending(world):
 
 @pytest.mark.parametrize("part", ["headers", "body"])
 def test_a_reply_that_never_ends_times_out(world, part):
-    world.configure(PLG_TIMEOUT_SECONDS=0.2)
+    world.configure(PLG_TIMEOUT_SECONDS=0.5)  # half of it is for connecting
     add(world, 1)
 
     def drip():
