@@ -5,6 +5,7 @@ import contextlib
 import random
 import ssl
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
@@ -127,9 +128,8 @@ class Session:
         self.stopped: SyncError | None = None
         self.before_request: Callable[[], Awaitable[None]] | None = None
         self._backoff = Backoff(plg.settings.plg_retry_base_seconds)
-        self._free: asyncio.Queue[httpx.AsyncClient] = asyncio.Queue()
-        for client in clients:
-            self._free.put_nowait(client)
+        # A semaphore serves in order, where a queue lets a newcomer pass those that wait.
+        self._free, self._line = deque(clients), asyncio.Semaphore(len(clients))
         self._resume_at = self._waited = 0.0
         self._halt = asyncio.Event()
 
@@ -140,11 +140,12 @@ class Session:
 
     @contextlib.asynccontextmanager
     async def lane(self) -> AsyncIterator[httpx.AsyncClient]:
-        client = await self._free.get()
-        try:
-            yield client
-        finally:
-            self._free.put_nowait(client)
+        async with self._line:
+            client = self._free.popleft()
+            try:
+                yield client
+            finally:
+                self._free.append(client)
 
     async def call(self, lane: httpx.AsyncClient, call: Call) -> Reply | None:
         """The last reply, or None where the session stopped before there was one."""

@@ -26,7 +26,9 @@ from plg_crawler_assets.plg_api.listing import probe
 
 _SLOTS_A_LANE = 5  # a batch holds one from its intent to its reply
 _MAX_PAGE_ROWS = 4000
-_MAX_UNSTORED_ROWS = 5000  # of replies; past this, no more intents are recorded
+# Of replies. Past the lower of these, no more intents are recorded.
+_UNSTORED_BATCHES_A_LANE = 6
+_MAX_UNSTORED_ROWS = 5000
 # How long a reply waits for others to share its transaction.
 _LINGER_SECONDS = 0.05
 
@@ -71,9 +73,9 @@ async def run_lanes(
         )
         if courier.holds:
             await probe(session, lease.data_type)
-        flow = _Flow(session, courier, replies, report, on_stored)
+        flow = _Flow(session, courier, replies, report, on_stored, batch_size)
         with _tuned_interpreter():
-            ran_through = await flow.run(intents, batch_size, max_rows)
+            ran_through = await flow.run(intents, max_rows)
     report.requests = session.requests
     report.parked = report.unknown if courier.holds else 0
     if session.stopped:
@@ -94,20 +96,22 @@ class _Flow:
         replies: Replies,
         report: SendReport,
         on_stored: Callable[[], None],
+        batch_size: int,
     ) -> None:
         self._session, self._courier, self._replies = session, courier, replies
-        self._report, self._on_stored = report, on_stored
+        self._report, self._on_stored, self._batch_size = report, on_stored, batch_size
         self._lanes = session.plg.settings.plg_concurrency
         # Under `hold` nothing is recorded ahead: a crash would park rows that were never sent.
         self._free_slots = self._lanes * (1 if courier.holds else _SLOTS_A_LANE)
-        self._unstored, self._max_unstored = 0, 0 if courier.holds else _MAX_UNSTORED_ROWS
+        waiting = 0 if courier.holds else _UNSTORED_BATCHES_A_LANE * self._lanes * batch_size
+        self._unstored, self._max_unstored = 0, min(waiting, _MAX_UNSTORED_ROWS)
         self._room_made = asyncio.Event()
         self._done: asyncio.Queue[list[Outcome] | None] = asyncio.Queue()
         self._feeding = True
         self.broken = False  # outcomes can no longer be stored; their intents say "unknown"
 
-    async def run(self, intents: Intents, batch_size: int, max_rows: int | None) -> bool:
-        work = asyncio.ensure_future(self._work(intents, batch_size, max_rows))
+    async def run(self, intents: Intents, max_rows: int | None) -> bool:
+        work = asyncio.ensure_future(self._work(intents, max_rows))
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
@@ -116,19 +120,20 @@ class _Flow:
             await work
             raise
 
-    async def _work(self, intents: Intents, batch_size: int, max_rows: int | None) -> bool:
+    async def _work(self, intents: Intents, max_rows: int | None) -> bool:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._store_replies())
             async with asyncio.TaskGroup() as deliveries:
-                ran_through = await self._feed(deliveries, intents, batch_size, max_rows)
+                ran_through = await self._feed(deliveries, intents, max_rows)
                 self._feeding = False
             self._settle(self._courier.finish())
             self._done.put_nowait(None)
         return ran_through
 
     async def _feed(
-        self, deliveries: asyncio.TaskGroup, intents: Intents, batch_size: int, left: int | None
+        self, deliveries: asyncio.TaskGroup, intents: Intents, left: int | None
     ) -> bool:
+        batch_size = self._batch_size
         at_once = 1 if self._courier.holds else min(self._lanes, _MAX_PAGE_ROWS // batch_size)
         while left != 0:
             while self._free_slots < at_once or self._unstored > self._max_unstored:

@@ -1,5 +1,6 @@
 """Each way that PLG can answer a batch, over real HTTP."""
 
+import asyncio
 import gzip
 import itertools
 import random
@@ -70,6 +71,25 @@ def test_a_batch_is_split_to_its_end_before_another_starts(world):
 
     sent = [call.row_ids for call in world.plg.calls]
     assert sent == [[1, 2, 3, 4], [1, 2], [3, 4], [1], [2], [5, 6, 7, 8]]
+
+
+def test_a_lane_goes_to_the_batch_that_has_waited_longest(world):
+    served = []
+
+    async def use(session, name):
+        async with session.lane():
+            served.append(name)
+
+    async def race():
+        async with world.client.session(1) as session:
+            async with session.lane():
+                waiting = asyncio.create_task(use(session, "waiting"))
+                await asyncio.sleep(0)
+            await use(session, "newcomer")
+            await waiting
+
+    asyncio.run(race())
+    assert served == ["waiting", "newcomer"]
 
 
 @pytest.mark.parametrize("bad", [[13], [1, 100], range(50, 1000, 100)])

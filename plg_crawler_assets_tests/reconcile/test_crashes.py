@@ -183,22 +183,22 @@ def test_a_pass_outlives_a_lock_that_the_console_holds_past_our_timeout(world):
     world.assert_promise()
 
 
-def test_sending_waits_while_replies_cannot_be_stored(served, monkeypatch):
-    monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._MAX_UNSTORED_ROWS", 20)
+@pytest.mark.parametrize(("policy", "batches"), [("resend", 11), ("hold", 1)])
+def test_sending_waits_while_replies_cannot_be_stored(served, policy, batches):
     _, world = served
-    world.configure(PLG_CONCURRENCY=1, PLG_BATCH_SIZE=10)
+    world.configure(PLG_CONCURRENCY=1, PLG_BATCH_SIZE=10, PLG_UNKNOWN_CREATE=policy)
     world.add_many(range(1, 201))
     sent = []
     with world.engine.connect() as console:
 
-        def lock(call):
+        def lock():
             console.execute(sa.text(f"UPDATE {TABLE} SET schedule_id = 2 WHERE id = 1"))
             threading.Timer(1, lambda: (sent.append(len(world.plg.sent)), console.commit())).start()
 
-        world.plg.next_calls(lock)
+        world.plg.fault = lambda call: lock() if 1 in call.row_ids else None
         assert world.create().accepted == 200
 
-    assert sent[0] <= 20 + 5 * 10  # the replies that may wait, and the batches recorded ahead
+    assert sent[0] <= batches * 10
 
 
 @pytest.mark.slow
