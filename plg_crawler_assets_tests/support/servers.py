@@ -172,9 +172,13 @@ class MariaDb(DatabaseServer):
         options = ["--auth-root-authentication-method=normal", "--skip-test-db"]
         return ["mariadb-install-db", *self._options(), *options]
 
+    def _folders(self):
+        """A server that starts deletes every temporary table in its tmpdir, others' too."""
+        return ["--no-defaults", f"--datadir={self.data}", f"--tmpdir={self.folder}"]
+
     def _options(self):
         lax = ["--innodb-flush-log-at-trx-commit=0", "--debug-no-sync", "--innodb-file-per-table=0"]
-        return ["--no-defaults", f"--datadir={self.data}", *([] if self.durable else lax)]
+        return [*self._folders(), *([] if self.durable else lax)]
 
     def serve_command(self):
         address = ["--bind-address=127.0.0.1", f"--port={self.port}"]
@@ -201,5 +205,5 @@ class Mysql(MariaDb):
     def _options(self):
         lax = ["--innodb-flush-log-at-trx-commit=0", "--sync-binlog=0", "--innodb-file-per-table=0"]
         lax += ["--innodb-flush-method=nosync", "--performance-schema=0"]
-        options = ["--no-defaults", f"--datadir={self.data}", "--loose-mysqlx=0"]
+        options = [*self._folders(), "--loose-mysqlx=0"]
         return [*options, *(["--user=root"] if IS_ROOT else []), *([] if self.durable else lax)]
