@@ -70,6 +70,11 @@ def mysql():
 
 
 @pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
 def plg():
     with FakePlg() as server:
         yield server

@@ -290,6 +290,7 @@ class Mysql(Flavour):
         # The driver reads each cell in Python, so all the rows come as one cell.
         cells = sa.func.group_concat(sa.func.json_array(*query.subquery().c))
         packed = sa.select(sa.func.count(), cells)
+        plainly = super().fetching(query)
 
         def fetch(connection: sa.Connection, parameters: Mapping[str, object]) -> Rows:
             count, text = connection.execute(packed, parameters).one()
@@ -298,7 +299,7 @@ class Mysql(Flavour):
                 if len(rows) == count:
                     return rows
             # The server cut the cell short, which it does with no error.
-            return connection.execute(query, parameters).all()
+            return plainly(connection, parameters)
 
         return fetch
 

@@ -13,11 +13,6 @@ from plg_crawler_assets_tests.crawler.site import Site
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def clock():
     return VirtualClock()
 

@@ -58,6 +58,16 @@ def test_the_short_cuts_resolve_a_link_as_the_url_parser_does(base, pieces):
 
 
 @pytest.mark.parametrize(
+    "base", ["/", "/a/b", "/a/b/", "/a?x=/y/z", "/a//b", "/a/" + "b/" * 2000], ids=len
+)
+def test_a_page_resolves_common_links_as_the_url_parser_does(base):
+    url = SITE + base
+    empty = Page(url, "text/html", b"")
+    for href in ("x", ".", "..", "../x", "/x", "//other.test/x", "%2e%2e/x", "?q", ""):
+        assert empty.resolve(href) == normalise(href, url)
+
+
+@pytest.mark.parametrize(
     ("html", "title"),
     [
         ("<TITLE>tea</TITLE><svg><title>icon</title></svg>", "tea"),

@@ -10,11 +10,6 @@ from plg_crawler_assets.plg_api.unbroken import unbroken
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 async def test_each_runs_on_until_it_has_to_wait():
     steps = []
 
