@@ -10,7 +10,7 @@ import xlsxwriter
 
 from benchmarks.measure import PLG_CRAWLER, measure
 from benchmarks.sync.consoles import KINDS, databases, fill
-from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import PRODUCT
 
 TARGET = 0.1

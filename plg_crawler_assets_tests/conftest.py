@@ -7,7 +7,7 @@ import pytest
 import trustme
 from hypothesis import settings
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.settings import Settings
 from plg_crawler_assets_tests.support.command import command  # noqa: F401

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from benchmarks.measure import PLG_CRAWLER
 from benchmarks.sync.wire import product
-from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import PRODUCT
 from plg_crawler_assets_tests.support.servers import MariaDb, Postgres
 

@@ -11,7 +11,7 @@ from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
 
 if TYPE_CHECKING:
-    from plg_crawler_assets.console_db.console import Console
+    from plg_crawler_assets.console_db.database import Console
     from plg_crawler_assets.operations.actions import Acted
 
 RowIds = Annotated[

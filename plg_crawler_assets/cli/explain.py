@@ -7,7 +7,7 @@ import typer
 from plg_crawler_assets.cli.options import AsJson, open_console
 from plg_crawler_assets.cli.terminal import say, say_json, say_table
 from plg_crawler_assets.domain.data_types import data_type_named
-from plg_crawler_assets.domain.timing import clock_time
+from plg_crawler_assets.domain.time import clock_time
 
 if TYPE_CHECKING:
     from plg_crawler_assets.operations.explain import Explanation

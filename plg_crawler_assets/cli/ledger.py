@@ -26,7 +26,7 @@ def init(
     ] = False,
 ) -> None:
     """Create the ledger, or migrate it after an upgrade."""
-    from plg_crawler_assets.console_db.cutover import ddl
+    from plg_crawler_assets.console_db.setup import ddl
     from plg_crawler_assets.operations.initialise import StatusCount, initialise
 
     def show(counts: list[StatusCount]) -> None:

@@ -11,7 +11,7 @@ from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
-    from plg_crawler_assets.console_db.console import Console
+    from plg_crawler_assets.console_db.database import Console
 
 _NAMES = ", ".join(f"{each.name} ({each.cli_name})" for each in DATA_TYPES)
 
@@ -27,7 +27,7 @@ def chosen_types(name: str | None) -> tuple[DataType, ...]:
 
 
 def open_console() -> "Console":
-    from plg_crawler_assets.console_db.console import Console
+    from plg_crawler_assets.console_db.database import Console
 
     return Console(Settings.load())
 

@@ -6,16 +6,15 @@ from dataclasses import replace
 from plg_crawler_assets.cli.options import open_console
 from plg_crawler_assets.cli.progress import progress
 from plg_crawler_assets.cli.terminal import say, warn
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import Skipped, SyncError
-from plg_crawler_assets.domain.outcomes import Fate
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations.summaries import summarise_marks, summarise_pull, summarise_send
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile.failures import PAGE_SIZE, sync_failures
-from plg_crawler_assets.reconcile.sending import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.pull_failures import PAGE_SIZE, sync_failures
+from plg_crawler_assets.reconcile.send_configs import SendOptions, sync_configs
 
 
 def run_passes(
@@ -64,7 +63,7 @@ class _Passes:
         if rows_left is not None:
             self._options = replace(self._options, max_rows=rows_left - report.rows)
         say(f"{label}: {summarise_send(report, operation)}")
-        for refusal in report.examples.get(Fate.REFUSED, ()):
+        for refusal in report.examples.get(Outcome.REFUSED, ()):
             say(f"  row {refusal.intent.row_id}: {refusal.message}")
         return report.problem
 

@@ -6,7 +6,7 @@ import typer
 
 from plg_crawler_assets.cli.options import AnyType, AsJson, chosen_types, open_console
 from plg_crawler_assets.cli.terminal import say, say_json, say_table
-from plg_crawler_assets.domain.timing import clock_time, span
+from plg_crawler_assets.domain.time import clock_time, span
 
 if TYPE_CHECKING:
     from plg_crawler_assets.operations.status import TypeStatus

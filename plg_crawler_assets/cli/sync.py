@@ -9,7 +9,7 @@ import typer
 from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types
 from plg_crawler_assets.contract import MAX_BATCH
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 
 
 class Mode(StrEnum):

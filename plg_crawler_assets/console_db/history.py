@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Expression, Query
-from plg_crawler_assets.console_db.ledger_tables import history
+from plg_crawler_assets.console_db.backends import Expression, Query
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.rules import NOW, RowView, labelled, number
-from plg_crawler_assets.domain.reasons import Event
-from plg_crawler_assets.domain.timing import micros
+from plg_crawler_assets.console_db.schema import history
+from plg_crawler_assets.domain.enums import Event
+from plg_crawler_assets.domain.time import micros
 
 _PRUNED_AT_ONCE = 10_000
 

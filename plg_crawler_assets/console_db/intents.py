@@ -4,15 +4,15 @@ import secrets
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
-from plg_crawler_assets.console_db.following import STRANGE_IDS
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
+from plg_crawler_assets.console_db.id_changes import STRANGE_IDS
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
-from plg_crawler_assets.console_db.ledger_tables import ENTRIES, progress
+from plg_crawler_assets.console_db.pending import Page, Pages
 from plg_crawler_assets.console_db.rules import NOW, Contested, RowView, flag, labelled, number
-from plg_crawler_assets.console_db.stored_sets import Page, Pages
-from plg_crawler_assets.domain.reasons import Event, Operation, Reason
-from plg_crawler_assets.domain.values import Intent
+from plg_crawler_assets.console_db.schema import ENTRIES, progress
+from plg_crawler_assets.domain.enums import Event, Operation, Reason
+from plg_crawler_assets.domain.models import Intent
 
 _CLAIM: Expression = sa.bindparam("new_claim", type_=sa.BigInteger)
 
@@ -25,12 +25,12 @@ class Intents:
     """
 
     def __init__(
-        self, lease: Lease, contested: Contested, *, may_pause: bool, asked_since: int | None
+        self, lease: Lease, contested: Contested, *, may_pause: bool, requested_since: int | None
     ) -> None:
-        self._asked_since = asked_since
+        self._requested_since = requested_since
         self._lease, self._contested, self._may_pause = lease, contested, may_pause
-        self._pages = Pages(lease.console.flavour, lease.data_type, lease.operation)
-        self._given = Bulk(lease.console.flavour, row_id=int, reason=int)
+        self._pages = Pages(lease.console.backend, lease.data_type, lease.operation)
+        self._given = Bulk(lease.console.backend, row_id=int, reason=int)
         view = RowView(lease.console, lease.data_type)
         entry = view.entry.c
         # With no error, the open requests are a dead sender's, which says nothing of the row.
@@ -41,7 +41,7 @@ class Intents:
             .join_from(self._given.table, view.entry, entry.row_id == self._given.c.row_id)
             .where(entry.claim == _CLAIM)
         )
-        self._record = lease.console.flavour.writing(self._recording(view), recorded)
+        self._record = lease.console.backend.writing(self._recording(view), recorded)
 
     def record_next(self, limit: int) -> list[Intent] | None:
         """Of the next `limit` rows, those that still need sending. None once the set is used up."""
@@ -50,7 +50,7 @@ class Intents:
             skip_if_paused(connection, self._lease.data_type, lock=True)
             page = self._pages.peek(connection, limit)
             if not page:
-                if self._asked_since is None:
+                if self._requested_since is None:
                     self._lease.note(connection, waiting_since=None)
                 return page, []
             parameters = {
@@ -103,10 +103,10 @@ class Intents:
             still_due = reason.not_in(map(number, STRANGE_IDS)) & (
                 ~pausing | (given.c.reason == number(Reason.GONE))
             )
-        if self._asked_since is not None:
-            still_due &= entry.asked_at >= self._asked_since
+        if self._requested_since is not None:
+            still_due &= entry.asked_at >= self._requested_since
         rows = view.keyed(given.table, given.c.row_id, *labelled(**columns)).where(still_due)
-        return lease.console.flavour.upsert(ENTRIES[lease.data_type], rows, overwrite=True)
+        return lease.console.backend.upsert(ENTRIES[lease.data_type], rows, overwrite=True)
 
 
 def _retarget_at(view: RowView) -> Expression:

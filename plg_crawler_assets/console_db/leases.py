@@ -11,13 +11,14 @@ from typing import Self, TypeVar
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Access, Expression
-from plg_crawler_assets.console_db.ledger_tables import leases, progress, types
+from plg_crawler_assets.console_db.backends import Access, Expression
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.readiness import require_ready
+from plg_crawler_assets.console_db.schema import leases, progress, types
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import LeaseLostError, Skipped, SyncError
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.timing import micros
+from plg_crawler_assets.domain.time import micros
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ def of(table: sa.Table, data_type: DataType, operation: Operation) -> Expression
 def lease_holder(console: Console, data_type: DataType, operation: Operation) -> str | None:
     """Who is at work, if anyone. This, not a Dagster run's status, is the truth."""
     query = sa.select(leases.c.holder).where(
-        of(leases, data_type, operation), leases.c.expires_at > console.flavour.now
+        of(leases, data_type, operation), leases.c.expires_at > console.backend.now
     )
     holder: str | None = console.read(lambda connection: connection.scalar(query))
     return holder
@@ -50,7 +51,7 @@ class Lease:
         self.console, self.data_type, self.operation = console, data_type, operation
         self._seconds = console.settings.plg_lease_seconds
         self._token = secrets.randbits(62)
-        self._expiry = console.flavour.now + micros(self._seconds)
+        self._expiry = console.backend.now + micros(self._seconds)
         self._mine = self.of(leases) & (leases.c.token == self._token)
         self._renewal = sa.update(leases).where(self._mine).values(expires_at=self._expiry)
         self._sure_until = 0.0
@@ -119,3 +120,10 @@ class Lease:
             # The pass's own next write meets the same fault, and reports it.
             with contextlib.suppress(SyncError):
                 self.renew()
+
+
+def acquire_lease(console: Console, data_type: DataType, operation: Operation) -> Lease:
+    """Check that the work can be done, and return the lease to enter."""
+    require_ready(console, [data_type])
+    console.read(lambda connection: skip_if_paused(connection, data_type))
+    return Lease(console, data_type, operation)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.anomalies import in_pages
-from plg_crawler_assets.console_db.flavours import Access, Query, Row
+from plg_crawler_assets.console_db.backends import Access, Query, Row
+from plg_crawler_assets.console_db.health import in_pages
 from plg_crawler_assets.console_db.pending import candidates, turn
 from plg_crawler_assets.console_db.rules import Contested, RowView, flag
-from plg_crawler_assets.domain.reasons import Operation, Reason
-from plg_crawler_assets.domain.values import Intent, Values, values_of
+from plg_crawler_assets.domain.enums import Operation, Reason
+from plg_crawler_assets.domain.models import Intent, Values, values_of
 
 
 class Planned(NamedTuple):

@@ -1,13 +1,13 @@
-"""Whether the database holds what a command needs, checked before anything is changed."""
+"""Whether the database has the tables, the ledger and the grants that a command needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db import ledger_tables
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.console_tables import TABLES
-from plg_crawler_assets.console_db.ledger_tables import REVISION, VERSION_TABLE
+from plg_crawler_assets.console_db import schema
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.schema import REVISION, TABLES, VERSION_TABLE
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -92,6 +92,39 @@ def refuse_newer(version: str | None) -> None:
 
 def begun_types(console: Console) -> set[DataType]:
     """The types whose cut-over `init` has finished."""
-    query = sa.select(ledger_tables.types.c.data_type)
+    query = sa.select(schema.types.c.data_type)
     codes = console.read(lambda connection: set(connection.scalars(query)))
     return {data_type for data_type in DATA_TYPES if data_type.code in codes}
+
+
+WRITTEN_COLUMNS = ("sending_status", "crawl_status", "crawl_config_id")
+
+
+def _trials(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
+    """Statements that match no row: a database checks rights before it looks."""
+    for table in TABLES.values():
+        unchanged = {name: table.c[name] for name in WRITTEN_COLUMNS}
+        right = f"UPDATE ({', '.join(WRITTEN_COLUMNS)}) on {table.name}"
+        yield right, sa.update(table).where(sa.false()).values(unchanged)
+    for table in schema.ledger_metadata.sorted_tables if ledger else ():
+        last = list(table.columns)[-1]
+        nothing = table.select().where(sa.false())
+        yield f"INSERT on {table.name}", sa.insert(table).from_select(list(table.c), nothing)
+        yield f"UPDATE on {table.name}", sa.update(table).where(sa.false()).values({last: last})
+        yield f"DELETE on {table.name}", sa.delete(table).where(sa.false())
+
+
+def missing_rights(console: Console, *, ledger: bool) -> dict[str, str]:
+    """Each with the database's own words, which tell a read-only replica from a missing grant."""
+    missing = {}
+    for right, statement in _trials(ledger):
+        try:
+            console.write(partial(_attempt, statement))
+        except SyncError as error:
+            missing[right] = str(error)
+    return missing
+
+
+def _attempt(statement: sa.Executable, connection: sa.Connection) -> None:
+    connection.execute(statement)
+    connection.rollback()  # a statement's trigger may have written something

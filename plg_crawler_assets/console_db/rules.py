@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.console_tables import TABLES
-from plg_crawler_assets.console_db.flavours import Expression, Query
-from plg_crawler_assets.console_db.ledger_tables import ENTRIES
+from plg_crawler_assets.console_db.backends import Expression, Query
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_table
+from plg_crawler_assets.console_db.schema import ENTRIES, TABLES
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation, Reason
-from plg_crawler_assets.domain.values import Values
+from plg_crawler_assets.domain.enums import Operation, Reason
+from plg_crawler_assets.domain.models import Values
 
 NOW: Expression = sa.bindparam("now", type_=sa.BigInteger)
 
@@ -75,7 +74,7 @@ class RowView:
         self.owner = TABLES[data_type.parent or data_type]  # the row that holds the target
         self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
         row, owner, entry = self.row.c, self.owner.c, self.entry.c
-        text, integer = console.flavour.text, console.flavour.integer
+        text, integer = console.backend.text, console.backend.integer
 
         self.current = ValueColumns(
             text(owner[data_type.term_column]),
@@ -144,7 +143,7 @@ class RowView:
     def differ(
         self, ours: ValueColumns, theirs: ValueColumns, *, target: bool = False
     ) -> Expression:
-        exact = self.console.flavour.exact
+        exact = self.console.backend.exact
         texts = [0, 1] if self.data_type.kind_column else [0]
         numbers = [2] if target else [2, 3, 4, 5]
         return sa.or_(
@@ -251,7 +250,7 @@ class RowView:
             .group_by(claims.c.config_id)
             .having(sa.func.count() > 1, live > 0)
         )
-        found = connection.execute(self.console.flavour.large_grouping(query)).all()
+        found = connection.execute(self.console.backend.large_grouping(query)).all()
         return Contested(
             shared=frozenset(config_id for config_id, holders in found if holders > 1),
             held=frozenset(config_id for config_id, _ in found),

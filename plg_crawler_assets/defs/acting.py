@@ -6,8 +6,8 @@ from enum import Enum
 import dagster as dg
 from pydantic import Field
 
-from plg_crawler_assets.console_db.anomalies import Example
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.defs import steps
 from plg_crawler_assets.defs.checks import evaluate
 from plg_crawler_assets.defs.metadata import table

@@ -5,13 +5,13 @@ from typing import Any
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console_tables import column_types
+from plg_crawler_assets.console_db.schema import column_types
 from plg_crawler_assets.defs import steps
 from plg_crawler_assets.defs.lines import Line
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import Skipped
-from plg_crawler_assets.domain.reasons import Operation
 
 PARTITIONS = dg.StaticPartitionsDefinition([data_type.name for data_type in DATA_TYPES])
 

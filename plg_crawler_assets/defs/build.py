@@ -26,7 +26,7 @@ from plg_crawler_assets.defs.resources import (
 )
 from plg_crawler_assets.defs.schedules import line_job, line_schedule
 from plg_crawler_assets.defs.sensors import new_rows_sensor, source_tables_sensor
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 
 
 def build_definitions(

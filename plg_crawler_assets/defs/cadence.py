@@ -7,7 +7,7 @@ from typing import Self
 import dagster as dg
 
 from plg_crawler_assets.defs.lines import LINES
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.settings import SettingError, Settings
 
 CHECKS_JOB = "check_health"

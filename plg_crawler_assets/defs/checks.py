@@ -9,8 +9,8 @@ from typing import Any
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.anomalies import Example
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.defs import metadata, steps
 from plg_crawler_assets.defs.cadence import CHECKS_JOB, Cadence
 from plg_crawler_assets.defs.lines import LINES

@@ -1,9 +1,8 @@
 """A set's rows as named columns, the same in a preview and in a DataFrame."""
 
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import Member
-from plg_crawler_assets.domain.values import value_names
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.models import Member, value_names
 
 
 def column_names(data_type: DataType, operation: Operation) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import PlgResource
 from plg_crawler_assets.defs.steps import errors_as_failures
 from plg_crawler_assets.domain.data_types import data_type_named
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.operations.record_rows import fixed_columns
 
 if TYPE_CHECKING:

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.pending import stored_members
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.console_db.stored_sets import stored_members
 from plg_crawler_assets.defs.columns import column_names, member_cells
 from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.resources import ConsoleResource
 from plg_crawler_assets.defs.steps import errors_as_failures
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from datetime import datetime
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console_tables import column_types
-from plg_crawler_assets.console_db.sources import SourceSummary
+from plg_crawler_assets.console_db.reports import SourceSummary
+from plg_crawler_assets.console_db.schema import column_types
 from plg_crawler_assets.defs.columns import column_names, member_cells
+from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import MarkReport, Member, PullReport, SendReport, StoredSet
-from plg_crawler_assets.domain.timing import clock_time
-from plg_crawler_assets.domain.values import value_names
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.models import Member, SendReport, StoredSet, value_names
+from plg_crawler_assets.domain.time import clock_time
 
 Metadata = dict[str, int | float | str | dg.TableMetadataValue | dg.TimestampMetadataValue]
 
@@ -47,14 +47,14 @@ def of_send(report: SendReport, data_type: DataType) -> Metadata:
     header = ("row_id", "config_id", *value_names(data_type), "outcome", "message")
     examples = (
         (
-            outcome.intent.row_id,
-            outcome.intent.config_id if outcome.config_id is None else outcome.config_id,
-            *outcome.intent.values.named(data_type).values(),
-            fate.name.lower(),
-            outcome.message,
+            result.intent.row_id,
+            result.intent.config_id if result.config_id is None else result.config_id,
+            *result.intent.values.named(data_type).values(),
+            outcome.name.lower(),
+            result.message,
         )
-        for fate, outcomes in report.examples.items()
-        for outcome in outcomes
+        for outcome, results in report.examples.items()
+        for result in results
     )
     return {
         **{name: getattr(report, name) for name in _SEND_COUNTS},

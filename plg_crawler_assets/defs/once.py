@@ -12,7 +12,7 @@ from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import ConsoleResource
 from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.domain.data_types import DATA_TYPES
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.operations.status import read_status
 
 _CRAWL_SECONDS = 60

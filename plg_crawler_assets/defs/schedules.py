@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs.cadence import Cadence
 from plg_crawler_assets.defs.failures import line_failure
@@ -19,8 +19,8 @@ from plg_crawler_assets.defs.ticks import (
     runs_under_way,
 )
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.settings import SettingError
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready, require_tables
-from plg_crawler_assets.console_db.sources import highest_id, summarise_source
-from plg_crawler_assets.console_db.wishlist_rows import newest_rows
+from plg_crawler_assets.console_db.reports import highest_id, newest_rows, summarise_source
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.cadence import Cadence
 from plg_crawler_assets.defs.lines import LINES
@@ -24,8 +23,8 @@ from plg_crawler_assets.defs.ticks import (
     runs_under_way,
 )
 from plg_crawler_assets.domain.data_types import DATA_TYPES
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.settings import SettingError
 
 Seen = dict[str, str]  # a sensor's cursor: what it last saw of each data type

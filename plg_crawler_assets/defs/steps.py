@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.metadata import Metadata
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import PlgResource
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations.summaries import summarise_marks, summarise_pull, summarise_send
-from plg_crawler_assets.reconcile import failures, sending
+from plg_crawler_assets.reconcile import pull_failures, send_configs
 from plg_crawler_assets.settings import SettingError
 
 
@@ -35,26 +35,26 @@ class Done:
 
 
 def find(step: Step) -> Done:
-    stored = sending.find_pending(step.console, step.data_type, step.operation)
+    stored = send_configs.find_pending(step.console, step.data_type, step.operation)
     shown = metadata.of_set(stored, step.data_type, step.operation)
     return Done(f"{stored.size:,} to {step.operation}", shown)
 
 
 def send(step: Step) -> Done:
-    report = sending.send_pending(
-        step.console, step.plg.client(), step.data_type, step.operation, sending.SendOptions()
+    report = send_configs.send_pending(
+        step.console, step.plg.client(), step.data_type, step.operation, send_configs.SendOptions()
     )
     shown = metadata.of_send(report, step.data_type)
     return Done(summarise_send(report, step.operation), shown, report.problem)
 
 
 def pull(step: Step) -> Done:
-    report = failures.pull_failures(step.console, step.plg.client(), step.data_type)
+    report = pull_failures.pull_failures(step.console, step.plg.client(), step.data_type)
     return Done(summarise_pull(report), metadata.of_pull(report, step.data_type), report.problem)
 
 
 def mark(step: Step) -> Done:
-    report = failures.mark_rows(step.console, step.data_type)
+    report = pull_failures.mark_rows(step.console, step.data_type)
     return Done(summarise_marks(report), metadata.of_marks(report, step.data_type))
 
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 import dagster as dg
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder, skip_if_paused
 from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.defs.lines import Line
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import Skipped
-from plg_crawler_assets.domain.reasons import Operation
 
 NOTHING_TO_SEND = "nothing to send"
 # A run holds no lease while it starts and between its steps, but it logs then. One that is silent

@@ -1,8 +1,8 @@
 """The sample wishlist: rows of all four types, for the sample shop."""
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.sources import highest_id
-from plg_crawler_assets.console_db.wishlist_rows import NewRows, add_mall, insert_rows
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.reports import highest_id
+from plg_crawler_assets.console_db.setup import NewRows, add_mall, insert_rows
 from plg_crawler_assets.demo.catalog import (
     WISHLIST_CATEGORIES,
     WISHLIST_KEYWORDS,

@@ -1,8 +1,12 @@
 """Failures and successes that PLG reports, and which of them still count."""
 
+from collections import Counter
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import NamedTuple
+
+from plg_crawler_assets.domain.models import Member, StoredSet
 
 # For items that PLG reports late, or that its paging skips.
 WINDOW_OVERLAP = timedelta(hours=24)
@@ -48,3 +52,22 @@ def judge(
     if last_opposite and (last_opposite > at or (last_opposite == at and not failed)):
         return Verdict.SUPERSEDED
     return Verdict.APPLIED
+
+
+@dataclass(frozen=True)
+class PullReport:
+    start: datetime
+    end: datetime
+    failures: int
+    successes: int
+    unknown_configs: int  # failures that wait for a row to hold their config
+    stored: StoredSet
+    problem: str | None = None  # why the pull is not complete; what it did read is stored
+
+
+@dataclass
+class MarkReport:
+    errors: int = 0  # failures applied
+    successes: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # by verdict
+    preview: list[Member] = field(default_factory=list)

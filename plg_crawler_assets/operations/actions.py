@@ -4,21 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from plg_crawler_assets.console_db import anomalies, asks
-from plg_crawler_assets.console_db.anomalies import Example
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db import admin, health
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.console_db.intents import park_open_creates
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import Skipped, SyncError, UsageError
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.operations.ids import require_id
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.operations.summaries import summarise_send
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile.sending import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.send_configs import SendOptions, sync_configs
 
 
 @dataclass
@@ -32,14 +32,14 @@ class Acted:
 
 def pause(console: Console, data_types: Sequence[DataType], note: str | None = None) -> Acted:
     require_ready(console, data_types)
-    asks.set_paused(console, data_types, note, paused=True)
+    admin.set_paused(console, data_types, note, paused=True)
     crawling = "PLG goes on crawling the configs that it has"
     return Acted(lines=[f"Syncing is paused for {_names(data_types)}; {crawling}."])
 
 
 def resume(console: Console, data_types: Sequence[DataType]) -> Acted:
     require_ready(console, data_types)
-    asks.set_paused(console, data_types, None, paused=False)
+    admin.set_paused(console, data_types, None, paused=False)
     return Acted(lines=[f"Syncing is on for {_names(data_types)}."])
 
 
@@ -59,8 +59,8 @@ def retry(
     require_ready(console, data_types)
     for data_type in data_types:
         view, since = RowView(console, data_type), console.read(console.now)
-        errors = 0 if only == "crawls" else asks.ask_resend_of_errors(view, ids, reason)
-        crawls = 0 if only == "errors" else asks.ask_recrawl(view, ids, reason)
+        errors = 0 if only == "crawls" else admin.request_resend_of_errors(view, ids, reason)
+        crawls = 0 if only == "errors" else admin.request_recrawl(view, ids, reason)
         if errors or crawls:
             acted.rows += errors + crawls
             acted.lines.append(
@@ -77,7 +77,7 @@ def retry(
 
 def list_parked(console: Console, data_type: DataType) -> list[Example]:
     require_ready(console, [data_type])
-    return anomalies.parked_rows(RowView(console, data_type), limit=None)
+    return health.parked_rows(RowView(console, data_type), limit=None)
 
 
 def resolve(
@@ -91,7 +91,7 @@ def resolve(
             if console.settings.holds_unknown_creates:
                 park_open_creates(lease)
             _check_resolution(view, config_ids)
-            asks.unpark(lease, config_ids)
+            admin.unpark(lease, config_ids)
     except Skipped as reason:
         raise SyncError(f"Nothing was resolved, since {reason}. Try again when it ends.") from None
     acted = Acted(len(config_ids), [f"{data_type}: resolved {len(config_ids):,} parked rows"])
@@ -100,13 +100,13 @@ def resolve(
 
 
 def _check_resolution(view: RowView, config_ids: Mapping[int, int | None]) -> None:
-    parked = {row.row_id for row in anomalies.parked_rows(view, limit=None)}
+    parked = {row.row_id for row in health.parked_rows(view, limit=None)}
     if strangers := sorted(config_ids.keys() - parked):
         raise SyncError(
             f"Row {strangers[0]} of {view.data_type} is not parked. Nothing was resolved."
         )
     given = {row: require_id(config) for row, config in config_ids.items() if config is not None}
-    holders = asks.holders_of(view, given.values())
+    holders = admin.holders_of(view, given.values())
     for row_id, config_id in given.items():
         if (holder := holders.setdefault(config_id, row_id)) != row_id:
             raise SyncError(
@@ -124,7 +124,7 @@ def _send_now(
         label = f"{data_type} {operation}"
         try:
             report = sync_configs(
-                console, plg, data_type, operation, SendOptions(asked_since=since)
+                console, plg, data_type, operation, SendOptions(requested_since=since)
             )
         except Skipped as reason:
             acted.lines.append(f"{label}: left to a later pass, since {reason}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from plg_crawler_assets.domain.timing import clock_time, from_stamp, micros, span
+from plg_crawler_assets.domain.time import clock_time, from_stamp, micros, span
 
 # Failures within this time of each other count as one outage.
 QUIET_SECONDS = 3600

@@ -9,17 +9,16 @@ from pydantic import SecretStr
 from pydantic_core import to_json
 
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY, DataType
+from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.outcomes import Fate
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.values import Intent
+from plg_crawler_assets.domain.models import Intent
 from plg_crawler_assets.operations.doctor import Diagnosis
 from plg_crawler_assets.plg_api import Config, Dialect, Request
+from plg_crawler_assets.plg_api.batch_sender import BatchSender
 from plg_crawler_assets.plg_api.batches import to_config
 from plg_crawler_assets.plg_api.client import PlgClient, Session
-from plg_crawler_assets.plg_api.courier import Courier
 from plg_crawler_assets.plg_api.dialect import load_dialect
-from plg_crawler_assets.plg_api.listing import probe
+from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.settings import Settings
 
 _SAMPLE = Intent(1, 1, 2**53 + 1, False, "iPhone ハハ ", "jan", 1, 1, 0, True)
@@ -151,13 +150,15 @@ def check_live(settings: Settings, mall_id: int) -> list[Diagnosis]:
 
 
 async def _send(session: Session, operation: Operation, rows: list[Intent]) -> list[int | None]:
-    courier = Courier(session, SEARCH_QUERY, operation, batch_size=len(rows), accepted_before=True)
-    outcomes = [each for batch in courier.pack(rows)[0] for each in await courier.deliver(batch)]
-    for outcome in outcomes:
-        if outcome.fate is not Fate.ACCEPTED:
-            cause = session.stopped or outcome.message
+    sender = BatchSender(
+        session, SEARCH_QUERY, operation, batch_size=len(rows), accepted_before=True
+    )
+    results = [each for batch in sender.pack(rows)[0] for each in await sender.deliver(batch)]
+    for result in results:
+        if result.outcome is not Outcome.ACCEPTED:
+            cause = session.stopped or result.message
             raise SyncError(f"The {operation} was not accepted: {cause}")
-    ids = [each.config_id for each in sorted(outcomes, key=lambda each: each.intent.row_id)]
+    ids = [each.config_id for each in sorted(results, key=lambda each: each.intent.row_id)]
     if len(set(ids)) != len(ids):
         raise SyncError(f"The {operation} gave two rows one config id.")
     return ids

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from plg_crawler_assets.console_db import overview, readiness
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.ledger_tables import REVISION
-from plg_crawler_assets.console_db.rights import missing_rights
+from plg_crawler_assets.console_db import readiness, reports
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.readiness import missing_rights
 from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.console_db.schema import REVISION
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, DataType
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.timing import from_stamp, span
+from plg_crawler_assets.domain.time import from_stamp, span
 from plg_crawler_assets.operations.health import CHECKS, Examination
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.plg_api.listing import probe
-from plg_crawler_assets.reconcile.guard import standing_objection
+from plg_crawler_assets.plg_api.lists import probe
+from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
 from plg_crawler_assets.settings import Settings
 
 _MAX_SKEW_SECONDS = 60  # what the rule for failures of an old target allows
@@ -99,7 +99,7 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
 
 def _codes(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
     """The one check that needs no ledger, and that matters most before `init`."""
-    states = overview.count_by_state(RowView(console, data_type, ledger=False))
+    states = reports.count_by_state(RowView(console, data_type, ledger=False))
     for at, column, setting, known in (
         (0, "sending_status", "GB_SENDING_CODES", console.codes.sending),
         (1, "crawl_status", "GB_CRAWL_CODES", console.codes.crawl),
@@ -111,7 +111,7 @@ def _codes(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
 
 
 def _rows(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
-    if overview.read_pause(console, data_type)[0]:
+    if reports.read_pause(console, data_type)[0]:
         message = "Syncing is paused; `plg-crawler resume` starts it again."
         yield Diagnosis(data_type.name, "warning", message)
     if objection := standing_objection(console, data_type):

@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from plg_crawler_assets.console_db import dossier, overview
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Row
+from plg_crawler_assets.console_db import reports, row_report
+from plg_crawler_assets.console_db.backends import Row
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.crawl_results import Verdict
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.domain.reasons import Event, Operation, Reason
-from plg_crawler_assets.domain.timing import clock_time, from_stamp, moment
-from plg_crawler_assets.domain.values import Values, values_of
+from plg_crawler_assets.domain.models import Values, values_of
+from plg_crawler_assets.domain.time import clock_time, from_stamp, moment
 from plg_crawler_assets.operations.ids import require_id
 from plg_crawler_assets.operations.status import SENDS
-from plg_crawler_assets.reconcile.guard import standing_objection
+from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,12 @@ def explain(
     if row_id is not None:
         row_ids, asked = [require_id(row_id)], f"the id {row_id}"
     elif config_id is not None:
-        holding = dossier.rows_holding(view, require_id(config_id))
-        row_ids = holding or dossier.rows_that_held(view, config_id)
+        holding = row_report.rows_holding(view, require_id(config_id))
+        row_ids = holding or row_report.rows_that_held(view, config_id)
         asked = f"the config id {config_id}"
     else:
-        row_ids, asked = dossier.rows_with_target(view, target or ""), f"the target {target!r}"
-    if not (rows := dossier.read_rows(view, row_ids)):
+        row_ids, asked = row_report.rows_with_target(view, target or ""), f"the target {target!r}"
+    if not (rows := row_report.read_rows(view, row_ids)):
         raise SyncError(f"No {data_type} row has {asked}, and the ledger knows of none that had.")
     return [_explanation(view, row, holding) for row in rows]
 
@@ -86,7 +86,7 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
         values = values_of([getattr(source, prefix + name) for name in Values._fields])
         return values and values.named(view.data_type)
 
-    failures = dossier.read_failures(view, row.config_id) if row.config_id is not None else []
+    failures = row_report.read_failures(view, row.config_id) if row.config_id is not None else []
     return Explanation(
         data_type=view.data_type.name,
         row_id=row.row_id,
@@ -113,7 +113,7 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
                 named("", entry),
                 entry.message,
             )
-            for entry in dossier.read_history(view, row.row_id)
+            for entry in row_report.read_history(view, row.row_id)
         ],
     )
 
@@ -149,7 +149,7 @@ def _state(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
 
 
 def _held(view: RowView, row: Row) -> str:
-    if overview.read_pause(view.console, view.data_type)[0]:
+    if reports.read_pause(view.console, view.data_type)[0]:
         return " Syncing is paused until `plg-crawler resume`."
     guarded = row.update_reason == Reason.GONE or row.not_found
     objection = guarded and standing_objection(view.console, view.data_type)
@@ -159,10 +159,10 @@ def _held(view: RowView, row: Row) -> str:
 def _other_holders(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
     if row.config_id is None:
         return ""
-    row_ids = with_its_config or dossier.rows_holding(view, row.config_id)
+    row_ids = with_its_config or row_report.rows_holding(view, row.config_id)
     return ", ".join(
         str(other.row_id)
-        for other in dossier.read_rows(view, [each for each in row_ids if each != row.row_id])
+        for other in row_report.read_rows(view, [each for each in row_ids if each != row.row_id])
         if other.config_id == row.config_id and not other.gone
     )
 

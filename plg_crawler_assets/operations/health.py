@@ -4,19 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from plg_crawler_assets.console_db import anomalies, overview
-from plg_crawler_assets.console_db.anomalies import Example
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Access, Expression
+from plg_crawler_assets.console_db import health, reports
+from plg_crawler_assets.console_db.backends import Access, Expression
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.planning import first_planned
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.identifiers import identifier_problem
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import PREVIEW_ROWS
-from plg_crawler_assets.domain.timing import micros, span
+from plg_crawler_assets.domain.models import PREVIEW_ROWS
+from plg_crawler_assets.domain.time import micros, span
 from plg_crawler_assets.operations.status import SENDS, oldest_pending
 
 
@@ -40,25 +40,25 @@ class Examination:
         self._view, self._now = RowView(console, data_type), console.read(console.now)
         self._stuck_before = self._now - micros(self._settings.plg_stuck_minutes * 60)
         self._pulled_before = self._now - micros(self._settings.plg_stale_pull_minutes * 60)
-        self._conditions = anomalies.conditions(self._view, self._stuck_before, self._pulled_before)
+        self._conditions = health.conditions(self._view, self._stuck_before, self._pulled_before)
 
     @cached_property
-    def _counts(self) -> anomalies.RowCounts:
-        return anomalies.count_rows(self._view, self._conditions)
+    def _counts(self) -> health.RowCounts:
+        return health.count_rows(self._view, self._conditions)
 
     def _rows(self, name: str, problem: str, detail: Expression | None = None) -> Finding:
         if not (count := getattr(self._counts, name)):
             return Finding(None, 0)
-        found = anomalies.examples(self._view, self._conditions[name], detail)
+        found = health.examples(self._view, self._conditions[name], detail)
         return Finding(f"{_rows(count)}: {problem}", count, found)
 
     def pending_age(self) -> Finding:
         surveys = {each: survey_pending(self._view, each) for each in SENDS}
         for operation, (by_reason, _) in () if self._read_only else surveys.items():
             untried = sum(tally.untried for tally in by_reason.values())
-            overview.note_backlog(self._console, self._type, operation, untried)
+            reports.note_backlog(self._console, self._type, operation, untried)
         pending = {operation: by_reason for operation, (by_reason, _) in surveys.items()}
-        since = oldest_pending(pending, overview.read_progress(self._console, self._type))
+        since = oldest_pending(pending, reports.read_progress(self._console, self._type))
         age = max(self._now - (since or self._now), 0) / 1e6
         if since is None or since > self._stuck_before:
             return Finding(None, age)
@@ -74,14 +74,14 @@ class Examination:
 
     def stuck(self) -> Finding:
         errors = self._rows("stuck_in_error", "still refused; mend them, then `plg-crawler retry`")
-        parked = overview.count_parked(self._view)
-        pauses = anomalies.failed_pauses(self._view, self._stuck_before)
+        parked = reports.count_parked(self._view)
+        pauses = health.failed_pauses(self._view, self._stuck_before)
         problems = (
             errors.problem,
             f"{_rows(parked)}: parked until `plg-crawler resolve`" * bool(parked),
             f"{_rows(len(pauses))}: gone, but PLG will not pause the config" * bool(pauses),
         )
-        found = errors.examples + (anomalies.parked_rows(self._view) if parked else [])
+        found = errors.examples + (health.parked_rows(self._view) if parked else [])
         figure = errors.figure + parked + len(pauses)
         return Finding(
             ". ".join(filter(None, problems)) or None, figure, found + pauses[:PREVIEW_ROWS]
@@ -96,8 +96,8 @@ class Examination:
         if not (count := len(contested.shared)):
             return Finding(None, 0)
         problem = f"config ids on several rows: {count:,}; `plg-crawler explain` says what to do"
-        sharing = anomalies.sharing(self._view, contested)
-        return Finding(problem, count, anomalies.examples(self._view, sharing))
+        sharing = health.sharing(self._view, contested)
+        return Finding(problem, count, health.examples(self._view, sharing))
 
     def review_without_product(self) -> Finding:
         problem = "no product, so nothing to crawl; delete them, or restore the product"
@@ -105,10 +105,10 @@ class Examination:
 
     def unknown_status(self) -> Finding:
         problem = "an unknown status code; check GB_SENDING_CODES and GB_CRAWL_CODES"
-        return self._rows("unknown_status", problem, anomalies.status_codes(self._view))
+        return self._rows("unknown_status", problem, health.status_codes(self._view))
 
     def pull_age(self) -> Finding:
-        last = overview.read_progress(self._console, self._type)[Operation.PULL].pulled_until
+        last = reports.read_progress(self._console, self._type)[Operation.PULL].pulled_until
         advice = "failed crawls go unmarked until a pull completes"
         if last is None:
             overdue = self._counts.long_configured > 0
@@ -124,12 +124,12 @@ class Examination:
         problem = (
             f"the crawl failed, which is {share:.0%}; find the cause, then `plg-crawler retry`"
         )
-        failed = self._rows("crawl_failed", problem, anomalies.last_failure(self._view))
+        failed = self._rows("crawl_failed", problem, health.last_failure(self._view))
         return Finding(failed.problem, share, failed.examples)
 
     def identifiers(self) -> Finding:
         count, found = 0, []
-        for row_id, config_id, term, kind in anomalies.targets(self._view):
+        for row_id, config_id, term, kind in health.targets(self._view):
             if problem := identifier_problem(term or "", kind or ""):
                 count += 1
                 found += [Example(row_id, config_id, term, problem)] * (count <= PREVIEW_ROWS)

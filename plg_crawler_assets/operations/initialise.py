@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from plg_crawler_assets.console_db import cutover, readiness
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db import admin, readiness, setup
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -25,7 +25,7 @@ def initialise(
 ) -> bool:
     """Returns whether the ledger is new. `show` gets the rows by status, before any refusal."""
     if create_console_tables:
-        cutover.create_console_tables(console)
+        setup.create_console_tables(console)
     readiness.require_tables(console)
     version = readiness.ledger_version(console)
     readiness.refuse_newer(version)
@@ -39,12 +39,12 @@ def initialise(
             f"{existing:,} rows already have a config id. Run `init --adopt` to trust that PLG"
             " holds the Sent rows' values, or `init --resend` to update them all."
         )
-    cutover.migrate_ledger(console)
+    setup.migrate_ledger(console)
     for data_type in DATA_TYPES:
         if data_type not in begun:
-            cutover.begin_type(console, data_type, adopt=choice == "adopt")
+            setup.begin_type(console, data_type, adopt=choice == "adopt")
         elif choice == "resend":
-            cutover.ask_resend(console, data_type)
+            admin.request_resend(console, data_type)
     return not begun
 
 
@@ -53,7 +53,7 @@ def _count_rows(console: Console) -> list[StatusCount]:
     for data_type in DATA_TYPES:
         found = {
             (status, has_id): rows
-            for status, has_id, rows in cutover.count_by_status(console, data_type)
+            for status, has_id, rows in setup.count_by_status(console, data_type)
         }
         counts += [
             StatusCount(

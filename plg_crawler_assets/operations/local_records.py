@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from plg_crawler_assets.contract import MAX_PAGE, RecordPage, RecordSummary
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
 from plg_crawler_assets.crawler.store.records import Choice, Records
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.records_contract import MAX_PAGE, RecordPage, RecordSummary
 
 
 class LocalRecords:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.actions import list_parked

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from plg_crawler_assets.console_db import overview, planning, readiness
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db import planning, readiness, reports
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation, Reason
-from plg_crawler_assets.domain.values import changed_fields, flaw
+from plg_crawler_assets.domain.enums import Operation, Reason
+from plg_crawler_assets.domain.models import changed_fields, flaw
 from plg_crawler_assets.operations.csv_export import write_csv
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.plg_api.batches import into_batches, to_config
 from plg_crawler_assets.plg_api.dialect import load_dialect
-from plg_crawler_assets.reconcile import guard
+from plg_crawler_assets.reconcile import mass_change_guard
 
 _HIDDEN = "***"
 _CSV_VALUES = ("input_type", "mall_id", "schedule_id", "schedule_priority", "active")
@@ -68,15 +68,17 @@ class Plan:
             yield "There is no ledger yet. After `init --adopt`, Sent rows would not be updated."
             return
         for data_type in dict.fromkeys(view.data_type for view, *_ in self._passes):
-            if overview.read_pause(self._console, data_type)[0]:
+            if reports.read_pause(self._console, data_type)[0]:
                 yield f"{data_type} is paused until `plg-crawler resume`."
         for view, operation, by_reason, _ in self._passes:
             pauses = sum(
                 by_reason[r].rows for r in by_reason.keys() & {Reason.GONE, Reason.ID_REPLACED}
             )
-            objection = guard.against_pausing(self._console, view.data_type, pauses)
+            objection = mass_change_guard.against_pausing(self._console, view.data_type, pauses)
             if operation is Operation.UPDATE:
-                objection = objection or guard.against_forgetting(self._console, view.data_type)
+                objection = objection or mass_change_guard.against_forgetting(
+                    self._console, view.data_type
+                )
             if objection:
                 yield f"{view.data_type}: {objection}"
 

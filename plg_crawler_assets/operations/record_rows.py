@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+from plg_crawler_assets.contract import Record, RecordPage, RecordSummary
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.plg_api.records import ServedRecords
-from plg_crawler_assets.records_contract import Record, RecordPage, RecordSummary
+from plg_crawler_assets.plg_api.lists import ServedRecords
 from plg_crawler_assets.settings import Settings
 
 Row = dict[str, object]

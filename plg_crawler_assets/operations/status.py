@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
-from plg_crawler_assets.console_db import overview
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Row
+from plg_crawler_assets.console_db import reports
+from plg_crawler_assets.console_db.backends import Row
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.console_db.pending import Tally, survey_pending
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
-from plg_crawler_assets.domain.reasons import Operation, Reason
-from plg_crawler_assets.domain.timing import moment
+from plg_crawler_assets.domain.enums import Operation, Reason
+from plg_crawler_assets.domain.time import moment
 
 SENDS = (Operation.CREATE, Operation.UPDATE)
 # Comparing every row with the ledger takes seconds a million, and `status` should not.
@@ -66,23 +66,23 @@ def _type_status(view: RowView, threads: ThreadPoolExecutor, exact: bool) -> Typ
     console, data_type = view.console, view.data_type
     holders = {str(each): lease_holder(console, data_type, each) for each in Operation}
     sending, crawl = Counter[str](), Counter[str]()
-    for sending_code, crawl_code, rows in overview.count_by_state(view):
+    for sending_code, crawl_code, rows in reports.count_by_state(view):
         sending[console.codes.sending_name(sending_code)] += rows
         crawl[console.codes.crawl_name(crawl_code)] += rows
     exact = exact or sending.total() <= EXACT_UP_TO_ROWS
     unsent = set(sending) != {"Sent"}
-    parked = threads.submit(overview.count_parked, view, exact=exact) if exact or unsent else None
+    parked = threads.submit(reports.count_parked, view, exact=exact) if exact or unsent else None
 
     def count(operation: Operation) -> dict[Reason, Tally]:
         if exact:
             return survey_pending(view, operation)[0]
-        return overview.glance_at_pending(view, operation, unsent=unsent)
+        return reports.glance_at_pending(view, operation, unsent=unsent)
 
     pending = dict(zip(SENDS, threads.map(count, SENDS), strict=True))
     create, update = (sum(tally.rows for tally in pending[each].values()) for each in SENDS)
-    progress = overview.read_progress(console, data_type)
+    progress = reports.read_progress(console, data_type)
     since = oldest_pending(pending, progress)
-    paused_at, note = overview.read_pause(console, data_type)
+    paused_at, note = reports.read_pause(console, data_type)
     return TypeStatus(
         data_type=data_type.name,
         rows=sending.total(),

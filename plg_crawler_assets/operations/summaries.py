@@ -1,7 +1,8 @@
 """A pass's report in words, for a terminal and for a run's log."""
 
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import MarkReport, PullReport, SendReport
+from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.models import SendReport
 
 
 def _listed(counts: dict[str, int], otherwise: str) -> str:

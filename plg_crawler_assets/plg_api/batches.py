@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.outcomes import Fate, Outcome
-from plg_crawler_assets.domain.values import Intent
+from plg_crawler_assets.domain.enums import Outcome
+from plg_crawler_assets.domain.models import Intent, RowResult
 from plg_crawler_assets.plg_api.dialect import Answer, Config, require_int64
 
 
@@ -50,14 +50,15 @@ class Batch:
     def halves(self) -> list["Batch"]:
         return self.pieces((len(self) + 1) // 2)
 
-    def all(self, fate: Fate, message: str | None = None) -> list[Outcome]:
+    def all(self, outcome: Outcome, message: str | None = None) -> list[RowResult]:
         return [
-            Outcome(intent, fate, None, message, self.doubted) for intent, _ in self.rows.values()
+            RowResult(intent, outcome, None, message, self.doubted)
+            for intent, _ in self.rows.values()
         ]
 
-    def outcomes(
+    def results(
         self, answers: Iterable[Answer], clean: Callable[[str], str]
-    ) -> list[Outcome] | None:
+    ) -> list[RowResult] | None:
         """None where the answers name no row of this batch. Strangers among them are ignored."""
         by_key: dict[Hashable, Answer] = {}
         for answer in answers:
@@ -67,24 +68,24 @@ class Batch:
                 by_key[answer.key] = Answer(answer.key)  # PLG contradicts itself: that says nothing
         if by_key.keys().isdisjoint(self.rows):
             return None
-        return [self._outcome(row[0], by_key.get(key), clean) for key, row in self.rows.items()]
+        return [self._result(row[0], by_key.get(key), clean) for key, row in self.rows.items()]
 
-    def _outcome(
+    def _result(
         self, intent: Intent, answer: Answer | None, clean: Callable[[str], str]
-    ) -> Outcome:
+    ) -> RowResult:
         _, config_id, error, not_found = answer or Answer(None)
         if not_found and intent.config_id is not None:
-            fate, message = Fate.NOT_FOUND, f"PLG holds no config {intent.config_id}"
+            outcome, message = Outcome.NOT_FOUND, f"PLG holds no config {intent.config_id}"
         elif error is not None:
-            fate, message = Fate.REFUSED, clean(error)
+            outcome, message = Outcome.REFUSED, clean(error)
         elif config_id is None:
-            fate, message = Fate.UNKNOWN, "PLG's reply did not say what became of it"
+            outcome, message = Outcome.UNKNOWN, "PLG's reply did not say what became of it"
         elif intent.config_id in (None, config_id):
-            return Outcome(intent, Fate.ACCEPTED, config_id, None, self.doubted)
+            return RowResult(intent, Outcome.ACCEPTED, config_id, None, self.doubted)
         else:
-            fate = Fate.UNKNOWN
+            outcome = Outcome.UNKNOWN
             message = f"PLG answered an update of config {intent.config_id} with {config_id}"
-        return Outcome(intent, fate, None, message, self.doubted)
+        return RowResult(intent, outcome, None, message, self.doubted)
 
 
 def into_batches(

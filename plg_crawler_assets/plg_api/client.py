@@ -13,7 +13,7 @@ import httpx
 from pydantic import ValidationError
 
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.timing import Backoff
+from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets.plg_api.dialect import Request, load_dialect
 from plg_crawler_assets.plg_api.transport import Kind, Reply, exchange
 from plg_crawler_assets.settings import Settings

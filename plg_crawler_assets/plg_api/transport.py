@@ -11,7 +11,6 @@ import httpx
 import pydantic_core
 
 from plg_crawler_assets.plg_api.dialect import Request
-from plg_crawler_assets.plg_api.unbroken import unbroken
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 
@@ -58,7 +57,7 @@ async def exchange(client: httpx.AsyncClient, request: Request, seconds: float) 
     )
     try:
         async with asyncio.timeout(seconds):
-            response, body, trouble = await unbroken(_send(client, prepared))
+            response, body, trouble = await _send(client, prepared)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         return Reply(Kind.NOT_CONNECTED, trouble=f"no connection could be made ({_cause(error)})")
     except TimeoutError:

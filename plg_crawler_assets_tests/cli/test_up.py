@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from plg_crawler_assets.cli.processes import Children
-from plg_crawler_assets.console_db.ledger_tables import VERSION_TABLE
+from plg_crawler_assets.console_db.schema import VERSION_TABLE
 from plg_crawler_assets.demo.sources import sample_sources
 from plg_crawler_assets_tests.support.world import COMMAND
 

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 import trustme
 
-from plg_crawler_assets.console_db.cutover import create_console_tables
+from plg_crawler_assets.console_db.setup import create_console_tables
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT
 from plg_crawler_assets_tests.support.plg import CONTRACT, FakePlg
 from plg_crawler_assets_tests.support.programs import Tinyproxy

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.flavours import Bulk
+from plg_crawler_assets.console_db.backends import Bulk
 from plg_crawler_assets_tests.support.world import World
 
 ROWS = [(1, "🍣,],["), (2**63 - 1, None), (3, '"\\')]
@@ -15,8 +15,8 @@ ROWS = [(1, "🍣,],["), (2**63 - 1, None), (3, '"\\')]
 def test_mysql_reads_a_page_in_one_query_and_whole_wherever_the_server_cuts_it(request, kind, plg):
     url = request.getfixturevalue(kind).new_database()
     with closing(World(url, plg)) as world, world.console.engine.connect() as connection:
-        given = Bulk(world.console.flavour, id=int, term=str)
-        fetch = world.console.flavour.fetching(sa.select(given.table))
+        given = Bulk(world.console.backend, id=int, term=str)
+        fetch = world.console.backend.fetching(sa.select(given.table))
         queries = []
         sa.event.listen(connection, "before_execute", lambda *_: queries.append(1))
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.console_tables import KEY, TABLES, metadata
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.schema import KEY, TABLES, console_metadata
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.operations.wishlist import ImportOptions, import_wishlist
 
 
 @pytest.fixture
 def tables(bare_world):
-    metadata.create_all(bare_world.engine)
+    console_metadata.create_all(bare_world.engine)
     return bare_world
 
 

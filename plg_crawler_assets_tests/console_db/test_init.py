@@ -3,8 +3,8 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from plg_crawler_assets.console_db import ledger_tables
-from plg_crawler_assets.console_db.cutover import create_console_tables, ddl
+from plg_crawler_assets.console_db import schema
+from plg_crawler_assets.console_db.setup import create_console_tables, ddl
 from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.initialise import initialise
@@ -32,11 +32,11 @@ def test_the_migrations_equal_the_schema(world):
     def ours(name, kind, _):
         return kind != "table" or name.startswith("plg_sync_")
 
-    options = {"include_name": ours, "version_table": ledger_tables.VERSION_TABLE}
+    options = {"include_name": ours, "version_table": schema.VERSION_TABLE}
     with world.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, ledger_tables.metadata) == []
-        assert context.get_current_revision() == ledger_tables.REVISION
+        assert compare_metadata(context, schema.ledger_metadata) == []
+        assert context.get_current_revision() == schema.REVISION
 
 
 def test_init_refuses_existing_config_ids_and_shows_the_rows_by_status(old_console):

@@ -6,8 +6,8 @@ from pydantic import SecretStr
 
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets.slack import post
 from plg_crawler_assets_tests.defs.runs import (
     SEARCH,

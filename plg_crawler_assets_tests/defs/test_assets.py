@@ -6,9 +6,9 @@ import pytest
 
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.domain.data_types import CATEGORY, SEARCH_QUERY
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.reconcile.failures import pull_failures
-from plg_crawler_assets.reconcile.sending import find_pending
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.reconcile.pull_failures import pull_failures
+from plg_crawler_assets.reconcile.send_configs import find_pending
 from plg_crawler_assets_tests.defs.runs import (
     SEARCH,
     all_stored,

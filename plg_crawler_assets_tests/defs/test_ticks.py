@@ -10,14 +10,14 @@ from dagster._core.test_utils import create_run_for_test
 from dagster._core.workspace.load import location_origin_from_module_name
 
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.ledger_tables import types
+from plg_crawler_assets.console_db.schema import types
 from plg_crawler_assets.defs.failures import line_failure
 from plg_crawler_assets.defs.lines import LINES
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.defs.ticks import SILENCE_SECONDS
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets_tests.defs.runs import SEARCH, preview, schedule_tick, sensor_tick, started
 
 ALL = [data_type.name for data_type in DATA_TYPES]

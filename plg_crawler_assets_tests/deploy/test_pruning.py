@@ -10,7 +10,7 @@ from dagster._core.storage.compute_log_manager import ComputeIOType
 from dagster._core.test_utils import create_run_for_test
 from dagster._core.workspace.load import location_origin_from_module_name
 
-from plg_crawler_assets.console_db.ledger_tables import history
+from plg_crawler_assets.console_db.schema import history
 from plg_crawler_assets.defs import build_definitions
 from plg_crawler_assets_tests.defs.runs import SEARCH, failure_of, run_job
 from plg_crawler_assets_tests.deploy.stack import DEPLOY, dagster_database

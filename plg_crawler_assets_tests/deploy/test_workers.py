@@ -9,7 +9,7 @@ from dagster_graphql import DagsterGraphQLClient
 
 from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.domain.data_types import DATA_TYPES, SEARCH_QUERY
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets_tests.deploy.stack import PASSWORD, REDIS_PASSWORD, Stack, dagster_database
 from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN
 from plg_crawler_assets_tests.support.servers import wait_until

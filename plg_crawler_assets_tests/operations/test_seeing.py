@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from plg_crawler_assets.console_db.cutover import create_console_tables
 from plg_crawler_assets.console_db.leases import Lease
+from plg_crawler_assets.console_db.setup import create_console_tables
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.operations import status
 from plg_crawler_assets.operations.explain import explain
 from plg_crawler_assets.operations.health import CHECKS, Examination
-from plg_crawler_assets.reconcile.sending import find_pending
+from plg_crawler_assets.reconcile.send_configs import find_pending
 from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN, Reply
 from plg_crawler_assets_tests.support.world import SENT, SUCCESS, World
 

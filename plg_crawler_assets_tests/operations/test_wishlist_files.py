@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 import xlsxwriter
 
-from plg_crawler_assets.console_db.console_tables import metadata
+from plg_crawler_assets.console_db.schema import console_metadata
 from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT, SEARCH_QUERY
 
 PRODUCTS = "input,mall_id\n4901234567894,1\nB0SAMPLE01,2\nchaya:matcha-30,1\n0012345678905,1\n"
@@ -29,7 +29,7 @@ KEYWORD_ROWS = [("①髙㈱", 1), ("ｉＰｈｏｎｅ　ｹｰｽ ", 2)]
 @pytest.fixture(scope="module")
 def empty_console(tmp_path_factory):
     path = tmp_path_factory.mktemp("empty") / "console.db"
-    metadata.create_all(sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool))
+    console_metadata.create_all(sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool))
     return path
 
 

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.leases import Lease, lease_holder
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import LeaseLostError, Skipped
-from plg_crawler_assets.domain.reasons import Operation
 from plg_crawler_assets_tests.support.servers import freeze, wait_until
 from plg_crawler_assets_tests.support.world import NOT_SENT, SENT, World
 

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from plg_crawler_assets.console_db import ledger_tables
+from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
-from plg_crawler_assets.reconcile.failures import mark_rows, pull_failures
+from plg_crawler_assets.reconcile.pull_failures import mark_rows, pull_failures
 from plg_crawler_assets_tests.support.plg import FIRST_ID, Reply
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, CRAWLING, SUCCESS
 
@@ -170,4 +170,4 @@ def test_history_past_its_retention_is_pruned(world):
 
     world.pull()
 
-    assert [entry.row_id for entry in world.sql(ledger_tables.history.select())] == [3]
+    assert [entry.row_id for entry in world.sql(schema.history.select())] == [3]

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from plg_crawler_assets.console_db.intents import Intents
-from plg_crawler_assets.console_db.replies import Replies
+from plg_crawler_assets.console_db.outcomes import Replies
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS
-from plg_crawler_assets.domain.timing import Backoff
+from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets_tests.support.plg import HANG_UP, FakePlg, Reply
 from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT, World
 
@@ -166,8 +166,8 @@ def test_the_machine_finds_a_planted_fault(monkeypatch, mutation):
     exec(textwrap.dedent(source.replace(right, wrong)), vars(module), made)
     monkeypatch.setattr(f"{module.__name__}.{method.__qualname__}", made[method.__name__])
     # With no batch recorded ahead no threads race, so a seed finds the same fault at every replay.
-    monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._SLOTS_A_LANE", 1)
-    monkeypatch.setattr("plg_crawler_assets.reconcile.lanes._MAX_UNSTORED_ROWS", 0)
+    monkeypatch.setattr("plg_crawler_assets.reconcile.pipeline._SLOTS_A_LANE", 1)
+    monkeypatch.setattr("plg_crawler_assets.reconcile.pipeline._MAX_UNSTORED_ROWS", 0)
 
     with pytest.raises(AssertionError) as found:
         run(new_sqlite, 100)

@@ -6,15 +6,15 @@ import sys
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db import ledger_tables
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.console_tables import TABLES
+from plg_crawler_assets.console_db import schema
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile.failures import sync_failures
-from plg_crawler_assets.reconcile.sending import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.pull_failures import sync_failures
+from plg_crawler_assets.reconcile.send_configs import SendOptions, sync_configs
 from plg_crawler_assets.settings import Settings
 
 NOT_SENT, SENT, ERROR = 0, 1, 2
@@ -84,7 +84,7 @@ class World:
 
     def everything(self):
         """All that is stored, to show that something changed nothing."""
-        tables = [*TABLES.values(), *ledger_tables.metadata.sorted_tables]
+        tables = [*TABLES.values(), *schema.ledger_metadata.sorted_tables]
         return [sorted(map(repr, self.sql(table.select()))) for table in tables]
 
     def having(self, data_type=SEARCH_QUERY, **columns):
@@ -93,7 +93,7 @@ class World:
         return sorted(row.id for row in self.sql(sa.select(table.c.id).filter_by(**columns)))
 
     def entry(self, row_id, data_type=SEARCH_QUERY):
-        entries = ledger_tables.ENTRIES[data_type]
+        entries = schema.ENTRIES[data_type]
         return self.sql(sa.select(entries).where(entries.c.row_id == row_id))[0]
 
     def config(self, row_id, data_type=SEARCH_QUERY):
@@ -123,7 +123,7 @@ class World:
         """Move every time in the ledger back, so that no test has to wait."""
         shift = int(seconds * 1_000_000)
         with self.engine.begin() as connection:
-            for table in ledger_tables.metadata.sorted_tables:
+            for table in schema.ledger_metadata.sorted_tables:
                 times = [c for c in table.columns if c.name.endswith(("_at", "_since", "_until"))]
                 if moved := {c: c - shift for c in times if not c.primary_key}:
                     connection.execute(sa.update(table).values(moved))

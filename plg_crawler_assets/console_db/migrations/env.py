@@ -1,6 +1,6 @@
 from alembic import context
 
-from plg_crawler_assets.console_db.ledger_tables import VERSION_TABLE
+from plg_crawler_assets.console_db.schema import VERSION_TABLE
 
 context.configure(version_table=VERSION_TABLE, **context.config.attributes)
 with context.begin_transaction():

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
-from plg_crawler_assets.contract import MAX_REFERENCE_LENGTH
-from plg_crawler_assets.records_contract import MAX_PAGE
+from plg_crawler_assets.contract import MAX_PAGE, MAX_REFERENCE_LENGTH
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Query
 from pydantic import Field
 
-from plg_crawler_assets.contract import DataTypeName
+from plg_crawler_assets.contract import DataTypeName, RecordPage, RecordSummary
 from plg_crawler_assets.crawler.api.parameters import (
     Bound,
     Closed,
@@ -18,7 +18,6 @@ from plg_crawler_assets.crawler.api.parameters import (
 from plg_crawler_assets.crawler.parse.page import Document
 from plg_crawler_assets.crawler.store.documents import Documents, Summary
 from plg_crawler_assets.crawler.store.records import Choice, Records
-from plg_crawler_assets.records_contract import RecordPage, RecordSummary
 
 # Both reach a search server's URL, where `*` or `,` would name other indices.
 _SOURCE = "^[a-z0-9][a-z0-9_-]{0,63}$"

@@ -5,9 +5,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from plg_crawler_assets.contract import Record, RecordPage, RecordSummary
 from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.schema import records
-from plg_crawler_assets.records_contract import Record, RecordPage, RecordSummary
 
 NEWEST = 20
 # A page ends early past this, since a field can be as large as the page that it came from.

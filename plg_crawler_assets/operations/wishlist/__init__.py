@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from plg_crawler_assets.console_db.column_limits import column_limits
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.importing import OPTIONAL_COLUMNS, Added, Importer
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Added, Importer, column_limits
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations.wishlist.files import read_sheet

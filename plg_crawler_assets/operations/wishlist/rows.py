@@ -6,8 +6,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from plg_crawler_assets.console_db.column_limits import Limits
-from plg_crawler_assets.console_db.importing import OPTIONAL_COLUMNS, Extras, Target
+from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Extras, Limits, Target
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY, DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.domain.identifiers import INPUT_TYPES

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.flavours import Access, Expression, Query, Row
+from plg_crawler_assets.console_db.backends import Access, Expression, Query, Row
 from plg_crawler_assets.console_db.leases import lease_holder
-from plg_crawler_assets.console_db.ledger_tables import results
 from plg_crawler_assets.console_db.rules import Contested, RowView, flag
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import PREVIEW_ROWS
+from plg_crawler_assets.console_db.schema import results
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.models import PREVIEW_ROWS
 
 _PAGE_ROWS = 10_000
 
@@ -108,7 +108,7 @@ def sharing(view: RowView, contested: Contested) -> Expression:
 
 def status_codes(view: RowView) -> Expression:
     sending, crawl = (
-        sa.func.coalesce(view.console.flavour.text(view.row.c[name]), "NULL")
+        sa.func.coalesce(view.console.backend.text(view.row.c[name]), "NULL")
         for name in ("sending_status", "crawl_status")
     )
     return sa.literal("sending_status ").concat(sending).concat(", crawl_status ").concat(crawl)

@@ -4,45 +4,46 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.console_tables import TABLES
-from plg_crawler_assets.console_db.flavours import Bulk, Expression
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.ledger_tables import ENTRIES, progress, storable
 from plg_crawler_assets.console_db.rules import NOW, RowView, flag, number
-from plg_crawler_assets.domain.outcomes import Fate, Outcome
-from plg_crawler_assets.domain.reasons import Event, Operation
-from plg_crawler_assets.domain.timing import DOUBLINGS, micros
+from plg_crawler_assets.console_db.schema import ENTRIES, TABLES, progress, storable
+from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Event, Operation, Outcome
+from plg_crawler_assets.domain.models import RowResult, Values
+from plg_crawler_assets.domain.time import DOUBLINGS, micros
 
 
 class Replies:
-    """The statements for each fate are built once, and each handles any number of rows."""
+    """The statements for each outcome are built once, and each handles any number of rows."""
 
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self._view = RowView(lease.console, lease.data_type)
         self._entry = self._view.entry.c
         self._creating = lease.operation is Operation.CREATE
-        flavour = lease.console.flavour
-        self._accepted = Bulk(flavour, row_id=int, config_id=int, doubted=int)
-        self._others = Bulk(flavour, row_id=int, message=str, doubted=int)
-        self._statements: dict[Fate, list[sa.Executable]] = {
-            Fate.ACCEPTED: self._on_acceptance(),
-            Fate.REFUSED: self._on_refusal(),
-            Fate.NOT_FOUND: [self._settling(not_found_at=NOW)],
-            Fate.UNKNOWN: self._on_unknown(),
-            Fate.UNSENT: [self._settling()],
+        backend = lease.console.backend
+        self._accepted = Bulk(backend, row_id=int, config_id=int, doubted=int)
+        self._others = Bulk(backend, row_id=int, message=str, doubted=int)
+        self._statements: dict[Outcome, list[sa.Executable]] = {
+            Outcome.ACCEPTED: self._on_acceptance(),
+            Outcome.REFUSED: self._on_refusal(),
+            Outcome.NOT_FOUND: [self._settling(not_found_at=NOW)],
+            Outcome.UNKNOWN: self._on_unknown(),
+            Outcome.UNSENT: [self._settling()],
         }
         self.accepted_before = lease.noted(progress.c.first_accepted_at) is not None
 
-    def store(self, outcomes: Mapping[Fate, Sequence[Outcome]]) -> None:
-        first_acceptance = Fate.ACCEPTED in outcomes and not self.accepted_before
-        given = {fate: self._parameters(fate, rows) for fate, rows in outcomes.items()}
+    def store(self, results: Mapping[Outcome, Sequence[RowResult]]) -> None:
+        first_acceptance = Outcome.ACCEPTED in results and not self.accepted_before
+        given = {outcome: self._parameters(outcome, rows) for outcome, rows in results.items()}
 
         def work(connection: sa.Connection) -> None:
             now = self._lease.console.now(connection)
-            for fate, parameters in given.items():
-                for statement in self._statements[fate]:
+            for outcome, parameters in given.items():
+                for statement in self._statements[outcome]:
                     connection.execute(statement, {**parameters, "now": now})
             if first_acceptance:
                 self._lease.note(connection, first_accepted_at=now)
@@ -50,13 +51,13 @@ class Replies:
         self._lease.write(work)
         self.accepted_before |= first_acceptance
 
-    def _parameters(self, fate: Fate, outcomes: Sequence[Outcome]) -> dict[str, object]:
-        if fate is Fate.ACCEPTED:
+    def _parameters(self, outcome: Outcome, results: Sequence[RowResult]) -> dict[str, object]:
+        if outcome is Outcome.ACCEPTED:
             return self._accepted.parameters(
-                [(o.intent.key, o.config_id, int(o.doubted)) for o in outcomes]
+                [(o.intent.key, o.config_id, int(o.doubted)) for o in results]
             )
         return self._others.parameters(
-            [(o.intent.key, storable(o.message), int(o.doubted)) for o in outcomes]
+            [(o.intent.key, storable(o.message), int(o.doubted)) for o in results]
         )
 
     def _awaited(self, given: Bulk) -> Expression:
@@ -163,3 +164,39 @@ def guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa.
     # A write that changes nothing would still fire the console's triggers.
     changes_something = sa.or_(*(row[name].is_distinct_from(new) for name, new in guarded.items()))
     return sa.update(TABLES[view.data_type]).where(rows, changes_something).values(guarded)
+
+
+def count_not_found(console: Console, data_type: DataType) -> int:
+    query = sa.select(sa.func.count(ENTRIES[data_type].c.not_found_at))
+    return int(console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+
+
+def forget_not_found(lease: Lease) -> tuple[int, int]:
+    """Forget the configs that PLG did not find in this pass, so that they are created again.
+
+    Returns how many, and how many of those are parked instead: under `hold`, a wrong id given to a
+    parked row says nothing of the config that its create may have made.
+    """
+    view = RowView(lease.console, lease.data_type)
+    row, entry = view.row.c, view.entry.c
+    lost = entry.not_found_at >= lease.taken_at
+    holds = lease.console.settings.holds_unknown_creates
+    parks = entry.acked_at.is_(None) & view.is_open if holds else sa.false()
+    own_id = sa.func.nullif(row.crawl_config_id, entry.config_id)
+    not_sent = sa.case((view.known_sending, view.codes.sending.not_sent), else_=row.sending_status)
+    mark = guarded_update(
+        view, lost & (row.id == entry.row_id), sending_status=not_sent, crawl_config_id=own_id
+    )
+    event = sa.case((parks, number(Event.PARKED)), else_=number(Event.FORGOTTEN))
+    record = recording(view, event, sa.select().where(lost), config_id=entry.config_id)
+    cleared = ["config_id", "acked_at", "extra_send_at", "not_found_at", "target_changed_at"]
+    cleared += ["waiting_since", *(f"acked_{name}" for name in Values._fields)]
+    forget = sa.update(ENTRIES[lease.data_type]).where(lost).values(dict.fromkeys(cleared))
+
+    def work(connection: sa.Connection) -> tuple[int, int]:
+        connection.execute(mark)
+        connection.execute(record, {"now": lease.console.now(connection)})
+        parked = connection.execute(forget.where(parks).values(parked=1)).rowcount
+        return parked + connection.execute(forget.values(open_requests=0)).rowcount, parked
+
+    return lease.write(work, Access.SCAN)

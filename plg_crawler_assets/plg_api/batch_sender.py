@@ -7,10 +7,9 @@ from dataclasses import replace
 import httpx
 
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.outcomes import Fate, Outcome
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.values import Intent, flaw
+from plg_crawler_assets.domain.models import Intent, RowResult, flaw
 from plg_crawler_assets.plg_api.batches import Batch, into_batches, to_config
 from plg_crawler_assets.plg_api.client import TRIES, Call, Session
 from plg_crawler_assets.plg_api.transport import Kind, Reply
@@ -22,7 +21,7 @@ _MAX_UNJUDGED = 1000
 Suspect = tuple[Batch, Reply]  # a batch that failed, perhaps for one of its rows
 
 
-class Courier:
+class BatchSender:
     """Every row that it is given comes back as an outcome, from `deliver` or from `finish`."""
 
     def __init__(
@@ -42,122 +41,124 @@ class Courier:
         self._failed_in_a_row = 0
         # Until PLG has accepted something, a refusal may be about us and not about the row.
         self._trusted = accepted_before
-        self._unjudged: list[Outcome] = []
+        self._unjudged: list[RowResult] = []
         self._refusals: Counter[str] = Counter()
         self.last_failure: str | None = None
 
-    def pack(self, intents: list[Intent]) -> tuple[list[Batch], list[Outcome]]:
+    def pack(self, intents: list[Intent]) -> tuple[list[Batch], list[RowResult]]:
         """The batches, and the outcomes of rows that no request could carry."""
         data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
         rows, refused = [], []
         for intent in intents:
             if message := flaw(intent, data_type):
-                refused.append(Outcome(intent, Fate.REFUSED, message=f"not sent: {message}"))
+                refused.append(RowResult(intent, Outcome.REFUSED, message=f"not sent: {message}"))
             else:
                 rows.append((intent, to_config(intent, data_type, prefix)))
         try:
             return list(into_batches(rows, self._plg.dialect.key, self._size)), refused
         except Exception as error:
             self._blame_dialect(error)
-            return [], refused + [Outcome(intent, Fate.UNSENT) for intent, _ in rows]
+            return [], refused + [RowResult(intent, Outcome.UNSENT) for intent, _ in rows]
 
     def _blame_dialect(self, error: Exception) -> None:
         cause = self._plg.redacted(f"{type(error).__name__}: {error}")
         self._session.stop(SyncError(f"PLG_DIALECT could not build a request ({cause})."))
 
-    async def deliver(self, batch: Batch) -> list[Outcome]:
+    async def deliver(self, batch: Batch) -> list[RowResult]:
         """Keeps its lane until the batch is settled, so splitting comes before any new batch."""
-        outcomes: list[Outcome] = []
+        results: list[RowResult] = []
         async with self._session.lane() as lane:
-            suspects = await self._attempt(lane, batch, outcomes, TRIES)
+            suspects = await self._attempt(lane, batch, results, TRIES)
             while suspects:
-                suspects += await self._split(lane, suspects.pop(), outcomes)
+                suspects += await self._split(lane, suspects.pop(), results)
         if self._unjudged and (self._trusted or len(self._unjudged) > _MAX_UNJUDGED):
-            outcomes += self.finish()
-        return outcomes
+            results += self.finish()
+        return results
 
-    def finish(self) -> list[Outcome]:
+    def finish(self) -> list[RowResult]:
         """The refusals that were kept back. They stand, unless the fault turned out to be ours."""
         kept, self._unjudged = self._unjudged, []
         if not self._trusted and max(self._refusals.values(), default=0) >= SAME_REFUSALS:
-            return [outcome._replace(fate=Fate.UNSENT) for outcome in kept]
+            return [result._replace(outcome=Outcome.UNSENT) for result in kept]
         return kept
 
     async def _split(
-        self, lane: httpx.AsyncClient, suspect: Suspect, outcomes: list[Outcome]
+        self, lane: httpx.AsyncClient, suspect: Suspect, results: list[RowResult]
     ) -> list[Suspect]:
         """Both halves are tried before either is split, so a good one shows that PLG is up."""
         batch, reply = suspect
         failed = []
         # A run of rows that each cause a 500 looks like an outage, and would at every pass.
         for half in (batch.shuffled() if reply.status == 500 else batch).halves():
-            failed += await self._attempt(lane, half, outcomes, 1 if reply.status == 500 else TRIES)
+            failed += await self._attempt(lane, half, results, 1 if reply.status == 500 else TRIES)
         crashed = [half for half, answer in failed if answer.status == 500]
         if sum(map(len, crashed)) == len(batch):
             self._count_failure(reply)
         return failed[::-1]
 
     async def _attempt(
-        self, lane: httpx.AsyncClient, batch: Batch, outcomes: list[Outcome], tries: int
+        self, lane: httpx.AsyncClient, batch: Batch, results: list[RowResult], tries: int
     ) -> list[Suspect]:
         """Adds the rows that are settled to `outcomes`, and returns what needs splitting."""
         if len(batch) > self._size:
             suspects = []
             for piece in batch.pieces(self._size):
-                suspects += await self._attempt(lane, piece, outcomes, tries)
+                suspects += await self._attempt(lane, piece, results, tries)
             return suspects
         try:
             request = self._request(self._data_type.name, batch.configs)
         except Exception as error:
             self._blame_dialect(error)
-            outcomes += self._not_taken(batch, None)
+            results += self._not_taken(batch, None)
             return []
         call = Call(request, tries=tries, may_repeat=not self.holds)
         reply = await self._session.call(lane, call)
         batch = replace(batch, doubted=batch.doubted or call.doubted)
         if reply is None:
-            outcomes += self._not_taken(batch, None)
+            results += self._not_taken(batch, None)
         elif reply.kind is Kind.OK:
-            outcomes += self._answered(batch, reply)
+            results += self._answered(batch, reply)
         elif reply.kind is Kind.TOO_LARGE and len(batch) > 1:
             self._size = min(self._size, (len(batch) + 1) // 2)
-            return await self._attempt(lane, batch, outcomes, tries)
+            return await self._attempt(lane, batch, results, tries)
         elif len(batch) > 1 and (
             reply.kind is Kind.REFUSED or (reply.status == 500 and not self.holds)
         ):
             return [(batch, reply)]
         elif reply.kind in (Kind.REFUSED, Kind.TOO_LARGE):
-            outcomes += self._refused(batch, reply)
+            results += self._refused(batch, reply)
         else:
-            outcomes += self._not_taken(batch, self._plg.describe(reply))
+            results += self._not_taken(batch, self._plg.describe(reply))
             self._count_failure(reply)
         return []
 
-    def _answered(self, batch: Batch, reply: Reply) -> list[Outcome]:
+    def _answered(self, batch: Batch, reply: Reply) -> list[RowResult]:
         plg = self._plg
         try:
             found = plg.read(
-                reply, lambda body: batch.outcomes(plg.dialect.read_batch(body), plg.redacted)
+                reply, lambda body: batch.results(plg.dialect.read_batch(body), plg.redacted)
             )
             if found is None:
                 raise plg.misunderstood(reply, "it names no row of its batch")
         except SyncError as error:
             self._session.stop(error)
-            return batch.all(Fate.UNKNOWN, f"PLG's reply was not understood: {plg.describe(reply)}")
+            return batch.all(
+                Outcome.UNKNOWN, f"PLG's reply was not understood: {plg.describe(reply)}"
+            )
         self._failed_in_a_row = 0
-        fates = {outcome.fate for outcome in found}
-        self._trusted |= Fate.ACCEPTED in fates
-        if Fate.UNKNOWN in fates:
-            self._left_unknown(next(o.message for o in found if o.fate is Fate.UNKNOWN))
+        outcomes = {result.outcome for result in found}
+        self._trusted |= Outcome.ACCEPTED in outcomes
+        if Outcome.UNKNOWN in outcomes:
+            self._left_unknown(next(o.message for o in found if o.outcome is Outcome.UNKNOWN))
         return found
 
-    def _refused(self, lone: Batch, reply: Reply) -> list[Outcome]:
+    def _refused(self, lone: Batch, reply: Reply) -> list[RowResult]:
         message = self._plg.describe(reply)
-        outcomes = lone.all(Fate.REFUSED, message)
+        results = lone.all(Outcome.REFUSED, message)
         if self._trusted:
-            return outcomes
-        self._unjudged += outcomes
-        gist = _gist(message, outcomes[0].intent)
+            return results
+        self._unjudged += results
+        gist = _gist(message, results[0].intent)
         self._refusals[gist] += 1
         if self._refusals[gist] >= SAME_REFUSALS:
             self._session.stop(
@@ -168,12 +169,12 @@ class Courier:
             )
         return []
 
-    def _not_taken(self, batch: Batch, message: str | None) -> list[Outcome]:
+    def _not_taken(self, batch: Batch, message: str | None) -> list[RowResult]:
         if not batch.doubted:
-            return batch.all(Fate.UNSENT, message)
+            return batch.all(Outcome.UNSENT, message)
         message = message or "the pass ended before a request of unknown outcome was settled"
         self._left_unknown(message)
-        return batch.all(Fate.UNKNOWN, message)
+        return batch.all(Outcome.UNKNOWN, message)
 
     def _left_unknown(self, message: str | None) -> None:
         self.last_failure = message

@@ -5,26 +5,25 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.following import follow_new_ids
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.id_changes import follow_new_ids
 from plg_crawler_assets.console_db.intents import Intents, park_open_creates
-from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.not_found import forget_not_found
+from plg_crawler_assets.console_db.leases import Lease, acquire_lease
+from plg_crawler_assets.console_db.outcomes import forget_not_found
 from plg_crawler_assets.console_db.pending import (
     count_pauses,
+    describe_set,
     find_contested,
     store_pending,
     stored_size,
 )
 from plg_crawler_assets.console_db.rules import Contested
-from plg_crawler_assets.console_db.stored_sets import describe_set
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import SendReport, StoredSet
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.models import SendReport, StoredSet
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile import guard
-from plg_crawler_assets.reconcile.lanes import run_lanes
-from plg_crawler_assets.reconcile.turn import take_turn
+from plg_crawler_assets.reconcile import mass_change_guard
+from plg_crawler_assets.reconcile.pipeline import run_lanes
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,13 @@ class SendOptions:
     batch_size: int | None = None  # PLG_BATCH_SIZE
     max_rows: int | None = None
     allow_mass_change: bool = False
-    asked_since: int | None = None  # only the rows that an operator has asked for since then
+    requested_since: int | None = None  # only the rows that an operator has asked for since then
     on_progress: Callable[[int, int], None] | None = None  # rows done, rows in the set
 
 
 def find_pending(console: Console, data_type: DataType, operation: Operation) -> StoredSet:
     """Store the set. Changes no row and no config."""
-    with take_turn(console, data_type, operation) as lease:
+    with acquire_lease(console, data_type, operation) as lease:
         _store(lease)
         return describe_set(console, data_type, operation)
 
@@ -51,7 +50,7 @@ def send_pending(
     options: SendOptions,
 ) -> SendReport:
     """Send the rows of the stored set that still need it."""
-    with take_turn(console, data_type, operation) as lease:
+    with acquire_lease(console, data_type, operation) as lease:
         return _send(lease, plg, options, None)
 
 
@@ -63,7 +62,7 @@ def sync_configs(
     options: SendOptions,
 ) -> SendReport:
     """Both steps under one lease."""
-    with take_turn(console, data_type, operation) as lease:
+    with acquire_lease(console, data_type, operation) as lease:
         return _send(lease, plg, options, _store(lease))
 
 
@@ -86,14 +85,17 @@ def _send(
             contested, size = find_contested(lease), stored_size(lease)
         if not options.allow_mass_change:
             pauses = count_pauses(console, data_type, contested)
-            objection = guard.against_pausing(console, data_type, pauses)
+            objection = mass_change_guard.against_pausing(console, data_type, pauses)
 
     def show_progress() -> None:
         if options.on_progress:
             options.on_progress(report.rows, min(size, options.max_rows or size))
 
     intents = Intents(
-        lease, contested or Contested(), may_pause=not objection, asked_since=options.asked_since
+        lease,
+        contested or Contested(),
+        may_pause=not objection,
+        requested_since=options.requested_since,
     )
     batch_size = options.batch_size or plg.settings.plg_batch_size
     ran_through = asyncio.run(
@@ -109,7 +111,7 @@ def _send(
 def _forget(lease: Lease, report: SendReport, allow_mass_change: bool) -> str | None:
     """Returns what needs an operator, if anything does."""
     if not allow_mass_change and (
-        objection := guard.against_forgetting(lease.console, lease.data_type)
+        objection := mass_change_guard.against_forgetting(lease.console, lease.data_type)
     ):
         return objection
     lost, parked = forget_not_found(lease)

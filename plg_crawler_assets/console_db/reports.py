@@ -1,24 +1,28 @@
-"""The figures behind `status`."""
+"""The figures behind `status`, the sensors and the source assets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.anomalies import unresolved
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Access, Row
-from plg_crawler_assets.console_db.halves import read_in_halves
+from plg_crawler_assets.console_db.backends import Access, Row
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.health import unresolved
 from plg_crawler_assets.console_db.leases import of
-from plg_crawler_assets.console_db.ledger_tables import progress, types
 from plg_crawler_assets.console_db.pending import Tally, candidates, since, stored_keys, tally
+from plg_crawler_assets.console_db.readiness import require_table
 from plg_crawler_assets.console_db.rules import Contested, RowView, labelled
+from plg_crawler_assets.console_db.schema import TABLES, progress, types
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Operation, Reason
+from plg_crawler_assets.domain.enums import Operation, Reason
+from plg_crawler_assets.domain.models import PREVIEW_ROWS
 
 
 def count_by_state(view: RowView) -> list[tuple[int | None, int | None, int]]:
-    """(sending_status, crawl_status, how many rows), without the deleted. A pair may come twice."""
+    """(sending_status, crawl_status, how many rows), without the deleted."""
     states = (view.row.c.sending_status, view.row.c.crawl_status)
     query = sa.select(*states, sa.func.count()).where(~view.deleted).group_by(*states)
-    found = read_in_halves(view.console, query, view.row.c.id)
+    found = view.console.all(query, Access.MIXED)
     return [(sending, crawl, rows) for sending, crawl, rows in found]
 
 
@@ -75,6 +79,48 @@ def read_pause(console: Console, data_type: DataType) -> tuple[int | None, str |
 
 def note_backlog(console: Console, data_type: DataType, operation: Operation, rows: int) -> None:
     """Start or stop the clock on rows that no pass has reached, as a pass would if one ran."""
-    start = sa.func.coalesce(progress.c.waiting_since, console.flavour.now) if rows else None
+    start = sa.func.coalesce(progress.c.waiting_since, console.backend.now) if rows else None
     note = sa.update(progress).where(of(progress, data_type, operation)).values(waiting_since=start)
     console.write(lambda connection: connection.execute(note))
+
+
+@dataclass(frozen=True)
+class SourceSummary:
+    rows: int
+    active: int
+    with_config: int
+    version: str  # changes with the console's columns, not with the three that we write
+
+
+def highest_id(console: Console, data_type: DataType) -> int | None:
+    """One look at the key's index, so it can be asked every few seconds."""
+    require_table(console, data_type)
+    query = sa.select(sa.func.max(TABLES[data_type].c.id))
+    highest: int | None = console.read(lambda connection: connection.scalar(query))
+    return highest
+
+
+def summarise_source(console: Console, data_type: DataType) -> SourceSummary:
+    """Reads the whole table."""
+    view = RowView(console, data_type, ledger=False)
+    row, backend = view.row.c, console.backend
+    names = ("id", *data_type.own_columns, "schedule_id", "schedule_priority", "status")
+    content: sa.ColumnElement[str] = sa.literal("", sa.Text)
+    for name in names:
+        content = content.concat("|").concat(sa.func.coalesce(backend.text(row[name]), ""))
+    query = sa.select(
+        sa.func.count(),
+        sa.func.sum(view.current.active),
+        sa.func.count(row.crawl_config_id),
+        sa.func.sum(backend.checksum(content)),
+    ).where(~view.deleted)
+    found = console.read(lambda connection: connection.execute(query).one(), Access.SCAN)
+    rows, active, with_config, checksum = (int(value or 0) for value in found)
+    return SourceSummary(rows, active, with_config, f"{rows}-{checksum % 2**64:x}")
+
+
+def newest_rows(console: Console, data_type: DataType) -> list[Sequence[object]]:
+    """In the columns of `column_types`."""
+    table = TABLES[data_type]
+    query = sa.select(table).order_by(table.c.id.desc()).limit(PREVIEW_ROWS)
+    return console.read(lambda connection: list(connection.execute(query)))

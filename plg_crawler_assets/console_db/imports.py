@@ -1,19 +1,108 @@
-"""Adding the rows of a wishlist that the console does not have yet, in one transaction."""
+"""What the console's real columns accept, so that a row which would not fit is named first."""
 
+import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.column_limits import Limits, not_deleted
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.console_tables import TABLES
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Row
+from plg_crawler_assets.console_db.backends import Access, Bulk, Query, Row
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.readiness import require_table, require_tables
+from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError
+
+_LONGEST_TEXT = 1000  # what Bulk carries on MySQL
+
+
+@dataclass(frozen=True)
+class ColumnLimit:
+    sql_type: sa.types.TypeEngine[Any]
+    nullable: bool
+    has_default: bool
+    unique: bool
+    width: int
+    choices: Container[str] | None
+    integers: range
+    refers_to: str | None
+    known_ids: Container[int]  # of the table that it refers to
+
+
+Limits = Mapping[str, ColumnLimit]
+
+
+def column_limits(console: Console, data_type: DataType) -> Limits:
+    """Refuses a table that demands a value in a column of which we know nothing."""
+    require_tables(console, [data_type])
+
+    def reflect(connection: sa.Connection) -> sa.Table:
+        with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
+            known = sa.MetaData()
+            return sa.Table(data_type.table, known, autoload_with=connection, resolve_fks=False)
+
+    written = set(TABLES[data_type].c.keys()) - {"id", "crawl_config_id"}
+    limits = {}
+    for column in console.read(reflect, Access.SCAN).c:
+        if (name := column.name.lower()) in written:
+            limits[name] = _limit(console, data_type, column)
+        elif name != "id" and not column.nullable and column.server_default is None:
+            raise SyncError(
+                f"{data_type.table}.{name} is NOT NULL with no default, and an import has no"
+                " value for it. Give the column a default, or add the rows in the console."
+            )
+    return limits
+
+
+def not_deleted(console: Console, data_type: DataType) -> sa.ColumnElement[bool]:
+    """For a query of this table alone."""
+    soft = "deleted_at" in require_table(console, data_type)
+    return sa.column("deleted_at").is_(None) if soft else sa.true()
+
+
+def _referred(
+    console: Console, data_type: DataType, column: sa.Column[Any]
+) -> tuple[str | None, Container[int]]:
+    """Only a declared key binds `mall_id`: the embedded database lists no malls."""
+
+    def ids(query: Query) -> set[int]:
+        return console.read(lambda connection: set(connection.scalars(query)), Access.SCAN)
+
+    if (parent := data_type.parent) and column.name.lower() == data_type.parent_column:
+        return parent.table, ids(sa.select(TABLES[parent].c.id).where(not_deleted(console, parent)))
+    for key in column.foreign_keys if isinstance(column.type, sa.Integer) else ():
+        *schema, table, name = key.target_fullname.split(".")
+        # We may have no right to read that table. The key itself then refuses a wrong id.
+        with contextlib.suppress(SyncError):
+            source = sa.table(table, sa.column(name), schema=".".join(schema) or None)
+            return table, ids(sa.select(source))
+    return None, ()
+
+
+def _limit(console: Console, data_type: DataType, column: sa.Column[Any]) -> ColumnLimit:
+    refers_to, known_ids = _referred(console, data_type, column)
+    bits = console.backend.integer_bits(column.type)
+    lowest = 0 if getattr(column.type, "unsigned", False) else -(2 ** (bits - 1))
+    keys: list[sa.Index | sa.UniqueConstraint] = [
+        *(index for index in column.table.indexes if index.unique),
+        *(rule for rule in column.table.constraints if isinstance(rule, sa.UniqueConstraint)),
+    ]
+    return ColumnLimit(
+        sql_type=column.type,
+        nullable=bool(column.nullable),
+        has_default=column.server_default is not None,
+        unique=any(key.columns.keys() == [column.name] for key in keys),
+        width=min(getattr(column.type, "length", None) or _LONGEST_TEXT, _LONGEST_TEXT),
+        choices=getattr(column.type, "enums", None),
+        integers=range(lowest, min(lowest + 2**bits, 2**63)),
+        refers_to=refers_to,
+        known_ids=known_ids,
+    )
+
 
 OPTIONAL_COLUMNS = ("schedule_id", "schedule_priority", "status")
 
@@ -56,7 +145,7 @@ class Importer:
 
     def _wait_for_turn(self, connection: sa.Connection) -> None:
         deadline = time.monotonic() + _TURN_SECONDS
-        while not self.console.flavour.try_import_turn(connection):
+        while not self.console.backend.try_import_lock(connection):
             if time.monotonic() > deadline:
                 raise SyncError("Another import is still under way. Try again when it has ended.")
             time.sleep(0.1)
@@ -81,7 +170,7 @@ class Importer:
 
     def _stored(self, connection: sa.Connection, data_type: DataType) -> Iterator[Row]:
         """Each row's id and target, a page at a time along the key."""
-        row, text = TABLES[data_type].c, self.console.flavour.text
+        row, text = TABLES[data_type].c, self.console.backend.text
         own = (
             text(row[n]) if isinstance(row[n].type, sa.String) else row[n]
             for n in data_type.own_columns
@@ -98,15 +187,15 @@ class Importer:
             yield from page
 
     def _insert(self, connection: sa.Connection, data_type: DataType, rows: Wanted) -> None:
-        table, limits, flavour = TABLES[data_type], self.limits[data_type], self.console.flavour
+        table, limits, backend = TABLES[data_type], self.limits[data_type], self.console.backend
         # Extras that all rows share are sent once, not with every row.
         distinct = set(rows.values())
         varied = len(distinct) > 1
         names = data_type.own_columns + (OPTIONAL_COLUMNS if varied else ())
         values = (target + extras for target, extras in rows.items()) if varied else iter(rows)
-        bulk = Bulk(flavour, **{name: table.c[name].type.python_type for name in names})
+        bulk = Bulk(backend, **{name: table.c[name].type.python_type for name in names})
         columns = {
-            name: flavour.assignable(bulk.c[name], limits[name].sql_type)
+            name: backend.assignable(bulk.c[name], limits[name].sql_type)
             for name in data_type.own_columns
         }
         columns["sending_status"] = sa.literal(self.console.codes.sending.not_sent)

@@ -2,19 +2,17 @@
 
 import asyncio
 
-from plg_crawler_assets.console_db.console import Console
+from plg_crawler_assets.console_db.crawl_results import Marks, PulledResults
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.history import prune_history
-from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.results import Marks, PulledResults
-from plg_crawler_assets.console_db.stored_sets import describe_set
-from plg_crawler_assets.domain.crawl_results import Verdict
+from plg_crawler_assets.console_db.leases import Lease, acquire_lease
+from plg_crawler_assets.console_db.pending import describe_set
+from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport, Verdict
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.reasons import Operation
-from plg_crawler_assets.domain.reports import MarkReport, PullReport
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.plg_api.listing import result_pages
-from plg_crawler_assets.reconcile.turn import take_turn
+from plg_crawler_assets.plg_api.lists import result_pages
 
 PAGE_SIZE = 100
 
@@ -23,13 +21,13 @@ def pull_failures(
     console: Console, plg: PlgClient, data_type: DataType, page_size: int = PAGE_SIZE
 ) -> PullReport:
     """Store the set of failed crawls. Changes no row."""
-    with take_turn(console, data_type, Operation.PULL) as lease:
+    with acquire_lease(console, data_type, Operation.PULL) as lease:
         return _pull(lease, plg, page_size)
 
 
 def mark_rows(console: Console, data_type: DataType) -> MarkReport:
     """Apply the stored set."""
-    with take_turn(console, data_type, Operation.PULL) as lease:
+    with acquire_lease(console, data_type, Operation.PULL) as lease:
         return _mark(lease)
 
 
@@ -37,7 +35,7 @@ def sync_failures(
     console: Console, plg: PlgClient, data_type: DataType, page_size: int = PAGE_SIZE
 ) -> tuple[PullReport, MarkReport]:
     """Both steps under one lease. What an incomplete pull did read is applied too."""
-    with take_turn(console, data_type, Operation.PULL) as lease:
+    with acquire_lease(console, data_type, Operation.PULL) as lease:
         return _pull(lease, plg, page_size), _mark(lease)
 
 

@@ -2,17 +2,17 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
 import sqlalchemy as sa
 import tenacity
 
-from plg_crawler_assets.console_db.flavours import FLAVOURS, Access
+from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.statuses import CrawlCodes, SendingCodes, StatusCodes
-from plg_crawler_assets.domain.timing import Backoff
+from plg_crawler_assets.domain.models import CrawlCodes, SendingCodes, StatusCodes
+from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets.settings import Settings
 
 T = TypeVar("T")
@@ -33,17 +33,17 @@ class Console:
         )
         self.backoff = Backoff(settings.plg_retry_base_seconds)
         url = _url(settings)
-        self.flavour = FLAVOURS[url.get_backend_name()](idle_seconds=settings.plg_lease_seconds)
-        self.url = url if "+" in url.drivername else url.set(drivername=self.flavour.driver)
+        self.backend = BACKENDS[url.get_backend_name()](idle_seconds=settings.plg_lease_seconds)
+        self.url = url if "+" in url.drivername else url.set(drivername=self.backend.driver)
         try:
-            self.engine = self.flavour.engine(self.url)
+            self.engine = self.backend.engine(self.url)
         except (ImportError, sa.exc.ArgumentError, ValueError) as error:
             raise SyncError(f"GB_CONSOLE_URL cannot be used: {self._cause(error)}.") from None
         self.engine.update_execution_options(preserve_rowcount=True)  # of INSERTs too
         self.columns: dict[str, frozenset[str]] = {}  # of the console's tables, once looked up
         self._reached = False
         # SQLite's own lock makes a waiting thread sleep far longer than it needs to.
-        self._turn = threading.Lock() if self.flavour.single_writer else contextlib.nullcontext()
+        self._turn = threading.Lock() if self.backend.single_writer else contextlib.nullcontext()
 
     def __enter__(self) -> Self:
         return self
@@ -73,6 +73,9 @@ class Console:
     def read(self, work: Callable[[sa.Connection], T], access: Access = Access.BY_KEY) -> T:
         return self._run(work, access, write=False, patient=True)
 
+    def all(self, query: Query, access: Access = Access.BY_KEY) -> Sequence[Row]:
+        return self.read(lambda connection: connection.execute(query).all(), access)
+
     def write(
         self,
         work: Callable[[sa.Connection], T],
@@ -84,7 +87,7 @@ class Console:
         return self._run(work, access, write=True, patient=patient)
 
     def now(self, connection: sa.Connection) -> int:
-        return int(connection.execute(sa.select(self.flavour.now)).scalar_one())
+        return int(connection.execute(sa.select(self.backend.now)).scalar_one())
 
     def _run(
         self, work: Callable[[sa.Connection], T], access: Access, *, write: bool, patient: bool
@@ -103,13 +106,13 @@ class Console:
     def _once(self, work: Callable[[sa.Connection], T], access: Access, write: bool) -> T:
         with self._turn if write else contextlib.nullcontext(), self.engine.begin() as connection:
             self._reached = True
-            self.flavour.begin(connection, access, write=write)
+            self.backend.begin(connection, access, write=write)
             return work(connection)
 
     def _may_pass(self, error: BaseException) -> bool:
         if not isinstance(error, sa.exc.DBAPIError) or error.orig is None:
             return False
-        if self.flavour.is_contention(error.orig):
+        if self.backend.is_contention(error.orig):
             return True
         # A server that has answered before is restarting; one that never has is a wrong address.
         return self._reached and not self.file and _is_connection_fault(error)
@@ -139,7 +142,7 @@ def _url(settings: Settings) -> sa.URL:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    if url is None or url.get_backend_name() not in FLAVOURS:
+    if url is None or url.get_backend_name() not in BACKENDS:
         raise SyncError(
             "GB_CONSOLE_URL must be a URL such as mysql://user:password@host/gb_console,"
             " postgresql://user:password@host/gb_console or sqlite:///console.db."

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.console_tables import TABLES
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression, Query, Row
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query, Row
 from plg_crawler_assets.console_db.history import horizon, recording
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
-from plg_crawler_assets.console_db.ledger_tables import pending, progress, results, storable
+from plg_crawler_assets.console_db.pending import Page, Pages, given_members
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
-from plg_crawler_assets.console_db.stored_sets import Page, Pages, given_members
+from plg_crawler_assets.console_db.schema import TABLES, pending, progress, results, storable
 from plg_crawler_assets.domain.crawl_results import CrawlResult, Verdict, judge, pull_window
-from plg_crawler_assets.domain.reasons import Event, Reason
-from plg_crawler_assets.domain.timing import from_stamp, moment, to_stamp
+from plg_crawler_assets.domain.enums import Event, Reason
+from plg_crawler_assets.domain.time import from_stamp, moment, to_stamp
 
 
 class PulledResults:
@@ -26,9 +25,9 @@ class PulledResults:
         # Older results are pruned, so one that a server sent regardless would be applied twice.
         self._kept_from = min(to_stamp(self.start), horizon(console, lease.taken_at))
         self._of_type = results.c.data_type == lease.data_type.code
-        self._given = Bulk(console.flavour, config_id=int, failed=int, crawled_at=int, message=str)
+        self._given = Bulk(console.backend, config_id=int, failed=int, crawled_at=int, message=str)
         rows = sa.select(number(lease.data_type.code).label("data_type"), *self._given.c)
-        self._insert = console.flavour.upsert(results, rows, overwrite=False)
+        self._insert = console.backend.upsert(results, rows, overwrite=False)
 
     def store(self, page: Sequence[CrawlResult], *, failed: bool) -> None:
         rows = [(r.config_id, int(failed), to_stamp(r.at), storable(r.reason)) for r in page]
@@ -73,7 +72,7 @@ class PulledResults:
         )
         rows = view.rows(*columns).join(results, _awaits(view))
         rows = rows.where(results.c.failed == int(reason is Reason.CRAWL_FAILED))
-        return view.console.flavour.upsert(pending, rows, overwrite=False)
+        return view.console.backend.upsert(pending, rows, overwrite=False)
 
 
 def _awaits(view: RowView) -> Expression:
@@ -95,12 +94,12 @@ class Marks:
 
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
-        self._pages = Pages(lease.console.flavour, lease.data_type, lease.operation)
+        self._pages = Pages(lease.console.backend, lease.data_type, lease.operation)
         view = RowView(lease.console, lease.data_type)
         self._members = given_members(view)
         self._read = self._reading(view)
         self._given = Bulk(
-            lease.console.flavour,
+            lease.console.backend,
             **dict.fromkeys(
                 ("row_id", "config_id", "failed", "crawled_at", "seen", "verdict"), int
             ),

@@ -4,27 +4,28 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.anomalies import last_failure
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
+from plg_crawler_assets.console_db import schema
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.health import last_failure
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.ledger_tables import ENTRIES, storable, types
 from plg_crawler_assets.console_db.rules import NOW, RowView, labelled, number
+from plg_crawler_assets.console_db.schema import ENTRIES, storable, types
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.reasons import Event
+from plg_crawler_assets.domain.enums import Event
 
 
 def set_paused(
     console: Console, data_types: Iterable[DataType], note: str | None, *, paused: bool
 ) -> None:
-    since = sa.func.coalesce(types.c.paused_at, console.flavour.now) if paused else None
+    since = sa.func.coalesce(types.c.paused_at, console.backend.now) if paused else None
     change = sa.update(types).where(types.c.data_type.in_([each.code for each in data_types]))
     change = change.values(paused_at=since, pause_note=storable(note))
     console.write(lambda connection: connection.execute(change))
 
 
-def ask_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
+def request_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
     """Make Error rows and refused pauses due now. Returns how many."""
     error = view.row.c.sending_status == view.codes.sending.error
     chosen = error & (view.entry.c.parked.is_distinct_from(1))
@@ -33,12 +34,12 @@ def ask_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None
         view.pause_failed & view.entry.c.next_attempt_at.is_not(None) & mentions,
         view.entry_row_id.in_(row_ids) if row_ids else sa.true(),
     )
-    pauses = pauses.values(next_attempt_at=None, asked_at=view.console.flavour.now)
+    pauses = pauses.values(next_attempt_at=None, asked_at=view.console.backend.now)
     count = view.console.write(lambda connection: connection.execute(pauses).rowcount, Access.SCAN)
     return count + _ask(view, chosen & mentions, row_ids)
 
 
-def ask_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
+def request_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
     """Have the configs of active rows whose crawl failed sent again. Returns how many."""
     failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current.active == 1)
     chosen = failed & view.live_config_id.is_not(None) & view.known_sending
@@ -56,11 +57,11 @@ def _ask(view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: E
     chosen = chosen & ~view.gone & (row.id.in_(row_ids) if row_ids else sa.true())
     changes |= {
         "row_id": row.id,
-        "asked_at": view.console.flavour.now,
+        "asked_at": view.console.backend.now,
         "next_attempt_at": sa.cast(sa.null(), sa.BigInteger),
     }
     rows = view.rows(*labelled(**changes)).where(chosen)
-    ask = view.console.flavour.upsert(ENTRIES[view.data_type], rows, overwrite=True)
+    ask = view.console.backend.upsert(ENTRIES[view.data_type], rows, overwrite=True)
     record = recording(
         view,
         Event.RETRY_ASKED,
@@ -79,7 +80,7 @@ def _ask(view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: E
 
 def holders_of(view: RowView, config_ids: Iterable[int]) -> dict[int, int]:
     """For each of these config ids that a live row holds, the row."""
-    given = Bulk(view.console.flavour, id=int)
+    given = Bulk(view.console.backend, id=int)
     query = view.rows(view.live_config_id, view.row.c.id)
     query = query.where(~view.gone, view.live_config_id.in_(sa.select(given.c.id)))
     ids = given.parameters([(config_id,) for config_id in config_ids])
@@ -90,7 +91,7 @@ def holders_of(view: RowView, config_ids: Iterable[int]) -> dict[int, int]:
 def unpark(lease: Lease, config_ids: Mapping[int, int | None]) -> None:
     """Give each parked row the config that PLG made for it; with None, let it be created again."""
     view = RowView(lease.console, lease.data_type)
-    entry, given = view.entry.c, Bulk(lease.console.flavour, row_id=int, config_id=int)
+    entry, given = view.entry.c, Bulk(lease.console.backend, row_id=int, config_id=int)
     chosen = (entry.row_id == given.c.row_id) & view.open_create
     record = recording(view, Event.RESOLVED, sa.select().where(chosen), config_id=given.c.config_id)
     still_open = sa.case((given.c.config_id.is_(None), 0), else_=entry.open_requests)
@@ -105,3 +106,11 @@ def unpark(lease: Lease, config_ids: Mapping[int, int | None]) -> None:
         connection.execute(change, parameters)
 
     lease.write(work)
+
+
+def request_resend(console: Console, data_type: DataType) -> None:
+    """Have the next update pass send every config again."""
+    entries = schema.ENTRIES[data_type]
+    ask = sa.update(entries).where(entries.c.config_id.is_not(None))
+    ask = ask.values(asked=entries.c.asked + 1, next_attempt_at=None)
+    console.write(lambda connection: connection.execute(ask), Access.SCAN)

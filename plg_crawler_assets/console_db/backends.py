@@ -35,7 +35,7 @@ class Access(Enum):
     MIXED = auto()  # one whole table, and the others by key for its few matches
 
 
-class Flavour(ABC):
+class Backend(ABC):
     """`idle_seconds` ends the transaction of a frozen process, which would keep its locks."""
 
     driver: ClassVar[str]
@@ -105,7 +105,7 @@ class Flavour(ABC):
         sizes = {"TINYINT": 8, "SMALLINT": 16, "MEDIUMINT": 24, "INTEGER": 32}
         return sizes.get(type(column_type).__name__, 64)
 
-    def try_import_turn(self, connection: sa.Connection) -> bool:
+    def try_import_lock(self, connection: sa.Connection) -> bool:
         """Keep other imports out until this write ends. False while another is under way."""
         return self.single_writer
 
@@ -127,7 +127,7 @@ def _on_conflict(
     return insert.on_conflict_do_update(index_elements=key, set_=changes)
 
 
-class Sqlite(Flavour):
+class Sqlite(Backend):
     driver = "sqlite+pysqlite"
     now_sql = "(CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) * 1000)"
     single_writer = True
@@ -169,7 +169,7 @@ class Sqlite(Flavour):
         return 64
 
 
-class Postgres(Flavour):
+class Postgres(Backend):
     driver = "postgresql+psycopg2"
     now_sql = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
     _PLANS_OFF: ClassVar = {
@@ -228,7 +228,7 @@ class Postgres(Flavour):
         returning = insert.returning(*written.selected_columns)
         return lambda connection, parameters: connection.execute(returning, parameters).all()
 
-    def try_import_turn(self, connection: sa.Connection) -> bool:
+    def try_import_lock(self, connection: sa.Connection) -> bool:
         lock = sa.func.pg_try_advisory_xact_lock(zlib.crc32(b"plg-import"))
         return bool(connection.scalar(sa.select(lock)))
 
@@ -236,7 +236,7 @@ class Postgres(Flavour):
         return sa.cast(value, column_type) if isinstance(column_type, sa.Enum) else value
 
 
-class Mysql(Flavour):
+class Mysql(Backend):
     driver = "mysql+pymysql"
     now_sql = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
 
@@ -316,7 +316,7 @@ class Mysql(Flavour):
     def large_grouping(self, query: Query) -> Query:
         return query.prefix_with("SQL_BIG_RESULT")
 
-    def try_import_turn(self, connection: sa.Connection) -> bool:
+    def try_import_lock(self, connection: sa.Connection) -> bool:
         lock = "SELECT GET_LOCK(LEFT(CONCAT('plg-import:', DATABASE()), 64), 0)"
         if not connection.exec_driver_sql(lock).scalar():
             return False
@@ -329,7 +329,7 @@ class Mysql(Flavour):
         return True
 
 
-FLAVOURS: dict[str, type[Flavour]] = {
+BACKENDS: dict[str, type[Backend]] = {
     "sqlite": Sqlite,
     "postgresql": Postgres,
     "postgres": Postgres,
@@ -341,8 +341,8 @@ FLAVOURS: dict[str, type[Flavour]] = {
 class Bulk:
     """Rows from Python as a table that a statement can join."""
 
-    def __init__(self, flavour: Flavour, **columns: type[int] | type[str]) -> None:
+    def __init__(self, backend: Backend, **columns: type[int] | type[str]) -> None:
         typed = {name: sa.BigInteger if kind is int else sa.Text for name, kind in columns.items()}
-        self.table = sa.text(flavour.rows_sql(columns)).columns(**typed).subquery("given")
+        self.table = sa.text(backend.rows_sql(columns)).columns(**typed).subquery("given")
         self.c = self.table.c
-        self.parameters = partial(flavour.rows_parameters, columns)
+        self.parameters = partial(backend.rows_parameters, columns)

@@ -15,14 +15,14 @@ from collections.abc import Callable, Iterator
 
 from plg_crawler_assets.console_db.intents import Intents
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.replies import Replies
+from plg_crawler_assets.console_db.outcomes import Replies
+from plg_crawler_assets.domain.enums import Outcome
 from plg_crawler_assets.domain.errors import Skipped, SyncError
-from plg_crawler_assets.domain.outcomes import Fate, Outcome
-from plg_crawler_assets.domain.reports import SendReport
+from plg_crawler_assets.domain.models import RowResult, SendReport
+from plg_crawler_assets.plg_api.batch_sender import BatchSender
 from plg_crawler_assets.plg_api.batches import Batch
 from plg_crawler_assets.plg_api.client import PlgClient, Session
-from plg_crawler_assets.plg_api.courier import Courier
-from plg_crawler_assets.plg_api.listing import probe
+from plg_crawler_assets.plg_api.lists import probe
 
 _SLOTS_A_LANE = 5  # a batch holds one from its intent to its reply
 _MAX_PAGE_ROWS = 4000
@@ -64,26 +64,26 @@ async def run_lanes(
 
     async with plg.session(plg.settings.plg_concurrency) as session:
         session.before_request = hold_lease
-        courier = Courier(
+        sender = BatchSender(
             session,
             lease.data_type,
             lease.operation,
             batch_size=batch_size,
             accepted_before=replies.accepted_before,
         )
-        if courier.holds:
+        if sender.holds:
             await probe(session, lease.data_type)
-        flow = _Flow(session, courier, replies, report, on_stored, batch_size)
+        flow = _Flow(session, sender, replies, report, on_stored, batch_size)
         with _tuned_interpreter():
             ran_through = await flow.run(intents, max_rows)
     report.requests = session.requests
-    report.parked = report.unknown if courier.holds else 0
+    report.parked = report.unknown if sender.holds else 0
     if session.stopped:
         report.problem = str(session.stopped)
     elif left := report.unknown + report.unsent:
         report.problem = (
             f"{left:,} rows did not get through to PLG at {plg.address} (PLG_API_URL):"
-            f" {courier.last_failure}. They stay pending."
+            f" {sender.last_failure}. They stay pending."
         )
     return ran_through and not flow.broken
 
@@ -92,21 +92,21 @@ class _Flow:
     def __init__(
         self,
         session: Session,
-        courier: Courier,
+        sender: BatchSender,
         replies: Replies,
         report: SendReport,
         on_stored: Callable[[], None],
         batch_size: int,
     ) -> None:
-        self._session, self._courier, self._replies = session, courier, replies
+        self._session, self._sender, self._replies = session, sender, replies
         self._report, self._on_stored, self._batch_size = report, on_stored, batch_size
         self._lanes = session.plg.settings.plg_concurrency
         # Under `hold` nothing is recorded ahead: a crash would park rows that were never sent.
-        self._free_slots = self._lanes * (1 if courier.holds else _SLOTS_A_LANE)
-        waiting = 0 if courier.holds else _UNSTORED_BATCHES_A_LANE * self._lanes * batch_size
+        self._free_slots = self._lanes * (1 if sender.holds else _SLOTS_A_LANE)
+        waiting = 0 if sender.holds else _UNSTORED_BATCHES_A_LANE * self._lanes * batch_size
         self._unstored, self._max_unstored = 0, min(waiting, _MAX_UNSTORED_ROWS)
         self._room_made = asyncio.Event()
-        self._done: asyncio.Queue[list[Outcome] | None] = asyncio.Queue()
+        self._done: asyncio.Queue[list[RowResult] | None] = asyncio.Queue()
         self._feeding = True
         self.broken = False  # outcomes can no longer be stored; their intents say "unknown"
 
@@ -126,7 +126,7 @@ class _Flow:
             async with asyncio.TaskGroup() as deliveries:
                 ran_through = await self._feed(deliveries, intents, max_rows)
                 self._feeding = False
-            self._settle(self._courier.finish())
+            self._settle(self._sender.finish())
             self._done.put_nowait(None)
         return ran_through
 
@@ -134,7 +134,7 @@ class _Flow:
         self, deliveries: asyncio.TaskGroup, intents: Intents, left: int | None
     ) -> bool:
         batch_size = self._batch_size
-        at_once = 1 if self._courier.holds else min(self._lanes, _MAX_PAGE_ROWS // batch_size)
+        at_once = 1 if self._sender.holds else min(self._lanes, _MAX_PAGE_ROWS // batch_size)
         while left != 0:
             while self._free_slots < at_once or self._unstored > self._max_unstored:
                 self._room_made.clear()
@@ -153,7 +153,7 @@ class _Flow:
             if recorded is None:
                 break
             left = None if left is None else left - len(recorded)
-            batches, refused = self._courier.pack(recorded)
+            batches, refused = self._sender.pack(recorded)
             self._free_slots -= len(batches)
             self._settle(refused)
             for batch in batches:
@@ -161,37 +161,37 @@ class _Flow:
         return True
 
     async def _deliver(self, batch: Batch) -> None:
-        self._settle(await self._courier.deliver(batch))
+        self._settle(await self._sender.deliver(batch))
         self._free_slots += 1
         self._room_made.set()
 
-    def _settle(self, outcomes: list[Outcome]) -> None:
-        if outcomes:
-            self._unstored += len(outcomes)
-            self._done.put_nowait(outcomes)
+    def _settle(self, results: list[RowResult]) -> None:
+        if results:
+            self._unstored += len(results)
+            self._done.put_nowait(results)
 
     async def _store_replies(self) -> None:
         while first := await self._done.get():
             if self._feeding and self._unstored < self._max_unstored / 4:
                 await asyncio.sleep(_LINGER_SECONDS)
             group = [first, *(self._done.get_nowait() for _ in range(self._done.qsize()))]
-            outcomes = [outcome for done in group if done for outcome in done]
-            await self._store(outcomes)
-            self._unstored -= len(outcomes)
+            results = [result for done in group if done for result in done]
+            await self._store(results)
+            self._unstored -= len(results)
             self._room_made.set()
             if group[-1] is None:
                 return
 
-    async def _store(self, outcomes: list[Outcome]) -> None:
-        by_fate: defaultdict[Fate, list[Outcome]] = defaultdict(list)
-        for outcome in outcomes:
-            by_fate[outcome.fate].append(outcome)
+    async def _store(self, results: list[RowResult]) -> None:
+        by_outcome: defaultdict[Outcome, list[RowResult]] = defaultdict(list)
+        for result in results:
+            by_outcome[result.outcome].append(result)
         if not self.broken:
             try:
-                await asyncio.to_thread(self._replies.store, by_fate)
+                await asyncio.to_thread(self._replies.store, by_outcome)
             except SyncError as error:
                 self.broken = True
                 self._session.stop(error)
-        for fate, rows in by_fate.items():
-            self._report.count(Fate.UNKNOWN if self.broken else fate, rows)
+        for outcome, rows in by_outcome.items():
+            self._report.count(Outcome.UNKNOWN if self.broken else outcome, rows)
         self._on_stored()

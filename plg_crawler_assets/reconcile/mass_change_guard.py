@@ -1,7 +1,7 @@
 """The guard against a pass that is pointed at the wrong database or the wrong PLG."""
 
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.not_found import count_not_found
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.outcomes import count_not_found
 from plg_crawler_assets.console_db.pending import count_configs, count_pauses
 from plg_crawler_assets.console_db.rules import Contested
 from plg_crawler_assets.domain.data_types import DataType

@@ -8,13 +8,13 @@ import secrets
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.flavours import Access, Bulk, Expression
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
-from plg_crawler_assets.console_db.ledger_tables import ENTRIES, RETIRED_BELOW, pending
 from plg_crawler_assets.console_db.pending import stored_keys
 from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, number
-from plg_crawler_assets.domain.reasons import Event, Operation, Reason
+from plg_crawler_assets.console_db.schema import ENTRIES, RETIRED_BELOW, pending
+from plg_crawler_assets.domain.enums import Event, Operation, Reason
 
 STRANGE_IDS = (Reason.NOT_IN_LEDGER, Reason.ID_REPLACED)
 
@@ -42,7 +42,7 @@ def follow_new_ids(lease: Lease, contested: Contested) -> bool:
     def follow(connection: sa.Connection) -> None:
         skip_if_paused(connection, lease.data_type, lock=True)
         now = {"now": lease.console.now(connection)}
-        connection.execute(lease.console.flavour.upsert(entries, marking, overwrite=True), now)
+        connection.execute(lease.console.backend.upsert(entries, marking, overwrite=True), now)
         _retire_old_configs(connection, lease, view, follows)
         _take_from_others(connection, view, claim)
         connection.execute(record, now)
@@ -95,7 +95,7 @@ def _take_from_others(connection: sa.Connection, view: RowView, claim: Expressio
     ).all()
     if not others:
         return
-    given = Bulk(view.console.flavour, id=int)
+    given = Bulk(view.console.backend, id=int)
     connection.execute(
         sa.update(entries)
         .where(entry.row_id == given.c.id)

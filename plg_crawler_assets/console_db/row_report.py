@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.flavours import Bulk, Expression, Query, Row
-from plg_crawler_assets.console_db.halves import read_in_halves
-from plg_crawler_assets.console_db.ledger_tables import history, results
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query, Row
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled
-from plg_crawler_assets.domain.reasons import Operation
+from plg_crawler_assets.console_db.schema import history, results
+from plg_crawler_assets.domain.enums import Operation
 
 MAX_MATCHES = 20
 _MAX_EVENTS = 30
@@ -19,7 +18,7 @@ def _read(view: RowView, query: Query) -> Sequence[Row]:
 
 
 def _keys(view: RowView, query: Query, key: Expression) -> list[int]:
-    found = read_in_halves(view.console, query.limit(MAX_MATCHES), key)
+    found = view.console.all(query.limit(MAX_MATCHES), Access.MIXED)
     return sorted({each for (each,) in found})[:MAX_MATCHES]
 
 
@@ -51,7 +50,7 @@ def rows_with_target(view: RowView, term: str) -> list[int]:
 
 def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
     """Each row beside its entry, with the verdicts of the rules; of those where either exists."""
-    given, row, entry = Bulk(view.console.flavour, row_id=int), view.row.c, view.entry.c
+    given, row, entry = Bulk(view.console.backend, row_id=int), view.row.c, view.entry.c
     kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at", "claim")
     columns: dict[str, Expression] = {
         **{name: row[name] for name in ("sending_status", "crawl_status", "crawl_config_id")},

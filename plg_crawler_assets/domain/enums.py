@@ -1,6 +1,6 @@
-"""Why a row is in a set, and what happened to it. The numbers are stored, so they never change."""
+"""Operations, reasons, events and outcomes. The numbers are stored, so they never change."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 
 
 class _Named(IntEnum):
@@ -75,3 +75,11 @@ class Event(_Named):
     CRAWL_SUCCEEDED = 10
     RETRY_ASKED = 11
     RESOLVED = 12
+
+
+class Outcome(IntEnum):  # a plain Enum is hashed in Python, here once for every row
+    ACCEPTED = auto()
+    REFUSED = auto()  # the row is to blame
+    NOT_FOUND = auto()  # PLG holds no config with the id that an update named
+    UNKNOWN = auto()  # PLG may have stored it, or may yet
+    UNSENT = auto()  # PLG stored nothing, and the row is not to blame

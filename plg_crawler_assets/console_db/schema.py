@@ -1,12 +1,51 @@
-"""The ledger's tables. Times are microseconds since 1970, on the database's clock."""
+"""The console's own tables, which are never altered, and the ledger's."""
 
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
-from plg_crawler_assets.console_db.console_tables import KEY
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+
+console_metadata = sa.MetaData()
+
+# SQLite numbers rows by itself only where the key is spelled INTEGER.
+KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+malls = sa.Table("malls", console_metadata, sa.Column("id", KEY, primary_key=True))
+
+
+def _own_column(data_type: DataType, name: str) -> sa.Column[int] | sa.Column[str]:
+    if name == data_type.parent_column:
+        return sa.Column(name, sa.BigInteger, unique=True)
+    return sa.Column(name, sa.BigInteger) if name == "mall_id" else sa.Column(name, sa.String(255))
+
+
+def _table(data_type: DataType) -> sa.Table:
+    return sa.Table(
+        data_type.table,
+        console_metadata,
+        sa.Column("id", KEY, primary_key=True),
+        *(_own_column(data_type, name) for name in data_type.own_columns),
+        sa.Column("schedule_id", sa.Integer),
+        sa.Column("schedule_priority", sa.Integer),
+        sa.Column("sending_status", sa.Integer),
+        sa.Column("crawl_status", sa.Integer),
+        sa.Column("status", sa.Integer),
+        sa.Column("crawl_config_id", sa.BigInteger),
+        mysql_charset="utf8mb4",
+        # A new row must not take a deleted row's id, and with it that row's history.
+        sqlite_autoincrement=True,
+    )
+
+
+TABLES = {data_type: _table(data_type) for data_type in DATA_TYPES}
+
+
+def column_types(data_type: DataType) -> dict[str, str]:
+    """The columns that the pipeline needs, with their SQL types."""
+    return {column.name: str(column.type).lower() for column in TABLES[data_type].columns}
+
 
 REVISION = "0001"
 VERSION_TABLE = "plg_sync_version"
@@ -15,14 +54,14 @@ MESSAGE_LENGTH = 1000
 # A config that its row gave up keeps an entry of its own, keyed below this, until it is paused.
 RETIRED_BELOW = -(2**62)
 
-metadata = sa.MetaData()
+ledger_metadata = sa.MetaData()
 
 _TEXT = sa.Text().with_variant(mysql.MEDIUMTEXT(), "mysql", "mariadb")
 
 
-def _table(name: str, *parts: sa.Column[Any] | sa.Index, **options: Any) -> sa.Table:
+def _ledger_table(name: str, *parts: sa.Column[Any] | sa.Index, **options: Any) -> sa.Table:
     options |= {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
-    return sa.Table(f"plg_sync_{name}", metadata, *parts, **options)
+    return sa.Table(f"plg_sync_{name}", ledger_metadata, *parts, **options)
 
 
 def _key(name: str, kind: Any = sa.SmallInteger) -> sa.Column[int]:
@@ -49,7 +88,7 @@ def _values(prefix: str) -> list[sa.Column[Any]]:
 
 def _entries(data_type: DataType) -> sa.Table:
     """A table for each type, so that every join is on one integer key."""
-    return _table(
+    return _ledger_table(
         f"rows_{data_type.name}",
         _key("row_id", KEY),
         *_big("former_row_id"),  # the row that gave up a retired config
@@ -74,9 +113,11 @@ def _entries(data_type: DataType) -> sa.Table:
 
 ENTRIES = {data_type: _entries(data_type) for data_type in DATA_TYPES}
 
-types = _table("types", _key("data_type"), *_big("paused_at"), sa.Column("pause_note", sa.Text))
+types = _ledger_table(
+    "types", _key("data_type"), *_big("paused_at"), sa.Column("pause_note", sa.Text)
+)
 
-leases = _table(
+leases = _ledger_table(
     "leases",
     _key("data_type"),
     _key("operation"),
@@ -85,7 +126,7 @@ leases = _table(
     *_big("taken_at", "expires_at"),
 )
 
-progress = _table(
+progress = _ledger_table(
     "progress",
     _key("data_type"),
     _key("operation"),
@@ -94,7 +135,7 @@ progress = _table(
     *_big("first_accepted_at", "pulled_until"),
 )
 
-pending = _table(
+pending = _ledger_table(
     "pending",
     _key("data_type"),
     _key("operation"),
@@ -105,7 +146,7 @@ pending = _table(
     sqlite_with_rowid=False,
 )
 
-results = _table(
+results = _ledger_table(
     "results",
     _key("data_type"),
     _key("config_id", sa.BigInteger),
@@ -116,7 +157,7 @@ results = _table(
     sqlite_with_rowid=False,
 )
 
-history = _table(
+history = _ledger_table(
     "history",
     sa.Column("id", KEY, primary_key=True),
     sa.Column("data_type", sa.SmallInteger, nullable=False),

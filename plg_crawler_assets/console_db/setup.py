@@ -1,15 +1,18 @@
 """What `init` does to the database: creating tables, and taking over the configs that exist."""
 
+from collections.abc import Mapping, Sequence
+
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db import console_tables, ledger_tables
-from plg_crawler_assets.console_db.console import Console
-from plg_crawler_assets.console_db.flavours import Access, Expression
+from plg_crawler_assets.console_db import schema
+from plg_crawler_assets.console_db.backends import Access, Expression
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.migrations import migrate, migration_sql
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
+from plg_crawler_assets.console_db.schema import TABLES, malls
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.reasons import Operation
 
 
 def _tables_with_defaults(console: Console) -> sa.MetaData:
@@ -20,7 +23,7 @@ def _tables_with_defaults(console: Console) -> sa.MetaData:
         "crawl_status": codes.crawl.new,
         "status": codes.active[0],
     }
-    for table in console_tables.metadata.sorted_tables:
+    for table in schema.console_metadata.sorted_tables:
         for column in table.to_metadata(metadata).columns:
             if column.name in defaults:
                 column.server_default = sa.DefaultClause(sa.text(str(defaults[column.name])))
@@ -56,7 +59,7 @@ def ddl(console: Console, *, with_console_tables: bool) -> str:
 
 def count_by_status(console: Console, data_type: DataType) -> list[tuple[int | None, bool, int]]:
     """(sending_status, whether they have a config id, how many rows)."""
-    row = console_tables.TABLES[data_type].c
+    row = schema.TABLES[data_type].c
     groups = (row.sending_status, flag(row.crawl_config_id.is_not(None)))
     query = sa.select(*groups, sa.func.count()).group_by(*groups).order_by(*groups)
     found = console.read(lambda connection: connection.execute(query).all(), Access.SCAN)
@@ -87,19 +90,41 @@ def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
         rows = view.rows(*labelled(**columns)).where(
             row.crawl_config_id.is_not(None), view.uncontested(view.contested(connection))
         )
-        entries = ledger_tables.ENTRIES[data_type]
-        connection.execute(console.flavour.upsert(entries, rows, overwrite=False))
-        connection.execute(sa.insert(ledger_tables.types).values(data_type=data_type.code))
+        entries = schema.ENTRIES[data_type]
+        connection.execute(console.backend.upsert(entries, rows, overwrite=False))
+        connection.execute(sa.insert(schema.types).values(data_type=data_type.code))
         lines = [{"data_type": data_type.code, "operation": int(each)} for each in Operation]
-        connection.execute(sa.insert(ledger_tables.leases), lines)
-        connection.execute(sa.insert(ledger_tables.progress), lines)
+        connection.execute(sa.insert(schema.leases), lines)
+        connection.execute(sa.insert(schema.progress), lines)
 
     console.write(work, Access.SCAN)
 
 
-def ask_resend(console: Console, data_type: DataType) -> None:
-    """Have the next update pass send every config again."""
-    entries = ledger_tables.ENTRIES[data_type]
-    ask = sa.update(entries).where(entries.c.config_id.is_not(None))
-    ask = ask.values(asked=entries.c.asked + 1, next_attempt_at=None)
-    console.write(lambda connection: connection.execute(ask), Access.SCAN)
+NewRows = Mapping[DataType, Sequence[Mapping[str, object]]]
+
+
+def insert_rows(console: Console, rows: NewRows) -> None:
+    """All or none, as new and active. The rows of one type must name the same columns."""
+    codes = console.codes
+    fresh = {
+        "sending_status": codes.sending.not_sent,
+        "crawl_status": codes.crawl.new,
+        "status": codes.active[0],
+    }
+
+    def insert(connection: sa.Connection) -> None:
+        for data_type, of_type in rows.items():
+            if of_type:
+                connection.execute(sa.insert(TABLES[data_type]), [{**fresh, **r} for r in of_type])
+
+    console.write(insert)
+
+
+def add_mall(console: Console, mall_id: int) -> None:
+    """Only for tables of our own making: a real console's malls have columns that we don't know."""
+
+    def add(connection: sa.Connection) -> None:
+        if connection.scalar(sa.select(malls.c.id).where(malls.c.id == mall_id)) is None:
+            connection.execute(sa.insert(malls).values(id=mall_id))
+
+    console.write(add)

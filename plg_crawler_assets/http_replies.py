@@ -1,0 +1,44 @@
+"""Reading HTTP replies: what the PLG client and the crawler's fetcher both need."""
+
+import gzip
+import io
+import zlib
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+
+def http_date(header: str | None) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(header or "")
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def retry_after(header: str | None, now: datetime) -> float:
+    """The seconds that a Retry-After header asks for, in either form; 0 if it makes no sense."""
+    text = (header or "").strip()
+    if text.isascii() and text.replace(".", "", 1).isdigit():
+        return float(text)
+    until = http_date(text)
+    return max((until - now).total_seconds(), 0) if until else 0
+
+
+class Decompressed(NamedTuple):
+    content: bytes
+    damaged: bool  # the stream was cut short or malformed, and `content` is what came before
+
+
+def decompress(body: bytes, coding: str, max_bytes: int) -> Decompressed:
+    """A gzip or deflate body. It stops once past `max_bytes`, which HTTP libraries do not."""
+    content = bytearray()
+    try:
+        if coding == "deflate":
+            return Decompressed(zlib.decompressobj().decompress(body, max_bytes + 1), False)
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
+            while len(content) <= max_bytes and (chunk := file.read1(2**16)):
+                content += chunk
+    except (EOFError, OSError, zlib.error):
+        return Decompressed(bytes(content), True)
+    return Decompressed(bytes(content), False)
