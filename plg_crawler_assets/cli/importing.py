@@ -11,7 +11,7 @@ from plg_crawler_assets.cli.terminal import fail, say, warn
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 
 if TYPE_CHECKING:
-    from plg_crawler_assets.operations.wishlist import ImportOptions, ImportReport
+    from plg_crawler_assets.importer import ImportOptions, ImportReport
 
 _Filler = Annotated[int | None, typer.Option(metavar="N", help="For rows that give none.")]
 
@@ -43,7 +43,7 @@ def import_file(
 
     Headers are the table's column names. The limits are 200 MB unpacked and 2 million rows.
     """
-    from plg_crawler_assets.operations.wishlist import ImportOptions, import_wishlist
+    from plg_crawler_assets.importer import ImportOptions, import_wishlist
 
     chosen = data_type_named(data_type)
     options = ImportOptions(mall_id, schedule_id, dry_run, with_reviews, skip_bad, sheet, encoding)

@@ -6,11 +6,11 @@ from pathlib import Path
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.importer.cells import BadCell, integer
+from plg_crawler_assets.importer.readers import read_sheet
+from plg_crawler_assets.importer.sheets import Layout, Unusable
 from plg_crawler_assets.operations.actions import list_parked
 from plg_crawler_assets.operations.csv_export import write_csv
-from plg_crawler_assets.operations.wishlist.cells import BadCell, integer
-from plg_crawler_assets.operations.wishlist.files import read_sheet
-from plg_crawler_assets.operations.wishlist.sheets import Layout, Unusable
 
 _LAYOUT = Layout("A file of parked rows", ("row_id", "config_id"))
 

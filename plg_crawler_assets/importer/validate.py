@@ -10,14 +10,14 @@ from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Extras, Limi
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY, DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.domain.identifiers import INPUT_TYPES
-from plg_crawler_assets.operations.wishlist.cells import (
+from plg_crawler_assets.importer.cells import (
     BadCell,
     identifier,
     integer,
     product_input,
     refusal,
 )
-from plg_crawler_assets.operations.wishlist.sheets import Sheet, Unusable
+from plg_crawler_assets.importer.sheets import Sheet, Unusable
 
 _LISTED_PROBLEMS = 1000
 _OPTIONS = {"mall_id": "--mall-id", "schedule_id": "--schedule-id"}

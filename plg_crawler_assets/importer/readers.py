@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.operations.wishlist.delimited import read_delimited
-from plg_crawler_assets.operations.wishlist.sheets import MAX_BYTES, TOO_LARGE, Layout, Sheet
-from plg_crawler_assets.operations.wishlist.workbook import read_workbook
+from plg_crawler_assets.importer.delimited import read_delimited
+from plg_crawler_assets.importer.sheets import MAX_BYTES, TOO_LARGE, Layout, Sheet
+from plg_crawler_assets.importer.workbook import read_workbook
 
 _OTHER_KINDS = {
     b"\xd0\xcf\x11\xe0": "a legacy .xls or a workbook with a password",

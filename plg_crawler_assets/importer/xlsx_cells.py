@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from xml.etree.ElementTree import Element
 
-from plg_crawler_assets.operations.wishlist.sheets import Number, Unusable
+from plg_crawler_assets.importer.sheets import Number, Unusable
 
 _KEPT_DIGITS = 15
 _DATE = "yyyy"

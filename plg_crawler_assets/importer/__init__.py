@@ -8,9 +8,9 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Added, Importer, column_limits
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.operations.wishlist.files import read_sheet
-from plg_crawler_assets.operations.wishlist.rows import Checked, RowChecker
-from plg_crawler_assets.operations.wishlist.sheets import Layout
+from plg_crawler_assets.importer.readers import read_sheet
+from plg_crawler_assets.importer.sheets import Layout
+from plg_crawler_assets.importer.validate import Checked, RowChecker
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.operations.wishlist.archive import Archive
-from plg_crawler_assets.operations.wishlist.sheets import (
+from plg_crawler_assets.importer.archive import Archive
+from plg_crawler_assets.importer.sheets import (
     HEADER_LINES,
     MAX_ROWS,
     TOO_LONG,
@@ -19,7 +19,7 @@ from plg_crawler_assets.operations.wishlist.sheets import (
     find_header,
     no_header,
 )
-from plg_crawler_assets.operations.wishlist.xlsx_cells import (
+from plg_crawler_assets.importer.xlsx_cells import (
     CellReader,
     column_at,
     number_formats,

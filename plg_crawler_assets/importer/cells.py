@@ -7,7 +7,7 @@ from plg_crawler_assets.domain.identifiers import (
     likely_input_type,
     rounding_problem,
 )
-from plg_crawler_assets.operations.wishlist.sheets import Number
+from plg_crawler_assets.importer.sheets import Number
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NARROW = _FULL_WIDTH | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))

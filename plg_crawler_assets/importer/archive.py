@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 from xml.parsers import expat
 
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.operations.wishlist.sheets import (
+from plg_crawler_assets.importer.sheets import (
     HEADER_LINES,
     MAX_BYTES,
     MAX_ROWS,

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.operations.wishlist.charsets import encoding_of
-from plg_crawler_assets.operations.wishlist.sheets import (
+from plg_crawler_assets.importer.charsets import encoding_of
+from plg_crawler_assets.importer.sheets import (
     HEADER_LINES,
     MAX_ROWS,
     TOO_LONG,

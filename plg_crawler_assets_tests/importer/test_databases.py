@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.schema import KEY, TABLES, console_metadata
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
-from plg_crawler_assets.operations.wishlist import ImportOptions, import_wishlist
+from plg_crawler_assets.importer import ImportOptions, import_wishlist
 
 
 @pytest.fixture
