@@ -11,7 +11,7 @@ from plg_crawler_assets.cli.progress import counter
 from plg_crawler_assets.cli.terminal import fail, warn
 
 if TYPE_CHECKING:
-    from plg_crawler_assets.crawler.frontier.alone import Order, Report
+    from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions, Report
 
 _Url = Annotated[str, typer.Argument(metavar="URL", help="The start page.")]
 _Out = Annotated[Path, typer.Option(metavar="FILE", help="Gets one JSON line a page.")]
@@ -57,11 +57,11 @@ def crawl(
 ) -> None:
     """Crawl a site into a file of JSON lines, with no server."""
     with crawler_extra("crawl"):
-        from plg_crawler_assets.crawler.frontier.alone import Order
+        from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions
         from plg_crawler_assets.crawler.settings import CrawlerSettings
     if urls_out and urls_out.resolve() == out.resolve():
         fail("--out and --urls-out name the same file.", code=2)
-    order = Order(
+    order = CrawlOptions(
         url=_start_url(url),
         out=out,
         urls_out=urls_out,
@@ -95,15 +95,15 @@ def _host(text: str) -> str:
         fail(f"--extra-host is not valid: {error}.", code=2)
 
 
-def _run(order: "Order") -> "Report":
+def _run(order: "CrawlOptions") -> "Report":
     import sqlite3
 
-    from plg_crawler_assets.crawler.frontier import alone
+    from plg_crawler_assets.crawler.frontier import standalone
     from plg_crawler_assets.crawler.frontier.journal import StateError
 
     try:
         with counter("Crawling", "pages") as show_pages:
-            return alone.crawl(order, show_pages)
+            return standalone.crawl(order, show_pages)
     except StateError as error:
         fail(f"cannot use --state: {error}.", code=2)
     except OSError as error:
@@ -112,7 +112,7 @@ def _run(order: "Order") -> "Report":
         fail(f"cannot keep the queue in {order.state or 'a temporary file'}: {error}.")
 
 
-def _conclude(order: "Order", report: "Report", seconds: float) -> None:
+def _conclude(order: "CrawlOptions", report: "Report", seconds: float) -> None:
     failed = sum(each.links for each in report.failures)
     earlier = f" ({report.earlier_pages:,} from before)" if report.earlier_pages else ""
     pages = f"{report.pages:,} page{'' if report.pages == 1 else 's'}{earlier}"

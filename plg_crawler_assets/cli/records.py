@@ -13,8 +13,8 @@ from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
     from plg_crawler_assets.contract import DataTypeName
+    from plg_crawler_assets.crawler.models import Result
     from plg_crawler_assets.crawler.sources.plan import Plan
-    from plg_crawler_assets.crawler.store.runs import Result
 
 _CELL_CHARACTERS = 60
 
@@ -54,7 +54,7 @@ def try_source(
 ) -> None:
     """Crawl one target as its job would, print its records, and store nothing."""
     with crawler_extra("try-source"):
-        from plg_crawler_assets.crawler.jobs.trial import try_plan
+        from plg_crawler_assets.crawler.jobs.spider import try_plan
     from plg_crawler_assets.cli.crawler import log_to_stderr
     from plg_crawler_assets.crawler.settings import CrawlerSettings
 
@@ -62,16 +62,16 @@ def try_source(
     plan = _plan(sources, source, data_type_named(data_type), target, input_type)
     result = try_plan(plan, CrawlerSettings.load(), lambda url: warn(f"Read {url}"))
     if result.fault:
-        fate = "be retried" if result.fault.may_pass else "fail"
+        fate = "be retried" if result.fault.retryable else "fail"
         fail(f"{result.fault.reason}. Its job would {fate}.")
     _show(result, plan, as_json)
 
 
 def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: str) -> "Plan":
     from plg_crawler_assets.contract import InputType
-    from plg_crawler_assets.crawler.jobs.direct import source_named
+    from plg_crawler_assets.crawler.models import Target
     from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
-    from plg_crawler_assets.crawler.sources.plan import Target, plan_for
+    from plg_crawler_assets.crawler.sources.plan import plan_for, source_named
     from plg_crawler_assets.crawler.sources.templates import TargetError
 
     if kind not in get_args(InputType):

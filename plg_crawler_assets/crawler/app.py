@@ -1,36 +1,35 @@
-"""The crawler's parts, put together as one ASGI application."""
+"""The crawler's parts, put together as one ASGI application behind a bearer token."""
 
 import contextlib
+import hmac
 from collections.abc import AsyncIterator, Callable
+from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from plg_crawler_assets.crawler.api.bulk import bulk_routes
+from plg_crawler_assets.contract import Problem
+from plg_crawler_assets.crawler.api.configs import bulk_routes, list_routes
 from plg_crawler_assets.crawler.api.jobs import job_changing_routes, job_reading_routes
-from plg_crawler_assets.crawler.api.lists import list_routes
 from plg_crawler_assets.crawler.api.monitoring import monitoring_routes
-from plg_crawler_assets.crawler.api.problems import answer_errors_as_problems
+from plg_crawler_assets.crawler.api.problems import answer_errors_as_problems, problem
 from plg_crawler_assets.crawler.api.results import result_routes
-from plg_crawler_assets.crawler.api.token import RequireToken
-from plg_crawler_assets.crawler.api.v1 import SCHEMA_PATH, v1_routes
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
-from plg_crawler_assets.crawler.frontier.served import Frontier
+from plg_crawler_assets.crawler.frontier.server import Frontier
 from plg_crawler_assets.crawler.jobs.intake import Intake
-from plg_crawler_assets.crawler.jobs.retention import pruning
 from plg_crawler_assets.crawler.jobs.runner import Runner
-from plg_crawler_assets.crawler.jobs.scheduler import Scheduler
+from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesFile
-from plg_crawler_assets.crawler.store.configs import Configs
 from plg_crawler_assets.crawler.store.database import Database
-from plg_crawler_assets.crawler.store.documents import Documents, DocumentTable
-from plg_crawler_assets.crawler.store.history import History
-from plg_crawler_assets.crawler.store.job_table import JobTable
+from plg_crawler_assets.crawler.store.jobs import Configs, JobTable
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.queue import Queue
-from plg_crawler_assets.crawler.store.records import Records
-from plg_crawler_assets.crawler.store.runs import Runs
+from plg_crawler_assets.crawler.store.results import Documents, DocumentTable, Records
+from plg_crawler_assets.crawler.store.runs import History, Runs
 
 
 def build_app(
@@ -91,3 +90,41 @@ def _documents(
     index = SearchIndex(settings.crawler_search_url.get_secret_value())
     # The login may have rights to the sources' indices alone.
     return index, lambda: index.is_healthy(sources.current().sources[0].name)
+
+
+PREFIX = "/api/v1"
+SCHEMA_PATH = f"{PREFIX}/openapi.json"
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem} for status in (401, 404, 413, 422, 503)
+}
+
+
+def v1_routes(*parts: APIRouter) -> APIRouter:
+    # RequireToken does the checking; this only names the token in the schema.
+    token = Depends(HTTPBearer(auto_error=False))
+    router = APIRouter(prefix=PREFIX, responses=_ERRORS, dependencies=[token])
+    for part in parts:
+        router.include_router(part)
+    return router
+
+
+OPEN_PATHS = ("/health",)
+
+
+class RequireToken:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._token = token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] in OPEN_PATHS or self._is_known(scope):
+            await self._app(scope, receive, send)
+        else:
+            challenge = {"WWW-Authenticate": "Bearer"}
+            await problem(401, "the token is missing or wrong", challenge)(scope, receive, send)
+
+    def _is_known(self, scope: Scope) -> bool:
+        scheme, _, given = Headers(scope=scope).get("Authorization", "").partition(" ")
+        matches = hmac.compare_digest(given.strip().encode("latin-1"), self._token)
+        return matches and scheme.lower() == "bearer"

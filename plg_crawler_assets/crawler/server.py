@@ -15,7 +15,7 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
-from plg_crawler_assets.crawler.store.migrate import migrate
+from plg_crawler_assets.crawler.store.migrations import migrate
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,13 @@
 import hashlib
 import re
 from collections import Counter
-from functools import lru_cache
-from urllib.parse import urlsplit
+from collections.abc import Collection
+from functools import cache, lru_cache
+from itertools import product
+from urllib.parse import unquote_plus, urlsplit
 
 from ada_url import join_url
+from w3lib.encoding import to_unicode
 
 MAX_LENGTH = 2000
 MAX_REPEATS = 3
@@ -102,3 +105,57 @@ def is_trap(url: str) -> bool:
             if streak >= width * MAX_REPEATS:
                 return True
     return False
+
+
+# Python's codecs for these two lack characters such as ① and 髙, or spell them as no browser does.
+_LEAD_BYTES = {
+    "cp932": [*range(0x81, 0xA0), *range(0xE0, 0xED), *range(0xFA, 0xFD)],
+    "euc_jp": [*range(0xA1, 0xFF)],
+}
+
+
+def query_bytes(text: str, codec: str, stand_in: str) -> bytes:
+    """`stand_in` is formatted with the number of a character that the encoding lacks."""
+    if codec.startswith("utf") or codec == "replacement":
+        return text.encode()
+    pairs = _pairs(codec) if codec in _LEAD_BYTES else {}
+    return b"".join(pairs.get(each) or _encoded(each, codec, stand_in) for each in text)
+
+
+def _encoded(character: str, codec: str, stand_in: str) -> bytes:
+    try:
+        return character.encode(codec)
+    except UnicodeEncodeError:
+        character.encode()  # A lone surrogate is an error in every encoding.
+        return stand_in.format(ord(character)).encode()
+
+
+@cache
+def _pairs(codec: str) -> dict[str, bytes]:
+    """The browser's decoder, turned round. Of two spellings, the first counts."""
+    found: dict[str, bytes] = {}
+    for pair in map(bytes, product(_LEAD_BYTES[codec], range(0x40, 0xFF))):
+        if "\ufffd" not in (character := to_unicode(pair, codec)):
+            found.setdefault(character, pair)
+    return found
+
+
+_HEAVY = re.compile(
+    r"\.(7z|aac|apk|avi|avif|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|heic"
+    r"|ico|iso|jar|jpe?g|js|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|og[gv]|otf|pdf|png|pptx?|psd"
+    r"|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|wmv|woff2?|xlsx?|xz|zip|zst)",
+    re.IGNORECASE,
+)
+
+
+def admitted(url: str, keep_params: Collection[str]) -> str | None:
+    """The URL to queue for a link, with only the kept parameters; None if it is dropped."""
+    page, _, query = url.partition("?")
+    if _HEAVY.fullmatch(page, page.rfind(".")):
+        return None
+    if query:
+        pairs = [p for p in query.split("&") if unquote_plus(p.partition("=")[0]) in keep_params]
+        if not pairs:
+            return None
+        page += "?" + "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0]))
+    return None if is_trap(page) else page

@@ -7,7 +7,7 @@ from pathlib import Path
 from plg_crawler_assets.contract import MAX_PAGE, RecordPage, RecordSummary
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
-from plg_crawler_assets.crawler.store.records import Choice, Records
+from plg_crawler_assets.crawler.store.results import RecordFilter, Records
 from plg_crawler_assets.domain.errors import SyncError
 
 
@@ -22,11 +22,11 @@ class LocalRecords:
 
     def page(self, data_type: str, prefix: str, after: int) -> RecordPage:
         with self._opened() as records:
-            return records.page(Choice(data_type, prefix), after, MAX_PAGE)
+            return records.page(RecordFilter(data_type, prefix), after, MAX_PAGE)
 
     def summary(self, data_type: str, prefix: str) -> RecordSummary:
         with self._opened() as records:
-            return records.summary(Choice(data_type, prefix))
+            return records.summary(RecordFilter(data_type, prefix))
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Records]:

@@ -5,7 +5,7 @@ import pytest
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.store.database import Database, database_url
-from plg_crawler_assets.crawler.store.migrate import migrate
+from plg_crawler_assets.crawler.store.migrations import migrate
 from plg_crawler_assets.crawler.store.schema import metadata
 from plg_crawler_assets_tests.crawler.samples import VirtualClock, sources_text
 from plg_crawler_assets_tests.crawler.serving import api, served  # noqa: F401

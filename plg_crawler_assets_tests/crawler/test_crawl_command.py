@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from plg_crawler_assets.crawler.frontier import alone
-from plg_crawler_assets.crawler.frontier.alone import Order
-from plg_crawler_assets.crawler.frontier.links import Recent, admitted
+from plg_crawler_assets.crawler.frontier import standalone
+from plg_crawler_assets.crawler.frontier.broker import Recent
+from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions
+from plg_crawler_assets.crawler.urls import admitted
 from plg_crawler_assets_tests.crawler.site import Gate, in_turn, linking, redirect, reply
 
 
@@ -167,9 +168,11 @@ def test_a_crawl_that_breaks_just_after_a_line_does_not_write_it_twice(crawl, si
 
     site.pages |= {"/": linking("/a"), "/a": linking("/b"), "/b": "page"}
     files = (Path("out.jsonl"), None, Path("state"))
-    order = Order(f"{site.url}/", *files, None, None, 0, 30, 1, False, *[frozenset()] * 2, [])
+    order = CrawlOptions(
+        f"{site.url}/", *files, None, None, 0, 30, 1, False, *[frozenset()] * 2, []
+    )
     with pytest.raises(BrokenPipeError):
-        alone.crawl(order, closed_terminal)
+        standalone.crawl(order, closed_terminal)
     crawl("--state=state")
     assert paths() == ["/", "/a", "/b"]
 

@@ -13,15 +13,15 @@ import pytest
 from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.app import build_app
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.frontier.links import Link
 from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.models import Link
 from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.configs import Configs
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
-from plg_crawler_assets.crawler.store.documents import DocumentTable
+from plg_crawler_assets.crawler.store.jobs import Configs
 from plg_crawler_assets.crawler.store.links import LinkTable
-from plg_crawler_assets.crawler.store.migrate import migrate
+from plg_crawler_assets.crawler.store.migrations import migrate
+from plg_crawler_assets.crawler.store.results import DocumentTable
 from plg_crawler_assets.crawler.store.runs import LockLostError
 from plg_crawler_assets.crawler.store.schema import documents, jobs
 from plg_crawler_assets.crawler.store.search_index import SearchIndex

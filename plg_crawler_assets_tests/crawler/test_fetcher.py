@@ -5,9 +5,9 @@ import tracemalloc
 
 import pytest
 
-from plg_crawler_assets.crawler.fetch.addresses import is_public
 from plg_crawler_assets.crawler.fetch.failures import FetchError, retry_after_seconds
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits, Scope
+from plg_crawler_assets.crawler.fetch.transport import is_public
 from plg_crawler_assets_tests.crawler.samples import START
 from plg_crawler_assets_tests.crawler.site import hang_up, in_turn, redirect, reply
 
@@ -42,12 +42,12 @@ async def test_a_request_names_the_crawler_and_keeps_its_escapes(fetcher, site):
 
 
 @pytest.mark.parametrize(
-    ("status", "may_pass"), [(403, False), (404, False), (410, False), (429, True), (502, True)]
+    ("status", "retryable"), [(403, False), (404, False), (410, False), (429, True), (502, True)]
 )
-async def test_a_status_is_sorted_by_whether_it_may_pass(fetcher, site, status, may_pass):
+async def test_a_status_is_sorted_by_whether_it_may_pass(fetcher, site, status, retryable):
     site.otherwise = reply(status=status)
     error = await failure(fetch(fetcher, site, "/a?key=secret"))
-    assert (str(error), error.may_pass) == (f"HTTP {status} ({site.url}/a)", may_pass)
+    assert (str(error), error.retryable) == (f"HTTP {status} ({site.url}/a)", retryable)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -57,14 +57,14 @@ async def test_robots_txt_is_obeyed_and_read_once(fetcher, site, encoding):
     error, _ = await asyncio.gather(
         failure(fetch(fetcher, site, "/cart")), fetch(fetcher, site, "/a")
     )
-    assert (error.cause, error.may_pass) == ("robots_forbidden", False)
+    assert (error.cause, error.retryable) == ("robots_forbidden", False)
     assert site.requests == ["/robots.txt", "/a"]
 
 
 async def test_a_failing_robots_txt_closes_the_host_for_a_while(fetcher, site, clock):
     site.pages |= {"/robots.txt": in_turn(reply(status=503), reply()), "/a": "page"}
     for _ in range(2):
-        assert (await failure(fetch(fetcher, site, "/a"))).may_pass
+        assert (await failure(fetch(fetcher, site, "/a"))).retryable
     assert site.requests == ["/robots.txt"]
     clock.seconds += 60
     assert (await fetch(fetcher, site, "/a")).body == b"page"
@@ -136,7 +136,7 @@ async def test_a_location_in_shift_jis_is_sent_back_as_it_came(fetcher, site):
 async def test_a_private_host_that_was_not_named_gets_no_request(fetcher, site, name):
     url = site.url.replace("127.0.0.1", name) + "/"
     error = await failure(fetcher.fetch(url, Scope(None, frozenset(), 0), bool))
-    assert (error.cause, error.may_pass, site.requests) == ("private_address", False, [])
+    assert (error.cause, error.retryable, site.requests) == ("private_address", False, [])
 
 
 def test_only_globally_routed_addresses_are_public():
@@ -168,7 +168,7 @@ async def test_a_body_that_drips_for_ever_times_out(site, clock):
     site.otherwise = site.pages["/robots.txt"] = drip
     async with Fetcher(clock, Limits(timeout_seconds=0.1)) as fetcher:
         error = await failure(fetch(fetcher, site, "/a"))
-    assert error.may_pass
+    assert error.retryable
     assert "no whole reply within 0.1 s" in str(error)
 
 
@@ -220,7 +220,7 @@ async def test_a_long_wait_that_a_host_asks_for_is_logged(fetcher, site, caplog)
 
 async def test_a_dropped_request_is_repeated_once_and_in_its_turn(fetcher, site, clock):
     site.pages["/a"] = hang_up
-    assert (await failure(fetch(fetcher, site, "/a", delay=3))).may_pass
+    assert (await failure(fetch(fetcher, site, "/a", delay=3))).retryable
     assert (site.page_requests, clock.seconds) == (["/a", "/a"], 6)
 
 
@@ -236,4 +236,4 @@ async def test_a_dropped_request_is_repeated_once_and_in_its_turn(fetcher, site,
 async def test_what_is_not_an_html_page_fails_for_good(fetcher, site, answer):
     site.otherwise = answer
     error = await failure(fetch(fetcher, site, "/a"))
-    assert (error.cause, error.may_pass) == ("not_html", False)
+    assert (error.cause, error.retryable) == ("not_html", False)

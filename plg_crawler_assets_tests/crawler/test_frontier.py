@@ -11,10 +11,10 @@ import pytest
 from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.app import build_app
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.frontier.links import Ending, Link
 from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.models import Ending, Link
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.configs import Configs
+from plg_crawler_assets.crawler.store.jobs import Configs
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.schema import documents, jobs, links
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text

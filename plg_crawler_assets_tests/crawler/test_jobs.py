@@ -8,15 +8,12 @@ import sqlalchemy as sa
 from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
 from plg_crawler_assets.crawler.jobs.intake import Intake
-from plg_crawler_assets.crawler.jobs.retention import pruning
-from plg_crawler_assets.crawler.jobs.rules import Action
 from plg_crawler_assets.crawler.jobs.runner import Runner
-from plg_crawler_assets.crawler.jobs.scheduler import Scheduler
-from plg_crawler_assets.crawler.store.configs import Configs
-from plg_crawler_assets.crawler.store.history import History
-from plg_crawler_assets.crawler.store.job_table import JobTable
+from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
+from plg_crawler_assets.crawler.models import Action, Result
+from plg_crawler_assets.crawler.store.jobs import Configs, JobTable
 from plg_crawler_assets.crawler.store.queue import Queue
-from plg_crawler_assets.crawler.store.runs import LockLostError, Result, Runs
+from plg_crawler_assets.crawler.store.runs import History, LockLostError, Runs
 from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
 from plg_crawler_assets_tests.crawler.site import Gate, in_turn, reply

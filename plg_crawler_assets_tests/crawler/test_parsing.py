@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plg_crawler_assets.crawler.parse.numbers import read_number
 from plg_crawler_assets.crawler.parse.page import Page
-from plg_crawler_assets.crawler.parse.records import read_records
+from plg_crawler_assets.crawler.parse.records import read_number, read_records
 from plg_crawler_assets.crawler.sources.model import SearchRecipe
 from plg_crawler_assets.crawler.urls import Base, is_trap, normalise
 from plg_crawler_assets_tests.crawler.samples import START

@@ -4,19 +4,18 @@ from itertools import product
 
 import pytest
 
-from plg_crawler_assets.crawler.jobs.rules import (
+from plg_crawler_assets.crawler.models import (
     Action,
     Fault,
+    IllegalChangeError,
     Job,
     Order,
     Outcome,
-    adapted,
-    after_run,
-    steered,
-    updated,
+    State,
+    Target,
+    change,
 )
-from plg_crawler_assets.crawler.jobs.states import IllegalChangeError, State, change
-from plg_crawler_assets.crawler.sources.plan import Target
+from plg_crawler_assets.crawler.rules import adapted, after_run, steered, updated
 from plg_crawler_assets_tests.crawler.samples import START as NOW
 
 HOUR = timedelta(hours=1)
@@ -67,7 +66,7 @@ def test_an_update_moves_a_job(before, changes, after):
 
 
 def test_no_run_leaves_an_inactive_job_about_to_run():
-    faults = (None, Fault("x", may_pass=True), Fault("x", may_pass=False))
+    faults = (None, Fault("x", retryable=True), Fault("x", retryable=False))
     running = Job(replace(ORDER, active=False), State.RUNNING, None)
     ends = {
         after_run(running, crawled, fault, interval, 60, NOW)[0].state
@@ -77,7 +76,7 @@ def test_no_run_leaves_an_inactive_job_about_to_run():
 
 
 def test_a_retry_waits_for_retry_after_where_that_is_longer():
-    fault = Fault("HTTP 429", may_pass=True, retry_after=3600)
+    fault = Fault("HTTP 429", retryable=True, retry_after=3600)
     job, outcome = after_run(Job(ORDER, State.RUNNING, None), TEA, fault, None, 60, NOW)
     assert (job.next_run_at, outcome) == (NOW + HOUR, Outcome.RETRIED)
 

@@ -1,7 +1,8 @@
 import pytest
 
+from plg_crawler_assets.crawler.models import Target
 from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
-from plg_crawler_assets.crawler.sources.plan import Target, plan_for
+from plg_crawler_assets.crawler.sources.plan import plan_for
 from plg_crawler_assets.crawler.sources.templates import TargetError
 from plg_crawler_assets_tests.crawler.samples import source_text, sources_text
 

@@ -6,13 +6,16 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from plg_crawler_assets.crawler.jobs.direct import DirectTarget
-from plg_crawler_assets.crawler.jobs.rules import Order
+from plg_crawler_assets.crawler.models import DirectTarget, Order
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
-from plg_crawler_assets.crawler.store.job_table import JobTable
-from plg_crawler_assets.crawler.store.migrate import migrate
-from plg_crawler_assets.crawler.store.patience import patiently
+from plg_crawler_assets.crawler.store.database import (
+    Database,
+    StoreDownError,
+    database_url,
+    patiently,
+)
+from plg_crawler_assets.crawler.store.jobs import JobTable
+from plg_crawler_assets.crawler.store.migrations import migrate
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.schema import VERSION_TABLE, jobs, metadata
 from plg_crawler_assets.settings import SettingError

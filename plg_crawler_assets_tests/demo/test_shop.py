@@ -11,9 +11,10 @@ import pytest
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
-from plg_crawler_assets.crawler.jobs.rich_crawl import RichCrawl
+from plg_crawler_assets.crawler.jobs.spider import Spider
+from plg_crawler_assets.crawler.models import Target
 from plg_crawler_assets.crawler.sources.model import Sources
-from plg_crawler_assets.crawler.sources.plan import Target, plan_for
+from plg_crawler_assets.crawler.sources.plan import plan_for
 from plg_crawler_assets.demo import catalog
 from plg_crawler_assets.demo.shop import Shop
 from plg_crawler_assets.demo.shop_pages import PAGE_SIZE, price_at, reply_to
@@ -26,7 +27,7 @@ def crawl():
 
     async def records(target):
         async with Fetcher(Clock(), Limits()) as fetcher:
-            visits = RichCrawl(plan_for(sources, target), fetcher, Clock()).visits()
+            visits = Spider(plan_for(sources, target), fetcher, Clock()).visits()
             try:
                 return [record async for visit in visits for record in visit.records]
             except FetchError as error:

@@ -9,7 +9,6 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request
 from pydantic import BaseModel, Field, ValidationError
 
 from plg_crawler_assets.contract import DataTypeName, Int64, Problem
-from plg_crawler_assets.crawler.api.bodies import read_body
 from plg_crawler_assets.crawler.api.parameters import (
     MAX_ID,
     Closed,
@@ -18,17 +17,16 @@ from plg_crawler_assets.crawler.api.parameters import (
     Page,
     Paged,
     Reference,
+    read_body,
 )
 from plg_crawler_assets.crawler.api.problems import describe
-from plg_crawler_assets.crawler.jobs.direct import direct_target, plan_of
-from plg_crawler_assets.crawler.jobs.rules import Action, Order, Outcome
-from plg_crawler_assets.crawler.jobs.states import State
+from plg_crawler_assets.crawler.models import Action, Order, Outcome, State
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Sources
-from plg_crawler_assets.crawler.sources.plan import check_schedule
+from plg_crawler_assets.crawler.sources.plan import check_schedule, direct_target, plan_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
-from plg_crawler_assets.crawler.store.history import History
-from plg_crawler_assets.crawler.store.job_table import JobTable
+from plg_crawler_assets.crawler.store.jobs import JobTable
+from plg_crawler_assets.crawler.store.runs import History
 
 JobId = Annotated[int, Path(ge=0, le=MAX_ID)]
 

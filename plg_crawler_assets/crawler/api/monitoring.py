@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from plg_crawler_assets.crawler.store.history import History
-from plg_crawler_assets.crawler.store.job_table import JobTable
+from plg_crawler_assets.crawler.store.jobs import JobTable
+from plg_crawler_assets.crawler.store.runs import History
 
 
 @dataclass(eq=False)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
+from fastapi import HTTPException, Request
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from plg_crawler_assets.contract import MAX_PAGE, MAX_REFERENCE_LENGTH
@@ -55,3 +56,15 @@ class Page(BaseModel, Generic[T]):
     def of(cls, found: Sequence[object], limit: int) -> Self:
         """`found` was asked for one more than `limit`."""
         return cls.model_validate({"data": found[:limit], "has_next": len(found) > limit})
+
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+
+
+async def read_body(request: Request) -> bytearray:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"the body is larger than {MAX_BODY_BYTES:,} bytes")
+    return body

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
-from plg_crawler_assets.crawler.jobs.states import IllegalChangeError
+from plg_crawler_assets.crawler.models import IllegalChangeError
 from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.job_table import NoSuchJobError
+from plg_crawler_assets.crawler.store.jobs import NoSuchJobError
 
 log = logging.getLogger(__name__)
 

@@ -15,26 +15,25 @@ from plg_crawler_assets.crawler.api.parameters import (
     Paged,
     Reference,
 )
-from plg_crawler_assets.crawler.parse.page import Document
-from plg_crawler_assets.crawler.store.documents import Documents, Summary
-from plg_crawler_assets.crawler.store.records import Choice, Records
+from plg_crawler_assets.crawler.models import Document
+from plg_crawler_assets.crawler.store.results import Documents, RecordFilter, Records, Summary
 
 # Both reach a search server's URL, where `*` or `,` would name other indices.
 _SOURCE = "^[a-z0-9][a-z0-9_-]{0,63}$"
 _ID = "[0-9a-f]{64}"
 
 
-class RecordFilter(Closed):
+class RecordParameters(Closed):
     data_type: DataTypeName | None = None
     reference_prefix: Reference | None = None
     job_id: Key | None = None
     since: Bound | None = Field(None, description="Crawled at this time or later.")
 
-    def choice(self) -> Choice:
-        return Choice(self.data_type, self.reference_prefix, self.job_id, self.since)
+    def choice(self) -> RecordFilter:
+        return RecordFilter(self.data_type, self.reference_prefix, self.job_id, self.since)
 
 
-class RecordQuery(RecordFilter, Paged):
+class RecordQuery(RecordParameters, Paged):
     pass
 
 
@@ -52,7 +51,7 @@ def result_routes(records: Records, documents: Documents) -> APIRouter:
         return records.page(query.choice(), query.after, query.limit)
 
     @router.get("/records/summary")
-    def summarise_records(query: Annotated[RecordFilter, Query()]) -> RecordSummary:
+    def summarise_records(query: Annotated[RecordParameters, Query()]) -> RecordSummary:
         return records.summary(query.choice())
 
     @router.get("/documents")

@@ -27,7 +27,7 @@ Cause = Literal[
 ]
 
 MAX_RETRY_AFTER_SECONDS = 86_400
-_MAY_PASS = {
+_RETRYABLE = {
     "timeout",
     "connection",
     "dropped",
@@ -48,8 +48,8 @@ class FetchError(Exception):
         self.status = status
 
     @property
-    def may_pass(self) -> bool:
-        return self.cause in _MAY_PASS
+    def retryable(self) -> bool:
+        return self.cause in _RETRYABLE
 
     @property
     def hides_a_page(self) -> bool:

@@ -69,7 +69,7 @@ async def _read(url: str, download: Download) -> Protego | FetchError:
     try:
         body = await download(url)
     except FetchError as error:
-        if error.may_pass:
+        if error.retryable:
             return error
         if error.cause not in ("client_error", "bad_redirect"):
             raise

@@ -1,17 +1,21 @@
 """One request and its reply, within the limits of time and size. The only user of aiohttp."""
 
 import asyncio
+import gzip
+import io
 import os
+import re
 import socket
+import zlib
 from dataclasses import dataclass
 from importlib.metadata import version
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
 import aiohttp
+from aiohttp import AddrInfoType
 from yarl import URL
 
-from plg_crawler_assets.crawler.fetch.addresses import NotPublicError, is_public, public_socket
-from plg_crawler_assets.crawler.fetch.bodies import is_binary, may_be_html, unpacked
 from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
 from plg_crawler_assets.crawler.fetch.proxies import REFUSALS, REFUSED, ProxyDownError, check_proxy
 from plg_crawler_assets.crawler.fetch.robots import PRODUCT_TOKEN
@@ -73,7 +77,7 @@ class Transport:
             reply = await self._send(self._trusting, request, proxy)
         except FetchError as error:
             # A proxy's faults and a site's look alike, so the proxy is asked on its own.
-            if error.may_pass:
+            if error.retryable:
                 await check_proxy(proxy, min(self._timeout_seconds, 5))
             raise
         if reply.status in REFUSALS:
@@ -177,3 +181,63 @@ def _explain(error: Exception) -> tuple[Cause, str]:
         case OSError():
             return "connection", "the connection failed"
     return "bad_response", "the reply was cut short or malformed"
+
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+
+
+class NotPublicError(OSError):
+    pass
+
+
+def is_public(text: str) -> bool:
+    address = ip_address(text)
+    if isinstance(address, IPv6Address):
+        # These forms carry an IPv4 address, and that is where the packets end up.
+        inner = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        if inner := inner or address.ipv4_mapped or address.sixtofour:
+            return is_public(str(inner))
+        if address not in _GLOBAL_UNICAST:
+            return False
+    return address.is_global and not address.is_multicast
+
+
+def public_socket(address_info: AddrInfoType) -> socket.socket:
+    family, kind, protocol, _, address = address_info
+    if not is_public(str(address[0])):
+        # One wording for all: aiohttp merges errors that differ into a plain OSError.
+        raise NotPublicError("not a public address")
+    return socket.socket(family, kind, protocol)
+
+
+# Servers also repeat the type after a comma, or forget the semicolon before its charset.
+_HTML_TYPE = re.compile(r"\s*(text/html|application/xhtml\+xml)(?![^;,\s])|\s*(;|$)", re.IGNORECASE)
+_SNIFFED_BYTES = 1024
+
+
+def may_be_html(content_type: str) -> bool:
+    return _HTML_TYPE.match(content_type) is not None
+
+
+def is_binary(body: bytes) -> bool:
+    return b"\0" in body[:_SNIFFED_BYTES] and not body.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def unpacked(body: bytes, coding: str, max_bytes: int, url: str) -> bytes:
+    """It stops as soon as it has passed `max_bytes`. A coding that means nothing is ignored."""
+    coding = coding.strip().lower()
+    if coding in ("br", "compress", "deflate", "zstd"):
+        raise FetchError("bad_response", f"the reply is in {coding}, which was not asked for", url)
+    if "gzip" not in coding:
+        return body
+    page = bytearray()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
+            while len(page) <= max_bytes and (chunk := file.read1(2**16)):
+                page += chunk
+    except (EOFError, OSError, zlib.error):
+        # Some servers leave the stream's end out, or print something after it.
+        if b"</html>" not in page[-_SNIFFED_BYTES:].lower():
+            raise FetchError("bad_response", "the reply was cut short or malformed", url) from None
+    return bytes(page)

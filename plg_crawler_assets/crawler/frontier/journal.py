@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from plg_crawler_assets.crawler.frontier.links import Ending, Link
+from plg_crawler_assets.crawler.models import Ending, Link
 from plg_crawler_assets.crawler.urls import host_of
 
 COMMIT_SECONDS = 0.25
@@ -179,5 +179,5 @@ class Journal:
 def _ending_row(ending: Ending) -> tuple[object, ...]:
     link, error, wait = ending
     due = None if wait is None else time.time() + wait
-    failure = (error.cause, str(error), error.may_pass) if error else (None, None, None)
+    failure = (error.cause, str(error), error.retryable) if error else (None, None, None)
     return due, *failure, link.url

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from plg_crawler_assets.contract import NOT_FOUND, Batch, BatchResult, Config, Rejection, Stored
-from plg_crawler_assets.crawler.jobs.rules import Order
-from plg_crawler_assets.crawler.jobs.states import State
+from plg_crawler_assets.crawler.models import Order, State, Target
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Sources
-from plg_crawler_assets.crawler.sources.plan import Target, check_schedule, plan_for, target_of
+from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for, target_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
-from plg_crawler_assets.crawler.store.configs import Configs, Held
+from plg_crawler_assets.crawler.store.jobs import Configs, Held
 
 
 @dataclass(frozen=True)

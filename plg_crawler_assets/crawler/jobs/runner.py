@@ -7,21 +7,42 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher
-from plg_crawler_assets.crawler.frontier.served import Frontier
-from plg_crawler_assets.crawler.jobs.direct import plan_of
-from plg_crawler_assets.crawler.jobs.rich_crawl import RichCrawl, Visit
-from plg_crawler_assets.crawler.jobs.rules import Fault, Outcome
-from plg_crawler_assets.crawler.jobs.tally import Tally
+from plg_crawler_assets.crawler.frontier.server import Frontier
+from plg_crawler_assets.crawler.jobs.spider import Spider
+from plg_crawler_assets.crawler.models import Fault, Outcome, Result, Visit
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Source
-from plg_crawler_assets.crawler.sources.plan import check_schedule
+from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
-from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.patience import patiently
-from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Result, Runs
+from plg_crawler_assets.crawler.store.database import StoreDownError, patiently
+from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Runs
+
+_BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 1800)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.registry = own = CollectorRegistry()
+        self._runs = Counter(
+            "plg_crawler_runs", "Runs that this server ended.", ["mall_id", "outcome"], registry=own
+        )
+        self._pages = Counter(
+            "plg_crawler_run_pages", "Pages that those runs read.", ["mall_id"], registry=own
+        )
+        self._seconds = Histogram(
+            "plg_crawler_run_seconds", "Their length.", ["mall_id"], registry=own, buckets=_BUCKETS
+        )
+
+    def count(self, mall_id: int, outcome: Outcome, pages: int, seconds: float) -> None:
+        self._runs.labels(mall_id, outcome).inc()
+        self._pages.labels(mall_id).inc(pages)
+        self._seconds.labels(mall_id).observe(seconds)
+
 
 log = logging.getLogger(__name__)
 
@@ -62,14 +83,14 @@ class Runner:
         try:
             await self._crawl(claim, result)
         except FetchError as error:
-            result.fault = Fault(str(error), error.may_pass, error.retry_after)
+            result.fault = Fault(str(error), error.retryable, error.retry_after)
         except TargetError as error:
-            result.fault = Fault(str(error), may_pass=False)
+            result.fault = Fault(str(error), retryable=False)
         except LockLostError:
             raise
         except Exception as error:
             log.exception("Job %d met an error in the crawler.", claim.job_id)
-            result.fault = Fault(f"an error in the crawler: {type(error).__name__}", may_pass=True)
+            result.fault = Fault(f"an error in the crawler: {type(error).__name__}", retryable=True)
         outcome = await self._write(lambda: self.runs.finish(claim, result, self.sources.current()))
         seconds = self.clock.monotonic() - started
         self.tally.count(claim.order.target.mall_id, outcome, result.pages, seconds)
@@ -82,7 +103,7 @@ class Runner:
         sources = self.sources.current()
         check_schedule(sources, claim.order.schedule_id)
         plan = plan_of(sources, claim.order.target)
-        async for visit in RichCrawl(plan, self.fetcher, self.clock).visits():
+        async for visit in Spider(plan, self.fetcher, self.clock).visits():
             document = visit.document
             await self._write(partial(self.runs.save_document, claim, document))
             result.add(document, visit.records)

@@ -1,14 +1,17 @@
-"""Claiming due jobs, and starting a run for each."""
+"""The server's background loops: starting due jobs, and deleting old executions."""
 
 import asyncio
 import contextlib
 import logging
 from collections import Counter
 from collections.abc import AsyncIterator
+from datetime import timedelta
 
+from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.store.database import StoreDownError
 from plg_crawler_assets.crawler.store.queue import Lane, Queue
+from plg_crawler_assets.crawler.store.runs import History
 
 log = logging.getLogger(__name__)
 
@@ -86,3 +89,28 @@ class Scheduler:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait):
                     await self._woken.wait()
+
+
+EVERY_SECONDS = 3600
+
+
+@contextlib.asynccontextmanager
+async def pruning(history: History, clock: Clock, days: float) -> AsyncIterator[None]:
+    task = asyncio.create_task(_keep_pruning(history, clock, timedelta(days=days)))
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _keep_pruning(history: History, clock: Clock, keep: timedelta) -> None:
+    while True:
+        try:
+            while await asyncio.to_thread(history.prune_some, clock.now() - keep):
+                pass
+        except StoreDownError:
+            pass  # The scheduler reports it.
+        except Exception:
+            log.exception("Deleting old executions failed.")
+        await asyncio.sleep(EVERY_SECONDS)

@@ -3,7 +3,6 @@
 import json
 import re
 import string
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -13,8 +12,8 @@ from pydantic_core import to_json
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from plg_crawler_assets.crawler.parse.queries import query_bytes
-from plg_crawler_assets.crawler.urls import Base, document_id
+from plg_crawler_assets.crawler.models import Document
+from plg_crawler_assets.crawler.urls import Base, document_id, query_bytes
 
 # None stands for a bare `href`, and no attribute can hold a NUL.
 _ABSENT = "\0"
@@ -23,22 +22,6 @@ _REFRESH = re.compile(r"""[\d.\s]+[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I
 # Read as HTML, these would take the rest of an XHTML page for their text.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _BEFORE_JSON = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*+")
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    id: str
-    url: str
-    source_name: str
-    title: str
-    raw_text: str
-    raw_html: str
-    meta_description: str | None
-    open_graph: dict[str, str]
-    canonical_url: str | None
-    json_ld_data: list[Any]
-    word_count: int
-    crawled_at: datetime
 
 
 class Page:

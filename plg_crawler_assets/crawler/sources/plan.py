@@ -5,9 +5,10 @@ from datetime import timedelta
 from typing import cast
 
 from plg_crawler_assets.contract import Config, DataTypeName, InputType
+from plg_crawler_assets.crawler.models import AnyTarget, DirectTarget, Target
 from plg_crawler_assets.crawler.sources.model import Recipe, Source, Sources
 from plg_crawler_assets.crawler.sources.templates import TargetError, fill
-from plg_crawler_assets.crawler.urls import host_of
+from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise
 
 # A job whose schedule has left the file looks again after this, in case it is back.
 LOST_SCHEDULE = timedelta(hours=1)
@@ -18,13 +19,6 @@ TARGET_FIELDS: dict[DataTypeName, tuple[str, ...]] = {
     "category_ranking_group": ("category_id",),
     "sq_ranking_group": ("keyword",),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Target:
-    data_type: DataTypeName
-    mall_id: int
-    values: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,3 +76,37 @@ def interval_of(sources: Sources, schedule_id: int | None) -> timedelta | None:
 def check_schedule(sources: Sources, schedule_id: int | None) -> None:
     if schedule_id is not None and schedule_id not in sources.schedules:
         raise TargetError(f"the sources file has no schedule {schedule_id}")
+
+
+_PAGE_ALONE = Recipe.model_construct()
+
+
+def direct_target(sources: Sources, name: str, url: str, read_as: str | None) -> DirectTarget:
+    start_url = normalise(url)
+    if start_url is None or len(start_url) > MAX_LENGTH:
+        raise TargetError(f"url must be http:// or https://, of at most {MAX_LENGTH:,} characters")
+    values = {"url": start_url} | ({"read_as": read_as} if read_as else {})
+    return DirectTarget(source_named(sources, name).mall_id, values)
+
+
+def source_named(sources: Sources, name: str) -> Source:
+    by_name = {source.name: source for source in sources.sources}
+    if name not in by_name:
+        raise TargetError(f"the sources file has no such source; it has {', '.join(by_name)}")
+    return by_name[name]
+
+
+def plan_of(sources: Sources, target: AnyTarget) -> Plan:
+    """Raises TargetError. Checked again at each run, since the sources may have changed."""
+    if isinstance(target, Target):
+        return plan_for(sources, target)
+    source = sources.by_mall.get(target.mall_id)
+    if source is None:
+        raise TargetError(f"the sources file has no source with mall_id {target.mall_id}")
+    url, read_as = target.values["url"], target.values.get("read_as")
+    if host_of(url) not in source.named_hosts:
+        raise TargetError(f"url is not on a host of {source.name}; add its host to extra_hosts")
+    recipe = source.recipes.get(read_as) if read_as else _PAGE_ALONE
+    if recipe is None:
+        raise TargetError(f"the source {source.name} has no [sources.{read_as}]")
+    return Plan(source, recipe, url)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from plg_crawler_assets.crawler.parse.queries import query_bytes
-from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise
+from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise, query_bytes
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _AUTHORITY = re.compile(r"https?://([^/?#]+)", re.IGNORECASE)

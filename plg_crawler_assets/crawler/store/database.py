@@ -1,19 +1,23 @@
 """Connections and transactions, and all that differs between SQLite and PostgreSQL."""
 
+import asyncio
 import contextlib
 import json
+import logging
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pydantic_core
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.schema import Moment, jobs
 from plg_crawler_assets.settings import SettingError
@@ -175,3 +179,25 @@ def _cell_on_sqlite(column: sa.Column[Any]) -> str:
         return cell
     # Times are compared as text, so they take SQLAlchemy's form: a space, six decimals, no zone.
     return f"substr(replace(replace({cell}, 'T', ' '), 'Z', '.000000'), 1, 26)"
+
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 5
+# Apart from asyncio's few, which the API needs while a store hangs. They are made on demand, and
+# the slots of the jobs and the frontier bound the callers.
+_THREADS = ThreadPoolExecutor(1024, "store")
+
+
+async def patiently(clock: Clock, call: Callable[[], T]) -> T:
+    """Run a blocking call in a thread, again and again until its store answers."""
+    said = ""
+    while True:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(_THREADS, call)
+        except StoreDownError as error:
+            if str(error) != said:
+                log.warning("Work is waiting for a store: %s.", said := str(error))
+            await clock.sleep(RETRY_SECONDS)

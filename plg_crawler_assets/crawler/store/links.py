@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.frontier.links import Ending, Link
+from plg_crawler_assets.crawler.models import Ending, Link
 from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.schema import links
 from plg_crawler_assets.crawler.urls import document_id, host_of

@@ -9,11 +9,10 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.jobs.states import State
+from plg_crawler_assets.crawler.models import State
 from plg_crawler_assets.crawler.store.database import Database
-from plg_crawler_assets.crawler.store.job_rows import job_from
 from plg_crawler_assets.crawler.store.runs import Claim, interrupt
-from plg_crawler_assets.crawler.store.schema import IS_LOCKED, IS_READY, IS_WAITING, jobs
+from plg_crawler_assets.crawler.store.schema import IS_LOCKED, IS_READY, IS_WAITING, job_from, jobs
 
 STALE_AFTER = timedelta(minutes=5)
 

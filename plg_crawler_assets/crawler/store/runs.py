@@ -1,25 +1,28 @@
-"""What a run writes. Each write checks, in its own transaction, that the run still has its lock."""
+"""What a run writes, and the history of runs. Each write checks that the run still has its lock."""
 
 import contextlib
-import hashlib
-import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from plg_crawler_assets.crawler import rules
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.jobs import rules
-from plg_crawler_assets.crawler.parse.page import Document
-from plg_crawler_assets.crawler.parse.records import Fields
+from plg_crawler_assets.crawler.models import (
+    Document,
+    ExtractedRecord,
+    Job,
+    Order,
+    Outcome,
+    Result,
+)
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import interval_of
 from plg_crawler_assets.crawler.store.database import Database
-from plg_crawler_assets.crawler.store.documents import Documents, DocumentTable
-from plg_crawler_assets.crawler.store.job_rows import columns_of, job_from
-from plg_crawler_assets.crawler.store.schema import executions, jobs, records
+from plg_crawler_assets.crawler.store.results import Documents, DocumentTable
+from plg_crawler_assets.crawler.store.schema import columns_of, executions, job_from, jobs, records
 
 
 class LockLostError(Exception):
@@ -31,28 +34,7 @@ class Claim:
     job_id: int
     token: str
     reference: str | None
-    order: rules.Order
-
-
-class Record(NamedTuple):
-    url: str
-    fields: Fields
-
-
-@dataclass
-class Result:
-    pages: int = 0
-    records: list[Record] = field(default_factory=list)
-    fault: rules.Fault | None = None
-    content_hash: str = ""
-
-    def add(self, document: Document, found: list[Fields]) -> None:
-        self.pages += 1
-        self.records += (Record(document.url, fields) for fields in found)
-        # Where fields are picked, the rest of the page, with its clocks and adverts, is no change.
-        content = found if any(found) else document.raw_text
-        chained = json.dumps([self.content_hash, content], sort_keys=True)
-        self.content_hash = hashlib.sha256(chained.encode()).hexdigest()
+    order: Order
 
 
 @dataclass(frozen=True)
@@ -71,7 +53,7 @@ class Runs:
         """Overwrites what the source holds for the same URL."""
         (self.documents or DocumentTable(self.database)).save(document, self.fenced(claim))
 
-    def finish(self, claim: Claim, result: Result, sources: Sources) -> rules.Outcome:
+    def finish(self, claim: Claim, result: Result, sources: Sources) -> Outcome:
         """Records are kept only from a run that succeeded: half of a ranking would mislead."""
         with self.database.write() as connection:
             row, now = self._fence(connection, claim), self.clock.now()
@@ -87,7 +69,7 @@ class Runs:
             _unlock(connection, claim.job_id, job, now)
             reason = fault.reason if fault else None
             execution_id = _log_execution(connection, row, outcome, reason, result.pages, now)
-            if outcome is rules.Outcome.SUCCEEDED and result.records:
+            if outcome is Outcome.SUCCEEDED and result.records:
                 self.database.take_turn(connection, records)
                 _append_records(connection, row, execution_id, result.records, now)
         return outcome
@@ -114,14 +96,14 @@ class Runs:
 
 def interrupt(connection: sa.Connection, row: sa.RowMapping, reason: str, now: datetime) -> None:
     job = rules.handed_back(job_from(row), now)
-    cut_short(connection, row, job, rules.Outcome.INTERRUPTED, reason, now)
+    cut_short(connection, row, job, Outcome.INTERRUPTED, reason, now)
 
 
 def cut_short(
     connection: sa.Connection,
     row: sa.RowMapping,
-    job: rules.Job,
-    outcome: rules.Outcome,
+    job: Job,
+    outcome: Outcome,
     reason: str | None,
     now: datetime,
 ) -> None:
@@ -130,7 +112,7 @@ def cut_short(
     _log_execution(connection, row, outcome, reason, 0, now)
 
 
-def _unlock(connection: sa.Connection, job_id: int, job: rules.Job, now: datetime) -> None:
+def _unlock(connection: sa.Connection, job_id: int, job: Job, now: datetime) -> None:
     values = columns_of(job, now) | {"lock_token": None, "locked_at": None}
     connection.execute(jobs.update().where(jobs.c.id == job_id), values)
 
@@ -138,7 +120,7 @@ def _unlock(connection: sa.Connection, job_id: int, job: rules.Job, now: datetim
 def _log_execution(
     connection: sa.Connection,
     row: sa.RowMapping,
-    outcome: rules.Outcome,
+    outcome: Outcome,
     reason: str | None,
     pages: int,
     now: datetime,
@@ -159,10 +141,62 @@ def _append_records(
     connection: sa.Connection,
     row: sa.RowMapping,
     execution_id: int,
-    found: list[Record],
+    found: list[ExtractedRecord],
     now: datetime,
 ) -> None:
     shared = {name: row[name] for name in ("reference", "data_type", "mall_id", "target")}
     shared |= {"job_id": row["id"], "execution_id": execution_id, "crawled_at": now}
     rows = [shared | {"position": n, **record._asdict()} for n, record in enumerate(found, 1)]
     connection.execute(records.insert(), rows)
+
+
+PRUNED_AT_ONCE = 1000
+
+
+class EndedRun(NamedTuple):
+    job_id: int
+    finished_at: datetime
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class History:
+    database: Database
+
+    def endings(
+        self,
+        data_type: str,
+        outcome: Outcome,
+        window: tuple[datetime, datetime],
+        limit: int,
+        offset: int,
+    ) -> list[EndedRun]:
+        """Oldest first, so that runs which end meanwhile don't shift the pages already read."""
+        query = (
+            sa.select(executions.c.job_id, executions.c.finished_at, executions.c.reason)
+            .where(executions.c.data_type == data_type, executions.c.outcome == outcome.value)
+            .where(executions.c.finished_at.between(*window))
+            .order_by(executions.c.finished_at, executions.c.id)
+            .limit(limit)
+            .offset(offset)
+        )
+        with self.database.read() as connection:
+            return [EndedRun(*row) for row in connection.execute(query)]
+
+    def of_job(self, job_id: int, before: int, limit: int) -> Sequence[sa.RowMapping]:
+        query = executions.select().where(executions.c.job_id == job_id, executions.c.id < before)
+        with self.database.read() as connection:
+            newest = query.order_by(executions.c.id.desc()).limit(limit)
+            return connection.execute(newest).mappings().all()
+
+    def prune_some(self, before: datetime) -> int:
+        """Delete a few that ended before then, in a short transaction. Returns how many."""
+        # Ids run in the order of time, so the key finds the oldest without an index of their own.
+        oldest = sa.select(executions.c.id).order_by(executions.c.id).limit(PRUNED_AT_ONCE)
+        old = (executions.c.id.in_(oldest), executions.c.finished_at < before)
+        with self.database.write() as connection:
+            return connection.execute(executions.delete().where(*old)).rowcount
+
+    def check_reachable(self) -> None:
+        with self.database.read() as connection:
+            connection.execute(sa.select(executions.c.id).limit(1)).all()

@@ -11,9 +11,9 @@ from urllib.parse import unquote, urlsplit
 import sqlalchemy as sa
 from opensearchpy import OpenSearch, exceptions
 
-from plg_crawler_assets.crawler.parse.page import Document
+from plg_crawler_assets.crawler.models import Document
 from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.documents import SUMMARY_FIELDS, Summary, values_of
+from plg_crawler_assets.crawler.store.results import SUMMARY_FIELDS, Summary, values_of
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,31 @@
-"""Alembic's scripts for the crawler's tables."""
+"""Bringing the crawler's tables up to date."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from plg_crawler_assets.crawler.store.database import Database, StoreDownError
+from plg_crawler_assets.crawler.store.schema import VERSION_TABLE
+
+
+def migrate(database: Database) -> None:
+    """In one transaction. Raises StoreDownError, with the cause, if the database can't be used."""
+    config = Config()
+    scripts = str(Path(__file__).parent)
+    config.set_main_option("script_location", scripts.replace("%", "%%"))
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    try:
+        with database.migrating() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            if not known.issuperset(context.get_current_heads()):
+                raise StoreDownError("a newer version has migrated it; upgrade plg-crawler-assets")
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except sa.exc.DBAPIError as error:
+        raise StoreDownError(database.explain(error)) from None
+    except OSError as error:
+        raise StoreDownError(f"{error.filename}: {error.strerror}") from None

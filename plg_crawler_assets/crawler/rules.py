@@ -1,66 +1,22 @@
 """What becomes of a job when its config changes, its run ends, or it is steered. Pure functions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
-from enum import StrEnum
 
-from plg_crawler_assets.crawler.jobs.direct import AnyTarget
-from plg_crawler_assets.crawler.jobs.states import IllegalChangeError, State, change
+from plg_crawler_assets.crawler.models import (
+    Action,
+    AnyTarget,
+    Fault,
+    IllegalChangeError,
+    Job,
+    Order,
+    Outcome,
+    State,
+)
 
 MAX_RETRIES = 5
 MAX_BACKOFF_FACTOR = 60
 MAX_STRETCH = timedelta(hours=24)
-
-
-@dataclass(frozen=True, slots=True)
-class Order:
-    """What a config, or whoever made a direct job, asks for."""
-
-    target: AnyTarget
-    schedule_id: int | None
-    priority: int
-    active: bool
-    host: str = ""
-    """Where its runs start, which decides whose slots it shares; see `Plan.named_host`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    order: Order
-    state: State
-    next_run_at: datetime | None
-    retry_count: int = 0
-    last_run_at: datetime | None = None
-    content_hash: str | None = None
-    adapted_interval: timedelta | None = None
-
-    def moved(self, state: State, next_run_at: datetime | None) -> "Job":
-        return replace(self, state=change(self.state, state), next_run_at=next_run_at)
-
-
-@dataclass(frozen=True, slots=True)
-class Fault:
-    reason: str
-    may_pass: bool
-    retry_after: float = 0
-
-
-class Outcome(StrEnum):
-    """How a run ended. Only the first two are reported to the pipeline."""
-
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    RETRIED = "retried"
-    SUPERSEDED = "superseded"
-    INTERRUPTED = "interrupted"
-    CANCELLED = "cancelled"
-
-
-class Action(StrEnum):
-    PAUSE = "pause"
-    RESUME = "resume"
-    CANCEL = "cancel"
-    RETRY = "retry"
 
 
 def created(order: Order, now: datetime) -> Job:
@@ -127,7 +83,7 @@ def after_run(
     if fault is None:
         job = job.moved(State.SCHEDULED if interval else State.COMPLETED, next_interval)
         return _heeding_active(replace(job, retry_count=0)), Outcome.SUCCEEDED
-    if not fault.may_pass or job.retry_count >= MAX_RETRIES:
+    if not fault.retryable or job.retry_count >= MAX_RETRIES:
         return job.moved(State.FAILED, next_interval), Outcome.FAILED
     backoff = retry_base_seconds * min(2**job.retry_count, MAX_BACKOFF_FACTOR)
     job = job.moved(State.SCHEDULED, now + timedelta(seconds=max(backoff, fault.retry_after)))

@@ -3,15 +3,16 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
-from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Scope
+from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits, Scope
 from plg_crawler_assets.crawler.fetch.transport import Reply
-from plg_crawler_assets.crawler.parse.page import Document, Page
-from plg_crawler_assets.crawler.parse.records import Fields, read_records, text_of_items
+from plg_crawler_assets.crawler.models import Fault, Fields, Result, Visit
+from plg_crawler_assets.crawler.parse.page import Page
+from plg_crawler_assets.crawler.parse.records import read_records, text_of_items
+from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.plan import Plan
 from plg_crawler_assets.crawler.urls import for_display, host_of
 
@@ -20,17 +21,7 @@ log = logging.getLogger(__name__)
 MAX_PAGES = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Visit:
-    document: Document
-    records: list[Fields]
-    follow: list[str]
-    others: list[str]
-    """The rest of its links in scope, if the source has a frontier."""
-    depth: int
-
-
-class RichCrawl:
+class Spider:
     def __init__(self, plan: Plan, fetcher: Fetcher, clock: Clock) -> None:
         self._plan = plan
         self._fetcher = fetcher
@@ -63,7 +54,7 @@ class RichCrawl:
         try:
             return await self._fetcher.fetch(url, self._scope, self._is_new)
         except FetchError as error:
-            if depth == 0 or error.may_pass or (self._plan.recipe.items and error.hides_a_page):
+            if depth == 0 or error.retryable or (self._plan.recipe.items and error.hides_a_page):
                 raise
             if error.cause != "duplicate":
                 log.info("Skipped a link: %s.", error)
@@ -96,3 +87,19 @@ class RichCrawl:
         new = url not in self._seen
         self._seen.add(url)
         return new
+
+
+def try_plan(plan: Plan, settings: CrawlerSettings, on_page: Callable[[str], None]) -> Result:
+    clock, result = Clock(), Result()
+
+    async def crawl() -> None:
+        async with Fetcher(clock, Limits(), settings.proxies()) as fetcher:
+            async for visit in Spider(plan, fetcher, clock).visits():
+                on_page(visit.document.url)
+                result.add(visit.document, visit.records)
+
+    try:
+        asyncio.run(crawl())
+    except FetchError as error:
+        result.fault = Fault(str(error), error.retryable)
+    return result

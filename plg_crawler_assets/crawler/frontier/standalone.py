@@ -14,17 +14,16 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits, Scope
 from plg_crawler_assets.crawler.fetch.transport import Reply
-from plg_crawler_assets.crawler.frontier.broker import Broker
+from plg_crawler_assets.crawler.frontier.broker import Broker, Recent, Workers
 from plg_crawler_assets.crawler.frontier.journal import (
     COMMIT_SECONDS,
     Failures,
     Journal,
     open_journal,
 )
-from plg_crawler_assets.crawler.frontier.links import Link, Recent, admitted
-from plg_crawler_assets.crawler.frontier.workers import Workers
+from plg_crawler_assets.crawler.models import Link
 from plg_crawler_assets.crawler.parse.page import Page
-from plg_crawler_assets.crawler.urls import host_of
+from plg_crawler_assets.crawler.urls import admitted, host_of
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -37,7 +36,7 @@ THREAD_FROM_BYTES = 32_768
 
 
 @dataclass(frozen=True)
-class Order:
+class CrawlOptions:
     url: str
     out: Path
     urls_out: Path | None
@@ -62,7 +61,7 @@ class Report:
     interrupted: bool
 
 
-def crawl(order: Order, show_pages: Callable[[int], None]) -> Report:
+def crawl(order: CrawlOptions, show_pages: Callable[[int], None]) -> Report:
     """Raises StateError, and OSError or sqlite3.Error if a file cannot be written."""
     identity = (order.url, order.any_host, sorted(order.extra_hosts), sorted(order.keep_params))
     if order.urls_out:
@@ -81,7 +80,9 @@ def crawl(order: Order, show_pages: Callable[[int], None]) -> Report:
 
 
 class _Alone:
-    def __init__(self, order: Order, journal: Journal, show_pages: Callable[[int], None]) -> None:
+    def __init__(
+        self, order: CrawlOptions, journal: Journal, show_pages: Callable[[int], None]
+    ) -> None:
         self._order, self._journal, self._show_pages = order, journal, show_pages
         named = order.extra_hosts | {host_of(order.url)}
         self._scope = Scope(None if order.any_host else named, named, order.delay_seconds)
@@ -128,7 +129,7 @@ class _Alone:
 
     def retry_seconds(self, link: Link, error: FetchError) -> float | None:
         # Someone is waiting for this command, and a time-out has cost them enough.
-        if not error.may_pass or error.cause == "timeout" or link.tries >= len(RETRY_SECONDS):
+        if not error.retryable or error.cause == "timeout" or link.tries >= len(RETRY_SECONDS):
             return None
         return max(RETRY_SECONDS[link.tries], error.retry_after)
 

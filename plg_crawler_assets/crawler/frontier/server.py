@@ -15,18 +15,15 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Scope
 from plg_crawler_assets.crawler.fetch.transport import Reply
-from plg_crawler_assets.crawler.frontier.broker import Broker
-from plg_crawler_assets.crawler.frontier.links import Ending, Link, Recent, admitted
-from plg_crawler_assets.crawler.frontier.workers import Workers
-from plg_crawler_assets.crawler.jobs.rich_crawl import Visit
-from plg_crawler_assets.crawler.parse.page import Document, Page
+from plg_crawler_assets.crawler.frontier.broker import Broker, Recent, Workers
+from plg_crawler_assets.crawler.models import Document, Ending, Link, Visit
+from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Source
-from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.documents import Documents
+from plg_crawler_assets.crawler.store.database import StoreDownError, patiently
 from plg_crawler_assets.crawler.store.links import LinkTable
-from plg_crawler_assets.crawler.store.patience import patiently
-from plg_crawler_assets.crawler.urls import host_of
+from plg_crawler_assets.crawler.store.results import Documents
+from plg_crawler_assets.crawler.urls import admitted, host_of
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +106,7 @@ class Frontier:
         ]
 
     def retry_seconds(self, link: Link, error: FetchError) -> float | None:
-        if not error.may_pass or link.tries >= MAX_RETRIES:
+        if not error.retryable or link.tries >= MAX_RETRIES:
             return None
         return max(self._retry_base_seconds * 2.0**link.tries, error.retry_after)
 

@@ -1,0 +1,95 @@
+"""The routes of docs/plg-api.yaml: configs come in, and failures and successes go out."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from pydantic import BaseModel, Field, ValidationError
+
+from plg_crawler_assets.contract import (
+    MAX_BATCH,
+    Batch,
+    BatchResult,
+    DataTypeName,
+    Failure,
+    FailurePage,
+    Success,
+    SuccessPage,
+)
+from plg_crawler_assets.crawler.api.parameters import Bound, read_body
+from plg_crawler_assets.crawler.api.problems import describe
+from plg_crawler_assets.crawler.jobs.intake import Intake
+from plg_crawler_assets.crawler.models import Outcome
+from plg_crawler_assets.crawler.store.runs import EndedRun, History
+
+
+def bulk_routes(intake: Intake, on_new_work: Callable[[], None]) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.post("/bulk-create", status_code=201)
+    async def bulk_create(request: Request) -> BatchResult:
+        result = await asyncio.to_thread(intake.create, await _read_batch(request))
+        on_new_work()
+        return result
+
+    @router.put("/bulk-update")
+    async def bulk_update(request: Request) -> BatchResult:
+        batch = await _read_batch(request)
+        for index, config in enumerate(batch.configs):
+            if config.id is None:
+                raise HTTPException(422, f"configs.{index}.id: Field required")
+        result = await asyncio.to_thread(intake.update, batch)
+        on_new_work()
+        return result
+
+    return router
+
+
+async def _read_batch(request: Request) -> Batch:
+    try:
+        return Batch.model_validate_json(await read_body(request))
+    except ValidationError as error:
+        errors = error.errors(include_input=False, include_url=False)
+    if any(each["type"] == "too_long" and each["loc"] == ("configs",) for each in errors):
+        raise HTTPException(413, f"a batch holds at most {MAX_BATCH:,} configs")
+    raise HTTPException(422, describe(errors))
+
+
+MAX_PAGE = 1000
+_MAX_OFFSET = 2**62
+
+
+class Window(BaseModel):
+    data_type: DataTypeName
+    start_date: Bound
+    end_date: Bound
+    limit: int = Field(100, ge=1)
+    offset: int = Field(0, ge=0)
+
+
+def list_routes(history: History) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    def page(window: Window, outcome: Outcome) -> tuple[list[EndedRun], bool]:
+        limit, offset = min(window.limit, MAX_PAGE), min(window.offset, _MAX_OFFSET)
+        dates = (window.start_date, window.end_date)
+        endings = history.endings(window.data_type, outcome, dates, limit + 1, offset)
+        return endings[:limit], len(endings) > limit
+
+    @router.get("/failed-list")
+    def failed_list(window: Annotated[Window, Query()]) -> FailurePage:
+        endings, has_next = page(window, Outcome.FAILED)
+        data = [
+            Failure(config_id=job_id, failed_at=at.isoformat(), reason=reason)
+            for job_id, at, reason in endings
+        ]
+        return FailurePage(data=data, has_next=has_next)
+
+    @router.get("/succeeded-list")
+    def succeeded_list(window: Annotated[Window, Query()]) -> SuccessPage:
+        endings, has_next = page(window, Outcome.SUCCEEDED)
+        data = [Success(config_id=job_id, succeeded_at=at.isoformat()) for job_id, at, _ in endings]
+        return SuccessPage(data=data, has_next=has_next)
+
+    return router

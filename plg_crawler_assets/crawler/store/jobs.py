@@ -1,0 +1,137 @@
+"""Jobs as configs make them, and as an operator sees and changes them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from plg_crawler_assets.crawler import rules
+from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.models import Action, Order, Outcome, State
+from plg_crawler_assets.crawler.sources.model import Sources
+from plg_crawler_assets.crawler.sources.plan import interval_of
+from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.runs import cut_short
+from plg_crawler_assets.crawler.store.schema import IS_READY, columns_of, job_from, jobs
+
+
+class Held(NamedTuple):
+    id: int
+    state: State
+
+
+@dataclass(frozen=True)
+class Configs:
+    database: Database
+    clock: Clock
+
+    def create(self, orders: Mapping[str, Order], sources: Sources) -> dict[str, Held]:
+        """By reference. One that is already held has its job updated."""
+        if not orders:
+            return {}
+        now = self.clock.now()
+        # Sorted, so that two batches that overlap wait for each other rather than deadlock.
+        new = [
+            columns_of(rules.created(orders[name], now), now)
+            | {"reference": name, "created_at": now}
+            for name in sorted(orders)
+        ]
+        with self.database.write() as connection:
+            wanted = (jobs.c.reference, jobs.c.id, jobs.c.state)
+            made = self.database.insert_absent(connection, jobs.c.reference, new, *wanted)
+            held = {name: Held(job_id, State(state)) for name, job_id, state in made}
+            if known := orders.keys() - held.keys():
+                rows = _locked(connection, jobs.c.reference.in_(known))
+                changes = [(row, orders[row["reference"]]) for row in rows]
+                by_id = self._apply(connection, changes, sources)
+                held |= {row["reference"]: by_id[row["id"]] for row in rows}
+        return held
+
+    def update(self, orders: Mapping[int, Order], sources: Sources) -> dict[int, Held]:
+        """By id. An id that is unknown, or is another data type's, is left out of the result."""
+        with self.database.write() as connection:
+            changes = [
+                (row, orders[row["id"]])
+                for row in _locked(connection, jobs.c.id.in_(orders))
+                if row["data_type"] == orders[row["id"]].target.data_type
+            ]
+            return self._apply(connection, changes, sources)
+
+    def _apply(
+        self,
+        connection: sa.Connection,
+        changes: list[tuple[sa.RowMapping, Order]],
+        sources: Sources,
+    ) -> dict[int, Held]:
+        now, held, writes = self.clock.now(), {}, []
+        for row, order in changes:
+            old = job_from(row)
+            new = rules.updated(old, order, interval_of(sources, order.schedule_id), now)
+            held[row["id"]] = Held(row["id"], new.state)
+            if new != old:
+                writes.append(columns_of(new, now) | {"job_id": row["id"]})
+        if writes:
+            connection.execute(jobs.update().where(jobs.c.id == sa.bindparam("job_id")), writes)
+        return held
+
+
+def _locked(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Sequence[sa.RowMapping]:
+    query = jobs.select().where(which).order_by(jobs.c.id).with_for_update()
+    return connection.execute(query).mappings().all()
+
+
+class NoSuchJobError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class JobTable:
+    database: Database
+    clock: Clock
+
+    def add(self, order: Order) -> sa.RowMapping:
+        now = self.clock.now()
+        values = columns_of(rules.created(order, now), now) | {"created_at": now}
+        with self.database.write() as connection:
+            return connection.execute(jobs.insert().returning(jobs), values).mappings().one()
+
+    def get(self, job_id: int) -> sa.RowMapping:
+        with self.database.read() as connection:
+            return _one(connection, jobs.select().where(jobs.c.id == job_id))
+
+    def page(self, equal: Mapping[str, object], after: int, limit: int) -> Sequence[sa.RowMapping]:
+        query = jobs.select().filter_by(**equal).where(jobs.c.id > after).order_by(jobs.c.id)
+        with self.database.read() as connection:
+            return connection.execute(query.limit(limit)).mappings().all()
+
+    def counts(self) -> dict[State, int]:
+        query = sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state)
+        with self.database.read() as connection:
+            found = dict(connection.execute(query).all())
+        return {state: found.get(state, 0) for state in State}
+
+    def seconds_overdue(self) -> float:
+        """How long the job that has been due longest has waited for a slot."""
+        with self.database.read() as connection:
+            first = connection.scalar(sa.select(sa.func.min(jobs.c.next_run_at)).where(IS_READY))
+        return max((self.clock.now() - first).total_seconds(), 0) if first else 0
+
+    def steer(self, job_id: int, action: Action) -> sa.RowMapping:
+        """Raises IllegalChangeError, and then changes nothing."""
+        this = jobs.c.id == job_id
+        with self.database.write() as connection:
+            row = _one(connection, jobs.select().where(this).with_for_update())
+            old, now = job_from(row), self.clock.now()
+            new = rules.steered(old, action, now)
+            if old.state is State.RUNNING and new.state is State.CANCELLED:
+                cut_short(connection, row, new, Outcome.CANCELLED, None, now)
+            else:
+                connection.execute(jobs.update().where(this), columns_of(new, now))
+            return _one(connection, jobs.select().where(this))
+
+
+def _one(connection: sa.Connection, query: sa.Executable) -> sa.RowMapping:
+    if (row := connection.execute(query).mappings().one_or_none()) is None:
+        raise NoSuchJobError
+    return row
