@@ -1,24 +1,12 @@
 """The commands, put together. Each imports what it needs when called, so that it starts fast."""
 
 import signal
+from collections.abc import Callable
 
 import typer
 
-from plg_crawler_assets.cli import (
-    actions,
-    crawl,
-    crawler,
-    doctor,
-    explain,
-    importing,
-    ledger,
-    plan,
-    records,
-    status,
-    sync,
-    up,
-)
-from plg_crawler_assets.cli.terminal import escape_what_cannot_be_printed, fail
+from plg_crawler_assets.cli import admin, crawler, dev, inspect, sync
+from plg_crawler_assets.cli.output import escape_what_cannot_be_printed, fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, load_env_file
 
@@ -30,21 +18,31 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in (
-    ledger,
-    sync,
-    status,
-    plan,
-    explain,
-    doctor,
-    actions,
-    importing,
-    up,
-    crawler,
-    crawl,
-    records,
-):
-    group.register(app)
+# In the order of `--help`.
+COMMANDS: dict[str, Callable[..., None]] = {
+    "init": admin.init,
+    "sync": sync.sync,
+    "plg-api:sending-configs-to-crawler": sync.send_configs,
+    "plg-api:sync-crawl-failed-from-crawler": sync.sync_failed_crawls,
+    "status": inspect.status,
+    "plan": inspect.plan,
+    "explain": inspect.explain,
+    "doctor": inspect.doctor,
+    "check-dialect": inspect.check_dialect,
+    "retry": admin.retry,
+    "resolve": admin.resolve,
+    "pause": admin.pause,
+    "resume": admin.resume,
+    "import": admin.import_file,
+    "up": dev.up,
+    "demo": dev.demo,
+    "serve": crawler.serve,
+    "crawl": crawler.crawl,
+    "try-source": crawler.try_source,
+    "export": crawler.export,
+}
+for name, function in COMMANDS.items():
+    app.command(name)(function)
 
 
 def run() -> None:

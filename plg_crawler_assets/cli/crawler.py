@@ -1,17 +1,32 @@
-"""The bundled crawler's commands."""
+"""The bundled crawler's commands: `serve`, `crawl`, `export` and `try-source`."""
 
-import logging
+import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
-from plg_crawler_assets.cli.options import crawler_extra
-from plg_crawler_assets.cli.terminal import fail, printable
+from plg_crawler_assets.cli.options import AsJson, OneType, crawler_extra
+from plg_crawler_assets.cli.output import (
+    counter,
+    fail,
+    log_to_stderr,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
+from plg_crawler_assets.domain.data_types import DataType, data_type_named
+from plg_crawler_assets.domain.errors import UsageError
+from plg_crawler_assets.settings import Settings
 
+if TYPE_CHECKING:
+    from plg_crawler_assets.contract import DataTypeName
+    from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions, Report
+    from plg_crawler_assets.crawler.models import Result
+    from plg_crawler_assets.crawler.sources.plan import Plan
 
-def register(app: typer.Typer) -> None:
-    app.command()(serve)
+_CELL_CHARACTERS = 60
 
 
 def serve(
@@ -32,17 +47,204 @@ def serve(
         fail(str(error))
 
 
-class _Printable(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record))
+_Url = Annotated[str, typer.Argument(metavar="URL", help="The start page.")]
+_Out = Annotated[Path, typer.Option(metavar="FILE", help="Gets one JSON line a page.")]
+_Depth = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Links to follow from the start page.")
+]
+_MaxPages = Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop at so many pages.")]
+_Delay = Annotated[
+    float, typer.Option(min=0, max=86_400, metavar="SECONDS", help="Between requests to a host.")
+]
+_Timeout = Annotated[
+    float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="For a whole reply.")
+]
+_Concurrency = Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Requests at once.")]
+_State = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep progress here, and resume.")]
+_AnyHost = Annotated[bool, typer.Option("--any-host", help="Follow links to any public host.")]
+_Hosts = Annotated[
+    list[str] | None, typer.Option(metavar="HOST", help="Follow links to this host too.")
+]
+_Params = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Follow links with this query parameter.")
+]
+_UrlsOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Gets each URL seen, once.")]
 
-    def format(self, record: logging.LogRecord) -> str:
-        """A traceback keeps its lines, but not the escape codes that its message may hold."""
-        return "\n".join(map(printable, super().format(record).split("\n")))
+
+def crawl(
+    url: _Url,
+    out: _Out,
+    depth: _Depth = None,
+    max_pages: _MaxPages = None,
+    delay: _Delay = 1,
+    timeout: _Timeout = 30,
+    concurrency: _Concurrency = 16,
+    state: _State = None,
+    any_host: _AnyHost = False,
+    extra_host: _Hosts = None,
+    keep_param: _Params = None,
+    urls_out: _UrlsOut = None,
+) -> None:
+    """Crawl a site into a file of JSON lines, with no server."""
+    with crawler_extra("crawl"):
+        from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions
+        from plg_crawler_assets.crawler.settings import CrawlerSettings
+    if urls_out and urls_out.resolve() == out.resolve():
+        fail("--out and --urls-out name the same file.", code=2)
+    options = CrawlOptions(
+        url=_start_url(url),
+        out=out,
+        urls_out=urls_out,
+        state=state,
+        depth=depth,
+        max_pages=max_pages,
+        delay_seconds=delay,
+        timeout_seconds=timeout,
+        concurrency=concurrency,
+        any_host=any_host,
+        extra_hosts=frozenset(map(_host, extra_host or ())),
+        keep_params=frozenset(keep_param or ()),
+        proxies=CrawlerSettings.load().proxies(),
+    )
+    started = time.monotonic()
+    _show_crawl(options, _run_crawl(options), time.monotonic() - started)
 
 
-def log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("plg_crawler_assets").setLevel(logging.INFO)
+def _start_url(text: str) -> str:
+    from plg_crawler_assets.crawler.urls import normalise
+
+    return normalise(text) or fail("URL must be a whole http:// or https:// address.", code=2)
+
+
+def _host(text: str) -> str:
+    from plg_crawler_assets.crawler.urls import parse_host
+
+    try:
+        return parse_host(text)
+    except ValueError as error:
+        fail(f"--extra-host is not valid: {error}.", code=2)
+
+
+def _run_crawl(options: "CrawlOptions") -> "Report":
+    import sqlite3
+
+    from plg_crawler_assets.crawler.frontier import standalone
+    from plg_crawler_assets.crawler.frontier.journal import StateError
+
+    try:
+        with counter("Crawling", "pages") as show_pages:
+            return standalone.crawl(options, show_pages)
+    except StateError as error:
+        fail(f"cannot use --state: {error}.", code=2)
+    except OSError as error:
+        fail(f"cannot write {error.filename or options.out}: {error.strerror}.")
+    except sqlite3.Error as error:
+        fail(f"cannot keep the queue in {options.state or 'a temporary file'}: {error}.")
+
+
+def _show_crawl(options: "CrawlOptions", report: "Report", seconds: float) -> None:
+    failed = sum(each.links for each in report.failures)
+    earlier = f" ({report.earlier_pages:,} from before)" if report.earlier_pages else ""
+    pages = f"{report.pages:,} page{'' if report.pages == 1 else 's'}{earlier}"
+    warn(f"{pages} in {options.out} after {seconds:.1f} s; {failed:,} failed.")
+    for cause, links, example in report.failures:
+        warn(f"  {cause}: {links:,}{', such as' if links > 1 else ','} {example}")
+    if report.interrupted:
+        advice = (
+            "the same command resumes it" if options.state else "only --state can resume a crawl"
+        )
+        fail(f"interrupted; {advice}.", code=130)
+    if not report.pages:
+        moved = any(each.cause == "out_of_scope" for each in report.failures)
+        advice = "; it redirects to another host, so start from there" if moved else ""
+        fail(f"the start page could not be fetched{advice}.")
+
+
+def export(
+    data_type: OneType,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .jsonl.")],
+) -> None:
+    """Write this console's records from the bundled crawler, as CSV or JSON Lines."""
+    from plg_crawler_assets.operations.export import writer_for
+    from plg_crawler_assets.operations.records import RecordRows
+
+    chosen, write, settings = data_type_named(data_type), writer_for(out), Settings.load()
+    count = write(out, chosen, RecordRows.configured(settings).all(chosen))
+    say(f"Wrote {count:,} record{'' if count == 1 else 's'} to {out}")
+    if not count:
+        prefix = settings.plg_reference_prefix
+        warn(f"The crawler has no {chosen} records for {prefix} (PLG_REFERENCE_PREFIX) yet.")
+
+
+def try_source(
+    target: Annotated[str, typer.Argument(help="A product's input, a category_id or a keyword.")],
+    sources: Annotated[Path, typer.Option(metavar="FILE", help="The sources file.")],
+    data_type: OneType,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Needed if the file has several.")
+    ] = None,
+    input_type: Annotated[
+        str, typer.Option(metavar="KIND", help="jan, asin or rakuten_id.")
+    ] = "jan",
+    as_json: AsJson = False,
+) -> None:
+    """Crawl one target as its job would, print its records, and store nothing."""
+    with crawler_extra("try-source"):
+        from plg_crawler_assets.crawler.jobs.spider import try_plan
+    from plg_crawler_assets.crawler.settings import CrawlerSettings
+
+    log_to_stderr()
+    plan = _plan(sources, source, data_type_named(data_type), target, input_type)
+    result = try_plan(plan, CrawlerSettings.load(), lambda url: warn(f"Read {url}"))
+    if result.fault:
+        outcome = "be retried" if result.fault.retryable else "fail"
+        fail(f"{result.fault.reason}. Its job would {outcome}.")
+    _show_records(result, plan, as_json)
+
+
+def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: str) -> "Plan":
+    from plg_crawler_assets.contract import InputType
+    from plg_crawler_assets.crawler.models import Target
+    from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+    from plg_crawler_assets.crawler.sources.plan import plan_for, source_named
+    from plg_crawler_assets.crawler.sources.templates import TargetError
+
+    if kind not in get_args(InputType):
+        raise UsageError(f"--input-type must be one of {', '.join(get_args(InputType))}.")
+    values = {data_type.term_column: term}
+    if data_type.kind_column:
+        values[data_type.kind_column] = kind
+    try:
+        sources = SourcesFile(path).current()
+        if name is None and len(sources.sources) > 1:
+            names = ", ".join(each.name for each in sources.sources)
+            raise UsageError(f"Choose one of {names} with --source.")
+        source = source_named(sources, name or sources.sources[0].name)
+        return plan_for(
+            sources, Target(cast("DataTypeName", data_type.name), source.mall_id, values)
+        )
+    except SourcesError as error:
+        fail(str(error))
+    except TargetError as error:
+        raise UsageError(f"{error}.") from None
+    except UnicodeEncodeError:
+        raise UsageError("The target is not valid UTF-8.") from None
+
+
+def _show_records(result: "Result", plan: "Plan", as_json: bool) -> None:
+    found, names = list(enumerate(result.records, 1)), list(plan.recipe.fields)
+    if not found:
+        fail(f"items = {plan.recipe.items!r} matches nothing. The page's scripts are not run.")
+    if as_json:
+        say_json([{"position": n, **record._asdict()} for n, record in found])
+    else:
+        rows = ([n, *map(_brief, record.fields.values())] for n, record in found)
+        say_table(["position", *names], rows)
+    for name in names:
+        if nulls := sum(record.fields[name] is None for record in result.records):
+            warn(f"{name} is null in {nulls:,} of {len(found):,} records.")
+
+
+def _brief(value: object) -> object:
+    long = isinstance(value, str) and len(value) > _CELL_CHARACTERS
+    return f"{str(value)[:_CELL_CHARACTERS]}…" if long else value

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plg_crawler_assets.cli.terminal import fail
+from plg_crawler_assets.cli.output import fail
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 from plg_crawler_assets.settings import Settings
 

@@ -1,10 +1,13 @@
 """Child processes that start together and end together."""
 
 import contextlib
+import errno
+import http.client
 import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -23,6 +26,7 @@ _LOG_BYTES = 10_000_000
 _KEEPER = "trap '' HUP INT TERM; read line; kill -s KILL 0"
 # Our own commands' last words, or an exception's; not those of Dagster's wrapper around one.
 _CAUSE = re.compile(r"^[\w.]*(?<!UserCodeLoad)(?:error|Error|Exception): (.+)$", re.MULTILINE)
+HOST = "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -126,3 +130,31 @@ class Children:
             if _size(child.log) > _LOG_BYTES and child.process.poll() is None:
                 _set_aside(child.log)
         time.sleep(0.1)
+
+
+def free_port(wanted: int = 0) -> int:
+    """`wanted` if it is free; for 0, any that is."""
+    try:
+        with socket.create_server((HOST, wanted)) as trial:
+            return int(trial.getsockname()[1])
+    except OSError as error:
+        in_use = error.errno == errno.EADDRINUSE
+        why = "is in use" if in_use else f"cannot be used ({os.strerror(error.errno or 0)})"
+        raise SyncError(f"Port {wanted} {why}; choose another with --port.") from None
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as trial:
+        trial.settimeout(1)
+        return trial.connect_ex((HOST, port)) == 0
+
+
+def answers(port: int, path: str) -> bool:
+    connection = http.client.HTTPConnection(HOST, port, timeout=2)
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        connection.close()

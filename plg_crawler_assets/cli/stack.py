@@ -13,9 +13,8 @@ from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
 
-from plg_crawler_assets.cli.ports import HOST, answers, free_port, listens
-from plg_crawler_assets.cli.processes import Children
-from plg_crawler_assets.demo.sources import sample_sources
+from plg_crawler_assets.cli.processes import HOST, Children, answers, free_port, listens
+from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets.domain.errors import SyncError
 
 _LOCATION = "plg_crawler_assets"

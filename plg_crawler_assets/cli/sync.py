@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types
+from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types, open_console
+from plg_crawler_assets.cli.output import progress, say, warn
 from plg_crawler_assets.contract import MAX_BATCH
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
@@ -15,12 +16,6 @@ from plg_crawler_assets.domain.enums import Operation
 class Mode(StrEnum):
     CREATE = "create"
     UPDATE = "update"
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(sync)
-    app.command("plg-api:sending-configs-to-crawler")(send_configs)
-    app.command("plg-api:sync-crawl-failed-from-crawler")(sync_failed_crawls)
 
 
 def sync(
@@ -61,7 +56,18 @@ def _run(
     max_rows: int | None = None,
     allow_mass_change: bool = False,
 ) -> None:
-    from plg_crawler_assets.cli.passes import run_passes
+    from plg_crawler_assets.operations.sync import run_passes
+    from plg_crawler_assets.reconcile.send_configs import SendOptions
 
-    if not run_passes(data_types, operations, limit, max_rows, allow_mass_change):
+    options = SendOptions(batch_size=limit, max_rows=max_rows, allow_mass_change=allow_mass_change)
+    first_with: dict[str, str] = {}  # each problem, and the first pass that had it
+    with open_console() as console:
+        for done in run_passes(console, data_types, operations, options, progress):
+            for line in done.lines:
+                say(line)
+            if done.problem:
+                first = first_with.setdefault(done.problem, done.label)
+                cause = done.problem if first == done.label else f"the same as {first}"
+                warn(f"error: {done.label}: {cause}")
+    if first_with:
         raise typer.Exit(1)

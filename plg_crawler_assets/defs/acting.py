@@ -16,6 +16,7 @@ from plg_crawler_assets.defs.operator_jobs import Answer, AnyType, OneType, Work
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.operations import actions
+from plg_crawler_assets.operations.resolve import list_parked, resolve_parked
 
 _LISTED_ROWS = 1000
 
@@ -68,11 +69,11 @@ def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig)
         if len(given) < len(config.found) + len(config.resend):
             raise UsageError("A row is given twice. Nothing was resolved.")
         if not given:
-            parked = actions.list_parked(console, config.type())
+            parked = list_parked(console, config.type())
             listed = table(Example._fields, parked[:_LISTED_ROWS])
             return Answer(f"Parked rows: {len(parked):,}", {"parked": listed})
         plg = getattr(context.resources, names.plg).client()
-        acted = actions.resolve(console, plg, config.type(), given)
+        acted = resolve_parked(console, plg, config.type(), given)
         return _answer(acted, names, console, [config.type()])
 
 
@@ -89,7 +90,7 @@ def resume(context: dg.OpExecutionContext, names: Names, config: AnyType) -> Ans
 
 
 def _answer(
-    acted: actions.Acted, names: Names, console: Console, recheck: Sequence[DataType] = ()
+    acted: actions.ActionReport, names: Names, console: Console, recheck: Sequence[DataType] = ()
 ) -> Answer:
     """The check that only warns is about identifiers, which no action changes."""
     checks = [

@@ -12,7 +12,7 @@ from plg_crawler_assets.defs.resources import PlgResource
 from plg_crawler_assets.defs.steps import errors_as_failures
 from plg_crawler_assets.domain.data_types import data_type_named
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.operations.record_rows import fixed_columns
+from plg_crawler_assets.operations.records import fixed_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ class RecordsIOManager(dg.ConfigurableIOManager):
 
     def load_input(self, context: dg.InputContext) -> "pd.DataFrame":
         # Here, or every run would pay for importing pandas.
-        from plg_crawler_assets.operations.record_frames import record_frame
+        from plg_crawler_assets.results import record_frame
 
         data_types = [data_type_named(key) for key in context.asset_partition_keys]
         with errors_as_failures():

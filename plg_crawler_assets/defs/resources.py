@@ -11,7 +11,7 @@ import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.operations.record_rows import RecordRows
+from plg_crawler_assets.operations.records import RecordRows
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.settings import SettingError, Settings
 

@@ -14,7 +14,7 @@ from plg_crawler_assets.defs.resources import PlgResource
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.operations.summaries import summarise_marks, summarise_pull, summarise_send
+from plg_crawler_assets.operations.sync import summarise_marks, summarise_pull, summarise_send
 from plg_crawler_assets.reconcile import pull_failures, send_configs
 from plg_crawler_assets.settings import SettingError
 

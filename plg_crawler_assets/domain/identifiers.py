@@ -2,6 +2,8 @@
 
 import re
 
+from plg_crawler_assets.domain.errors import UsageError
+
 INPUT_TYPES = ("jan", "asin", "rakuten_id")
 
 _ASIN = re.compile(r"B[0-9A-Z]{9}")
@@ -60,3 +62,9 @@ def _asin_problem(text: str) -> str | None:
         return "an ASIN is B and nine capital letters or digits, or an ISBN-10"
     weighted = sum((10 - at) * "0123456789X".index(digit) for at, digit in enumerate(text))
     return "the ISBN-10's check digit is wrong" if weighted % 11 else None
+
+
+def require_id(value: int) -> int:
+    if not -(2**63) <= value < 2**63:
+        raise UsageError(f"{value} is too large to be an id.")
+    return value

@@ -13,9 +13,9 @@ from plg_crawler_assets.domain.crawl_results import Verdict
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.errors import SyncError, UsageError
+from plg_crawler_assets.domain.identifiers import require_id
 from plg_crawler_assets.domain.models import Values, values_of
 from plg_crawler_assets.domain.time import clock_time, from_stamp, moment
-from plg_crawler_assets.operations.ids import require_id
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
 

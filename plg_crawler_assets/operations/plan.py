@@ -13,7 +13,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.models import changed_fields, flaw
-from plg_crawler_assets.operations.csv_export import write_csv
+from plg_crawler_assets.operations.files import write_csv
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.plg_api.batches import into_batches, to_config
 from plg_crawler_assets.plg_api.dialect import load_dialect

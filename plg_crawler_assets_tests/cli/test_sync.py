@@ -156,5 +156,5 @@ def test_dot_env_is_read_however_it_was_saved(command, encoding):
 
 @pytest.mark.slow
 def test_the_command_line_does_not_import_dagster():
-    check = "import sys, plg_crawler_assets.cli.passes; sys.exit('dagster' in sys.modules)"
+    check = "import sys, plg_crawler_assets.operations.sync; sys.exit('dagster' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

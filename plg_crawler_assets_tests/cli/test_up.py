@@ -14,7 +14,7 @@ import pytest
 
 from plg_crawler_assets.cli.processes import Children
 from plg_crawler_assets.console_db.schema import VERSION_TABLE
-from plg_crawler_assets.demo.sources import sample_sources
+from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets_tests.support.world import COMMAND
 
 PRODUCTS = "summary_wishlist_products"

@@ -9,7 +9,7 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from plg_crawler_assets.cli.ports import answers
+from plg_crawler_assets.cli.processes import answers
 from plg_crawler_assets_tests.defs.runs import SEARCH
 from plg_crawler_assets_tests.support.servers import find_program, free_port, missing, wait_until
 from plg_crawler_assets_tests.support.world import ERROR, SENT

@@ -16,9 +16,9 @@ from plg_crawler_assets.crawler.models import Target
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import plan_for
 from plg_crawler_assets.demo import catalog
+from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets.demo.shop import Shop
 from plg_crawler_assets.demo.shop_pages import PAGE_SIZE, price_at, reply_to
-from plg_crawler_assets.demo.sources import sample_sources
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,7 @@ from typing import Any, Self
 
 import yaml
 
-from plg_crawler_assets.cli.ports import HOST, answers, listens
-from plg_crawler_assets.cli.processes import Child, Children
+from plg_crawler_assets.cli.processes import HOST, Child, Children, answers, listens
 from plg_crawler_assets_tests.support.servers import free_port
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

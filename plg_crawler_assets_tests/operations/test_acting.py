@@ -6,6 +6,7 @@ import pytest
 
 from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.operations import actions
+from plg_crawler_assets.operations.resolve import list_parked
 from plg_crawler_assets_tests.support.plg import HANG_UP, Reply
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, CRAWLING, ERROR, NOT_SENT, SENT
 
@@ -102,7 +103,7 @@ def test_one_wrong_line_resolves_nothing(small_world, command, lines, named):
     done = command("resolve", TYPE, "--csv=ids.csv", **small_world.env)
 
     assert (done.returncode, named in done.stderr) == (1, True), done.stderr
-    assert len(actions.list_parked(small_world.console, SEARCH_QUERY)) == 3
+    assert len(list_parked(small_world.console, SEARCH_QUERY)) == 3
 
 
 def test_resend_with_a_file_creates_only_the_rows_that_were_looked_up(small_world, command):
@@ -119,7 +120,7 @@ def test_a_mistyped_config_id_leaves_its_row_parked(world, command):
     done = command("resolve", TYPE, "--id=1", "--config-id=404", **world.env)
 
     assert (done.returncode, "stay parked" in done.stderr) == (1, True)
-    assert (world.sync(), len(actions.list_parked(world.console, SEARCH_QUERY))) == ([], 3)
+    assert (world.sync(), len(list_parked(world.console, SEARCH_QUERY))) == ([], 3)
 
 
 def test_resolve_settles_a_deleted_row_whose_create_plg_keeps_failing_on(small_world, command):

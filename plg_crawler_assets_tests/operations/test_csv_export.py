@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.operations.csv_export import write_csv
+from plg_crawler_assets.operations.files import write_csv
 
 OUT = Path("out.csv")
 

@@ -1,14 +1,20 @@
-"""Writing a file that appears whole or not at all."""
+"""Writing a file that appears whole or not at all, and CSV that is safe in a spreadsheet."""
 
 import contextlib
+import csv
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TextIO
 
 from plg_crawler_assets.domain.errors import SyncError
+
+# Japanese Excel starts a formula at the full-width signs too.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\0\ufeff]*[=+\-@＝＋－＠]")
 
 
 @contextlib.contextmanager
@@ -46,3 +52,22 @@ def _draft_of(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
+    """Returns the number of rows. Raises SyncError, and then leaves no half-written file."""
+    count = 0
+    with whole_file(path, "utf-8-sig") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, header))
+        for row in rows:
+            writer.writerow(map(_cell, row))
+            count += 1
+    return count
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = value.isoformat() if isinstance(value, datetime) else str(value)
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -1,4 +1,4 @@
-"""Writing records to a file, in bounded memory."""
+"""`export`: writing records to a file, in bounded memory."""
 
 import json
 import tempfile
@@ -8,9 +8,8 @@ from pathlib import Path
 
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.operations.csv_export import write_csv
-from plg_crawler_assets.operations.record_rows import Row, fixed_columns
-from plg_crawler_assets.operations.whole_file import whole_file
+from plg_crawler_assets.operations.files import whole_file, write_csv
+from plg_crawler_assets.operations.records import Row, fixed_columns
 
 Writer = Callable[[Path, DataType, Iterable[Row]], int]
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plg_crawler_assets.cli.inspect import show_status
 from plg_crawler_assets.cli.options import crawler_extra, open_console
-from plg_crawler_assets.cli.status import show_status
-from plg_crawler_assets.cli.terminal import fail, say, warn
+from plg_crawler_assets.cli.output import fail, say, warn
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
@@ -21,11 +21,6 @@ Port = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(up)
-    app.command()(demo)
-
-
 def up(
     sources: Annotated[
         Path | None,
@@ -34,7 +29,7 @@ def up(
     port: Port = 3000,
 ) -> None:
     """Run Dagster on this machine, with its schedules and sensors on."""
-    from plg_crawler_assets.cli.ports import free_port
+    from plg_crawler_assets.cli.processes import free_port
     from plg_crawler_assets.cli.stack import open_stack
 
     port, settings = free_port(port), Settings.load()
@@ -58,9 +53,9 @@ def demo(
     port: Port = 3000,
 ) -> None:
     """Run a sample wishlist, shop and crawler under Dagster. It touches no real system."""
-    from plg_crawler_assets.cli.ports import free_port
+    from plg_crawler_assets.cli.processes import free_port
     from plg_crawler_assets.cli.stack import open_stack
-    from plg_crawler_assets.demo.environment import enter_demo_environment
+    from plg_crawler_assets.demo.setup import enter_demo_environment
 
     port = port if once else free_port(port)
     home = enter_demo_environment()
@@ -116,7 +111,7 @@ def _initialise_embedded() -> None:
 
 
 def _start_sample(stack: "Stack") -> None:
-    from plg_crawler_assets.demo.wishlist import seed_wishlist
+    from plg_crawler_assets.demo.setup import seed_wishlist
 
     _initialise_embedded()
     with open_console() as console:

@@ -1,0 +1,231 @@
+"""The commands that change the console: `init`, `import`, `retry`, `resolve`, `pause`, `resume`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types, open_console
+from plg_crawler_assets.cli.output import fail, progress, say, say_table, warn
+from plg_crawler_assets.domain.data_types import DataType, data_type_named
+from plg_crawler_assets.domain.errors import UsageError
+
+if TYPE_CHECKING:
+    from plg_crawler_assets.console_db.database import Console
+    from plg_crawler_assets.importer import ImportOptions, ImportReport
+    from plg_crawler_assets.operations.actions import ActionReport
+
+_Filler = Annotated[int | None, typer.Option(metavar="N", help="For rows that give none.")]
+RowIds = Annotated[
+    list[int] | None, typer.Option("--id", metavar="ID", help="A row's id; may be repeated.")
+]
+
+
+def init(
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Trust that PLG holds the Sent rows' values.")
+    ] = False,
+    resend: Annotated[
+        bool, typer.Option("--resend", help="Update every config at the next pass.")
+    ] = False,
+    sql: Annotated[bool, typer.Option("--sql", help="Print the DDL and run nothing.")] = False,
+    create_console_tables: Annotated[
+        bool, typer.Option("--create-console-tables", help="Also create the wishlist tables.")
+    ] = False,
+) -> None:
+    """Create the ledger, or migrate it after an upgrade."""
+    from plg_crawler_assets.console_db.setup import ddl
+    from plg_crawler_assets.operations.initialise import StatusCount, initialise
+
+    def show(counts: list[StatusCount]) -> None:
+        if counts:
+            say_table(("data type", "sending_status", "with a config id", "without"), counts)
+
+    if adopt and resend:
+        raise UsageError("Give --adopt or --resend, not both.")
+    with open_console() as console:
+        create_console_tables |= console.settings.gb_console_url is None
+        if sql:
+            print(ddl(console, with_console_tables=create_console_tables), end="")
+            return
+        is_new = initialise(
+            console,
+            "adopt" if adopt else "resend" if resend else None,
+            create_console_tables=create_console_tables,
+            show=show,
+        )
+        say(f"The ledger in {console.address} is {'ready' if is_new else 'up to date'}.")
+    if resend:
+        say("The next update pass sends every config again.")
+    elif adopt and not is_new:
+        say("--adopt changes nothing on a ledger that exists.")
+
+
+def import_file(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV or xlsx.")],
+    data_type: OneType,
+    mall_id: _Filler = None,
+    schedule_id: _Filler = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and count only.")] = False,
+    with_reviews: Annotated[
+        bool, typer.Option("--with-reviews", help="Give each product its review row.")
+    ] = False,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Import the good rows though some are bad.")
+    ] = False,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Where several sheets hold a wishlist.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or cp932.")
+    ] = None,
+) -> None:
+    """Add a wishlist's rows, skipping those already present.
+
+    Headers are the table's column names. The limits are 200 MB unpacked and 2 million rows.
+    """
+    from plg_crawler_assets.importer import ImportOptions, import_wishlist
+
+    chosen = data_type_named(data_type)
+    options = ImportOptions(mall_id, schedule_id, dry_run, with_reviews, skip_bad, sheet, encoding)
+    with open_console() as console, progress("import") as show:
+        report = import_wishlist(console, file, chosen, options, show)
+    _tell(report, chosen, options)
+
+
+def _tell(report: "ImportReport", data_type: DataType, options: "ImportOptions") -> None:
+    checked, added = report.checked, report.added
+    if report.ignored_columns:
+        warn(f"Ignored columns: {', '.join(report.ignored_columns)[:500]}")
+    for line, cause in checked.problems:
+        warn(f"line {line}: {cause}")
+    if unlisted := checked.bad - len(checked.problems):
+        warn(f"and {unlisted:,} more")
+    if added is None:
+        bad = _count(checked.bad, "bad row")
+        fail(f"{bad}, so nothing was imported. Correct the file, or give --skip-bad.")
+    rows = _count(added.rows, f"{data_type} row")
+    if options.with_reviews:
+        rows += f" and {_count(added.reviews, 'review row')}"
+    skipped = {
+        "already present": len(checked.wanted) - added.rows,
+        "repeated in the file": checked.repeats,
+        "bad": checked.bad,
+    }
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in skipped.items() if count)
+    verb = "Would add" if options.dry_run else "Added"
+    say(f"{verb} {rows}." + (causes and f" Skipped {causes}."))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def retry(
+    data_type: AnyType = None,
+    row_ids: RowIds = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only where PLG's message contains this.")
+    ] = None,
+    only: Annotated[
+        Literal["errors", "crawls"] | None,
+        typer.Option(help="Only Error rows, or only failed crawls."),
+    ] = None,
+) -> None:
+    """Send Error rows now, and have failed crawls tried again."""
+    from plg_crawler_assets.operations import actions
+    from plg_crawler_assets.plg_api.client import PlgClient
+
+    data_types = chosen_types(data_type)
+    with open_console() as console:
+        plg = PlgClient(console.settings)
+        _show_action(
+            actions.retry(console, plg, data_types, row_ids=row_ids or (), reason=reason, only=only)
+        )
+
+
+def resolve(
+    data_type: OneType,
+    row_ids: RowIds = None,
+    config_id: Annotated[
+        int | None, typer.Option(help="The config that PLG made for --id.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Columns row_id and config_id.")
+    ] = None,
+    resend: Annotated[
+        bool,
+        typer.Option(
+            "--resend",
+            help="PLG made none: create again those of --id, of empty --csv lines, or all.",
+        ),
+    ] = False,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the parked rows, to fill in for --csv."),
+    ] = None,
+) -> None:
+    """List parked creates, or say what PLG made of them."""
+    from plg_crawler_assets.operations import resolve as operation
+    from plg_crawler_assets.plg_api.client import PlgClient
+
+    chosen, ids = data_type_named(data_type), row_ids or []
+    if sum((config_id is not None, bool(csv) or resend, bool(export))) > 1:
+        raise UsageError("Give one of --config-id, --export, and --csv or --resend.")
+    if len(ids) != 1 if config_id is not None else ids and (csv or not resend):
+        raise UsageError("Give one --id with --config-id, or any number with --resend.")
+    with open_console() as console:
+        if export:
+            say(f"Wrote {operation.export_parked(console, chosen, export):,} rows to {export}.")
+        elif csv or resend or ids:
+            ids = ids or [row.row_id for row in operation.list_parked(console, chosen)]
+            given = (
+                operation.read_config_ids(csv, resend=resend)
+                if csv
+                else dict.fromkeys(ids, config_id)
+            )
+            _show_action(
+                operation.resolve_parked(console, PlgClient(console.settings), chosen, given)
+            )
+        else:
+            _list_parked(console, chosen)
+
+
+def _list_parked(console: "Console", data_type: DataType) -> None:
+    from plg_crawler_assets.operations.resolve import list_parked
+
+    if parked := list_parked(console, data_type):
+        rows = ((row.row_id, row.target, row.detail) for row in parked)
+        say_table(("parked row", "target that was sent", "why"), rows)
+    else:
+        say(f"No {data_type} row is parked.")
+
+
+def pause(
+    data_type: AnyType = None,
+    note: Annotated[str | None, typer.Option(help="Shown by `status`.")] = None,
+) -> None:
+    """Stop syncing: schedules, sensors and commands all skip until `resume`."""
+    from plg_crawler_assets.operations import actions
+
+    data_types = chosen_types(data_type)
+    with open_console() as console:
+        _show_action(actions.pause(console, data_types, note))
+
+
+def resume(data_type: AnyType = None) -> None:
+    """Start syncing again."""
+    from plg_crawler_assets.operations import actions
+
+    data_types = chosen_types(data_type)
+    with open_console() as console:
+        _show_action(actions.resume(console, data_types))
+
+
+def _show_action(report: "ActionReport") -> None:
+    for line in report.lines:
+        say(line)
+    for problem in report.problems:
+        warn(f"error: {problem}")
+    if report.problems:
+        raise typer.Exit(1)

@@ -1,0 +1,130 @@
+"""Writing to the terminal. Untrusted text stays text: no escape codes and no markup."""
+
+import contextlib
+import io
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NoReturn
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECONDS_BETWEEN_LINES = 10
+
+
+def escape_what_cannot_be_printed() -> None:
+    """An emoji in PLG's message must not end a pass whose output is cp932 or ASCII."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def printable(text: object) -> str:
+    """One line, with every control character spelled out."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def fail(message: str, code: int = 1) -> NoReturn:
+    warn(f"error: {message}")
+    raise SystemExit(code)
+
+
+def say_json(value: object) -> None:
+    """JSON escapes the low control characters itself; the others are escaped here."""
+    narrow = (sys.stdout.encoding or "").lower() != "utf-8"
+    text = json.dumps(value, ensure_ascii=narrow, indent=2, default=_plain)
+    lines = (_CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], s) for s in text.split("\n"))
+    print("\n".join(line.replace("\x7f", "\\u007f") for line in lines), flush=True)
+
+
+def _plain(value: Any) -> object:
+    return value.isoformat() if isinstance(value, datetime) else vars(value)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, never wrapped or cut, so that they can be searched and pasted."""
+    from rich.cells import cell_len
+
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (text + " " * (w - cell_len(text)) for text, w in zip(line, widths, strict=True))
+        say("  ".join(padded).rstrip())
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else printable(value)
+
+
+@contextlib.contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that takes the rows done and the rows in all."""
+    if not sys.stderr.isatty():
+        yield _plain_lines(label)
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextlib.contextmanager
+def counter(label: str, unit: str) -> Iterator[Callable[[int], None]]:
+    """For work whose size is not known. Yields a function that takes the count so far."""
+    if not sys.stderr.isatty():
+        show = _now_and_then()
+        yield lambda done: show(f"{label}: {done:,} {unit}")
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), f"{label}: {{task.completed:,}} {unit}", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def _plain_lines(label: str) -> Callable[[int, int], None]:
+    show = _now_and_then()
+    return lambda done, total: show(f"{label}: {done:,} of {total:,} rows")
+
+
+def _now_and_then() -> Callable[[str], None]:
+    last = time.monotonic()
+
+    def show(line: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            warn(line)
+
+    return show
+
+
+class _Printable(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+    def format(self, record: logging.LogRecord) -> str:
+        """A traceback keeps its lines, but not the escape codes that its message may hold."""
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
+def log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("plg_crawler_assets").setLevel(logging.INFO)

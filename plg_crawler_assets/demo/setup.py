@@ -1,0 +1,110 @@
+"""What the demo starts from: its settings, its wishlist and its sources file."""
+
+import os
+from pathlib import Path
+from string import Template
+
+from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.reports import highest_id
+from plg_crawler_assets.console_db.setup import NewRows, add_mall, insert_rows
+from plg_crawler_assets.demo.catalog import (
+    WISHLIST_CATEGORIES,
+    WISHLIST_KEYWORDS,
+    WISHLIST_PRODUCTS,
+)
+from plg_crawler_assets.domain.data_types import (
+    CATEGORY,
+    DATA_TYPES,
+    PRODUCT,
+    REVIEWS,
+    SEARCH_QUERY,
+)
+from plg_crawler_assets.settings import SharedSettings
+
+_REAL_SYSTEMS = ("GB_", "PLG_", "CRAWLER_", "DAGSTER_", "SSL_CERT_")
+_CRONS = ("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON", "PLG_CHECKS_CRON")
+_MALL_ID = 1
+_HOURLY = {"schedule_id": 2, "schedule_priority": 1}
+
+
+def enter_demo_environment() -> Path:
+    """Replace this process's settings, which its children inherit. Returns the demo's folder."""
+    for name in list(os.environ):
+        # Settings are read in any case.
+        spelled = name.upper()
+        if spelled != "PLG_HOME" and (
+            spelled.startswith(_REAL_SYSTEMS) or spelled.endswith("_PROXY")
+        ):
+            del os.environ[name]
+    home = SharedSettings.load().plg_home.absolute() / "demo"
+    os.environ.pop("plg_home", None)
+    os.environ.update(dict.fromkeys(_CRONS, "* * * * *"), PLG_HOME=str(home))
+    return home
+
+
+def seed_wishlist(console: Console) -> None:
+    """Only into empty tables, so that a second start keeps the user's edits."""
+    if all(highest_id(console, data_type) is None for data_type in DATA_TYPES):
+        add_mall(console, _MALL_ID)
+        insert_rows(console, _sample_rows())
+
+
+def _sample_rows() -> NewRows:
+    in_shop = {"mall_id": _MALL_ID, **_HOURLY}
+    products = dict(enumerate(WISHLIST_PRODUCTS, start=1))
+    return {
+        PRODUCT: [
+            {"id": row_id, "input": code, "input_type": code_type, **in_shop}
+            for row_id, (code, code_type) in products.items()
+        ],
+        REVIEWS: [{"summary_wishlist_product_id": row_id, **_HOURLY} for row_id in products],
+        CATEGORY: [{"category_id": category, **in_shop} for category in WISHLIST_CATEGORIES],
+        SEARCH_QUERY: [{"keyword": keyword, **in_shop} for keyword in WISHLIST_KEYWORDS],
+    }
+
+
+_SOURCES = Template("""\
+[schedules] # schedule_id = minutes between crawls
+1 = 1440
+2 = 60
+3 = 1
+
+[[sources]]
+mall_id = 1
+name = "sample_shop"
+delay_seconds = 0.05 # fit for a shop on this machine; leave a real one at 1 or more
+
+[sources.product]
+url = "$shop/items/{input}"
+urls.rakuten_id = "$shop/{shop}/{item}/"
+fields.name = "h1"
+fields.price = { css = ".price", as = "number" }
+
+[sources.reviews]
+url = "$shop/items/{input}/reviews"
+urls.rakuten_id = "$shop/{shop}/{item}/reviews"
+follow = "a[rel=next]"
+items = ".review"
+fields.stars = { css = ".stars", attribute = "data-value", as = "number" }
+fields.text = ".text"
+
+[sources.category_ranking_group]
+url = "$shop/ranking/{category_id}"
+follow = "a[rel=next]"
+items = "li.product"
+fields.code = { attribute = "data-code" }
+fields.name = "a"
+fields.price = { css = ".price", as = "number" }
+
+[sources.sq_ranking_group]
+url = "$shop/search?q={keyword}"
+follow = "a[rel=next]"
+items = "li.product"
+fields.code = { attribute = "data-code" }
+fields.name = "a"
+fields.price = { css = ".price", as = "number" }
+""")
+
+
+def sample_sources(shop_port: int) -> str:
+    return _SOURCES.substitute(shop=f"http://127.0.0.1:{shop_port}")
