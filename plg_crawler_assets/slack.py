@@ -1,38 +1,59 @@
-"""Posting to a Slack webhook, whose address is a secret.
+"""Posting to a Slack webhook, whose address is a secret."""
 
-This uses urllib, since httpx logs the address of every request.
-"""
-
-import http.client
 import json
-import urllib.error
-import urllib.request
+import ssl
+from urllib.request import getproxies, proxy_bypass
 
+import httpx
 from pydantic import SecretStr
 
 from plg_crawler_assets.domain.errors import SyncError
 
-_TIMEOUT_SECONDS = 10
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would turn the post into a GET, whose success would pass for delivery."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
+_TIMEOUT = httpx.Timeout(10)
 
 
 def post(webhook: SecretStr, payload: dict[str, object]) -> None:
     """Returns only if Slack took it. An error's own words may hold the address, so none is kept."""
-    body, headers = json.dumps(payload).encode(), {"Content-Type": "application/json"}
     try:
-        request = urllib.request.Request(webhook.get_secret_value(), body, headers)
-        urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
-        return
-    except urllib.error.HTTPError as error:
-        error.close()
-        cause = f"HTTP {error.code}"
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        reason = getattr(error, "reason", None)
-        cause = type(reason if isinstance(reason, Exception) else error).__name__
+        status = _send(httpx.URL(webhook.get_secret_value()), payload)
+        if httpx.codes.is_success(status):
+            return
+        cause = f"HTTP {status}"
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
+        cause = type(_system_error(error) or error).__name__
     raise SyncError(f"Slack did not take an alert ({cause}). Check PLG_SLACK_WEBHOOK_URL.")
+
+
+def _send(url: httpx.URL, payload: dict[str, object]) -> int:
+    """Through a bare transport, since httpx's client logs every address. It follows no redirect."""
+    request = httpx.Request(
+        "POST",
+        url,
+        content=json.dumps(payload),  # httpx's own `json=` fails on a lone surrogate
+        headers={"Content-Type": "application/json", "User-Agent": "plg-crawler-assets"},
+        extensions={"timeout": _TIMEOUT.as_dict(), "trace": _keep_reply_out_of_logs},
+    )
+    # The system's certificates, which include a company's own, in place of httpx's bundle.
+    with httpx.HTTPTransport(ssl.create_default_context(), proxy=_proxy_for(url)) as transport:
+        return transport.handle_request(request).status_code
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    """What HTTP_PROXY, HTTPS_PROXY and NO_PROXY say. A bare transport does not read them."""
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _keep_reply_out_of_logs(event: str, details: dict[str, object]) -> None:
+    """httpcore logs `details` at DEBUG next, and a redirect's headers may repeat the address."""
+    if event.endswith((".complete", ".failed")):
+        details.clear()
+
+
+def _system_error(error: BaseException | None) -> BaseException | None:
+    """The OSError behind it: httpx has one name for a refused connection and a bad certificate."""
+    while error and not isinstance(error, OSError):
+        error = error.__context__
+    return error

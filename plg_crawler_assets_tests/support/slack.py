@@ -31,17 +31,18 @@ class FakeSlack(HTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         post = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.server.status == 200:
+        status = self.server.status if self.path.endswith(f"/services/{SECRET}") else 404
+        if status == 200:
             self.server.posts.append(post)
-        if self.server.status:
-            self._answer(self.server.status)
+        if status:
+            self._answer(status)
 
     def do_GET(self):
         self._answer(200)
 
     def _answer(self, status):
         self.send_response(status)
-        self.send_header("Location", "/elsewhere")
+        self.send_header("Location", f"/elsewhere/{SECRET}")
         self.end_headers()
 
     def log_message(self, *_):
