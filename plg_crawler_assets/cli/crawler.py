@@ -149,11 +149,10 @@ def _show_crawl(options: "CrawlOptions", report: "Report", seconds: float) -> No
     warn(f"{pages} in {options.out} after {seconds:.1f} s; {failed:,} failed.")
     for cause, links, example in report.failures:
         warn(f"  {cause}: {links:,}{', such as' if links > 1 else ','} {example}")
+    if report.interrupted and options.state:
+        fail("interrupted; the same command resumes it.", code=130)
     if report.interrupted:
-        advice = (
-            "the same command resumes it" if options.state else "only --state can resume a crawl"
-        )
-        fail(f"interrupted; {advice}.", code=130)
+        fail("interrupted; only --state can resume a crawl.", code=130)
     if not report.pages:
         moved = any(each.cause == "out_of_scope" for each in report.failures)
         advice = "; it redirects to another host, so start from there" if moved else ""

@@ -1,4 +1,11 @@
-"""Child processes that start together and end together."""
+"""Child processes that start together and end together, and the ports that they listen on."""
+
+# Why not a library? `up` starts each part once the one before it answers, has a set-up step that
+# ends, names the part that died and its cause, and leaves nothing behind even if it is killed.
+# - honcho 2.0 starts every process at once, stops them all when one ends, even with success, and
+#   gives each a session of its own, so they outlive a honcho that is killed.
+# - `dagster dev` cannot run the crawler or the shop. It watches only its UI and its daemon, not
+#   the code server, and exits with 0 when one of those dies.
 
 import contextlib
 import errno
@@ -109,21 +116,21 @@ class Children:
         while not is_ready():
             if time.monotonic() > deadline:
                 raise SyncError(f"The {child.name} does not answer. Its log is {child.log}")
-            self._rest()
+            self._check_and_sleep()
 
     def wait_for_end(self, child: Child) -> None:
         """For a child that has a task to finish."""
         while child.process.poll() is None:
-            self._rest(may_end=child)
+            self._check_and_sleep(may_end=child)
         if child.process.returncode:
             raise child.ending()
         self._running.remove(child)
 
     def watch(self) -> NoReturn:
         while True:
-            self._rest()
+            self._check_and_sleep()
 
-    def _rest(self, may_end: Child | None = None) -> None:
+    def _check_and_sleep(self, may_end: Child | None = None) -> None:
         for child in self._running:
             if child is not may_end and child.process.poll() is not None:
                 raise child.ending()

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import Any
 
 from pydantic import SecretStr
 from pydantic_core import to_json
@@ -11,7 +12,7 @@ from pydantic_core import to_json
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY, DataType
 from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.models import Intent
+from plg_crawler_assets.domain.models import Intent, Values
 from plg_crawler_assets.operations.doctor import Diagnosis
 from plg_crawler_assets.plg_api import Config, Dialect, Request
 from plg_crawler_assets.plg_api.batch_sender import BatchSender
@@ -21,12 +22,16 @@ from plg_crawler_assets.plg_api.dialect import load_dialect
 from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.settings import Settings
 
-_SAMPLE = Intent(1, 1, 2**53 + 1, False, "iPhone ハハ ", "jan", 1, 1, 0, True)
+_BLANK = Values._make(None for _ in Values._fields)
+_SAMPLE = _BLANK._replace(
+    term="iPhone ハハ ", kind="jan", mall_id=1, schedule_id=1, schedule_priority=0, active=True
+)
+_CONFIG_ID = 2**53 + 1  # a float cannot tell it from the one before
 # For each field, changes that a request must show. The first two need a byte comparison.
-_CHANGES: dict[str, list[object]] = {
+_CHANGES: dict[str, list[Any]] = {
+    **{name: [1] for name in Values._fields},  # from None, for a field that `_SAMPLE` leaves out
     "term": ["iphone ハハ ", "iPhone ハハ"],
     "kind": ["asin"],
-    "config_id": [2**53],
     "mall_id": [2],
     "schedule_id": [2, None],
     "schedule_priority": [1, None],
@@ -64,25 +69,31 @@ def _wire(request: Request) -> tuple[object, ...]:
     return request.path, dict(request.params), dict(request.headers), to_json(request.json)
 
 
+def _intent(values: Values, config_id: int | None = None, row_id: int = 1) -> Intent:
+    return Intent(key=row_id, row_id=row_id, config_id=config_id, pausing=False, **values._asdict())
+
+
 def _requests(dialect: Dialect, data_type: DataType) -> Iterator[str]:
-    def config(**changes: object) -> Config:
-        return to_config(
-            Intent._make({**_SAMPLE._asdict(), **changes}.values()), data_type, _PREFIX
-        )
+    def config(values: Values, config_id: int | None, row_id: int = 1) -> Config:
+        return to_config(_intent(values, config_id, row_id), data_type, _PREFIX)
 
-    def create(**changes: object) -> object:
-        return _wire(dialect.create_request(data_type.name, [config(**changes, config_id=None)]))
+    def create(values: Values) -> object:
+        return _wire(dialect.create_request(data_type.name, [config(values, None)]))
 
-    def update(**changes: object) -> object:
-        return _wire(dialect.update_request(data_type.name, [config(**changes)]))
+    def update(values: Values, config_id: int = _CONFIG_ID) -> object:
+        return _wire(dialect.update_request(data_type.name, [config(values, config_id)]))
 
-    for field, values in _CHANGES.items():
-        for value in values if field != "kind" or data_type.kind_column else ():
-            if update(**{field: value}) == update():
+    if update(_SAMPLE, _CONFIG_ID - 1) == update(_SAMPLE):
+        yield "an update does not carry config_id exactly"
+    for field, changes in _CHANGES.items():
+        for value in changes if field != "kind" or data_type.kind_column else ():
+            changed = _SAMPLE._replace(**{field: value})
+            if update(changed) == update(_SAMPLE):
                 yield f"an update does not carry {field} exactly"
-            if field != "config_id" and create(**{field: value}) == create():
+            if create(changed) == create(_SAMPLE):
                 yield f"a create does not carry {field} exactly"
-    if len({dialect.key(config()), dialect.key(config(row_id=2, term="other"))}) == 1:
+    other = config(_SAMPLE._replace(term="other"), _CONFIG_ID, row_id=2)
+    if len({dialect.key(config(_SAMPLE, _CONFIG_ID)), dialect.key(other)}) == 1:
         yield "two rows with different targets have one key"
 
 
@@ -101,7 +112,7 @@ def _list_requests(dialect: Dialect) -> Iterator[str]:
 
 
 def _authentication(one: Dialect, another: Dialect) -> Iterator[str]:
-    configs, now = [to_config(_SAMPLE, PRODUCT, _PREFIX)], datetime.now(UTC)
+    configs, now = [to_config(_intent(_SAMPLE, _CONFIG_ID), PRODUCT, _PREFIX)], datetime.now(UTC)
     builders: dict[str, Callable[[Dialect], Request]] = {
         "a create": lambda dialect: dialect.create_request(PRODUCT.name, configs),
         "an update": lambda dialect: dialect.update_request(PRODUCT.name, configs),
@@ -131,10 +142,8 @@ def check_live(settings: Settings, mall_id: int) -> list[Diagnosis]:
         async with plg.session() as session:
             await probe(session, SEARCH_QUERY)
             found.append(Diagnosis("live list", "ok", "PLG's page of failures was read"))
-            rows = [
-                Intent(n, n, None, False, f"{_PREFIX} 検査 {n}", None, mall_id, None, 0, False)
-                for n in (1, 2)
-            ]
+            paused = _BLANK._replace(mall_id=mall_id, schedule_priority=0, active=False)
+            rows = [_intent(paused._replace(term=f"{_PREFIX} 検査 {n}"), row_id=n) for n in (1, 2)]
             ids = await _send(session, Operation.CREATE, rows)
             found.append(Diagnosis("live create", "ok", f"PLG made the paused configs {ids}"))
             named = [row._replace(config_id=each) for row, each in zip(rows, ids, strict=True)]

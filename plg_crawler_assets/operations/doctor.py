@@ -43,7 +43,7 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
         found.append(Diagnosis("database", "blocks", str(error)))
     try:
         plg = PlgClient(settings.model_copy(update={"plg_retry_base_seconds": 0}))
-        plg_time = asyncio.run(_ask_the_time(plg))
+        plg_time = asyncio.run(_read_plg_time(plg))
     except SyncError as error:
         return [*found, Diagnosis("PLG", "blocks", str(error))]
     found.append(Diagnosis("PLG", "ok", f"{plg.address} accepts the token"))
@@ -52,7 +52,7 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
     return found
 
 
-async def _ask_the_time(plg: PlgClient) -> datetime | None:
+async def _read_plg_time(plg: PlgClient) -> datetime | None:
     async with plg.session() as session:
         return await probe(session, PRODUCT)
 
@@ -77,7 +77,7 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
             readiness.require_table(console, data_type)
         except SyncError as error:
             lacking.append(Diagnosis("tables", "blocks", str(error)))
-    yield from lacking or [Diagnosis("tables", "ok", "all four have the columns that we need")]
+    yield from lacking or [Diagnosis("tables", "ok", "all have the columns that we need")]
     if lacking:
         return
     try:

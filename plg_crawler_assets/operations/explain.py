@@ -28,7 +28,7 @@ class FailedCrawl:
 
 
 @dataclass(frozen=True)
-class Happening:
+class HistoryEntry:
     at: datetime
     event: str
     config_id: int | None
@@ -41,7 +41,7 @@ class Happening:
 class Explanation:
     data_type: str
     row_id: int
-    state: str  # in words; it holds no stranger's text
+    state: str  # in words; it holds no untrusted text
     config_id: int | None
     sending_status: str | None  # these three are None once the row is deleted
     crawl_status: str | None
@@ -52,7 +52,7 @@ class Explanation:
     refusals: int
     next_attempt: datetime | None
     failures: list[FailedCrawl]
-    history: list[Happening]  # newest first
+    history: list[HistoryEntry]  # newest first
 
 
 def explain(
@@ -69,15 +69,15 @@ def explain(
     require_ready(console, [data_type])
     view, holding = RowView(console, data_type), None
     if row_id is not None:
-        row_ids, asked = [require_id(row_id)], f"the id {row_id}"
+        row_ids, wanted = [require_id(row_id)], f"the id {row_id}"
     elif config_id is not None:
         holding = row_report.rows_holding(view, require_id(config_id))
         row_ids = holding or row_report.rows_that_held(view, config_id)
-        asked = f"the config id {config_id}"
+        wanted = f"the config id {config_id}"
     else:
-        row_ids, asked = row_report.rows_with_target(view, target or ""), f"the target {target!r}"
+        row_ids, wanted = row_report.rows_with_target(view, target or ""), f"the target {target!r}"
     if not (rows := row_report.read_rows(view, row_ids)):
-        raise SyncError(f"No {data_type} row has {asked}, and the ledger knows of none that had.")
+        raise SyncError(f"No {data_type} row has {wanted}, and the ledger knows of none that had.")
     return [_explanation(view, row, holding) for row in rows]
 
 
@@ -105,7 +105,7 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
             for at, verdict, message in failures
         ],
         history=[
-            Happening(
+            HistoryEntry(
                 from_stamp(entry.happened_at),
                 str(Event(entry.event)),
                 entry.config_id,

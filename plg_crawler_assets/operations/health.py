@@ -12,7 +12,7 @@ from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.planning import first_planned
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
-from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, DataType
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.identifiers import identifier_problem
 from plg_crawler_assets.domain.models import PREVIEW_ROWS
@@ -22,7 +22,7 @@ from plg_crawler_assets.operations.status import SENDS, oldest_pending
 
 @dataclass(frozen=True)
 class Finding:
-    """`problem` is None where the check passes. It holds no stranger's text; examples do."""
+    """`problem` is None where the check passes. It holds no untrusted text; examples do."""
 
     problem: str | None
     figure: float  # to plot over time, in the check's `unit`
@@ -30,7 +30,7 @@ class Finding:
 
 
 class Examination:
-    """One look at a data type. Checks that share it share one reading of the table."""
+    """The checks of one data type, which share one reading of its table."""
 
     def __init__(self, console: Console, data_type: DataType, *, read_only: bool = False) -> None:
         """Unless `read_only`, it notes when it first saw a backlog, so that one can grow old."""
@@ -73,7 +73,7 @@ class Examination:
         )
 
     def stuck(self) -> Finding:
-        errors = self._rows("stuck_in_error", "still refused; mend them, then `plg-crawler retry`")
+        errors = self._rows("stuck_in_error", "still refused; fix them, then `plg-crawler retry`")
         parked = reports.count_parked(self._view)
         pauses = health.failed_pauses(self._view, self._stuck_before)
         problems = (
@@ -171,7 +171,7 @@ CHECKS = (
         "reviews_have_a_product",
         "Every review row's product exists.",
         Examination.review_without_product,
-        data_types=(REVIEWS,),
+        data_types=tuple(each for each in DATA_TYPES if each.parent),
     ),
     Check(
         "identifiers_are_well_formed",

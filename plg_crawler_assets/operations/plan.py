@@ -10,9 +10,9 @@ from plg_crawler_assets.console_db import planning, readiness, reports
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.rules import RowView
-from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
-from plg_crawler_assets.domain.models import changed_fields, flaw
+from plg_crawler_assets.domain.models import changed_fields, flaw, value_names
 from plg_crawler_assets.operations.files import write_csv
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.plg_api.batches import into_batches, to_config
@@ -20,7 +20,10 @@ from plg_crawler_assets.plg_api.dialect import load_dialect
 from plg_crawler_assets.reconcile import mass_change_guard
 
 _HIDDEN = "***"
-_CSV_VALUES = ("input_type", "mall_id", "schedule_id", "schedule_priority", "active")
+# Every type's values but its term, which the column `target` holds.
+_CSV_VALUES = dict.fromkeys(
+    name for each in DATA_TYPES for name in value_names(each) if name != each.term_column
+)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,4 @@
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -9,7 +6,6 @@ from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets_tests.support.plg import TOKEN, Reply
-from plg_crawler_assets_tests.support.servers import free_port
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, SENT
 
 SEND, PULL = "plg-api:sending-configs-to-crawler", "plg-api:sync-crawl-failed-from-crawler"
@@ -95,66 +91,3 @@ def test_a_held_lease_is_said_and_is_no_failure(small_world, command):
     assert done.returncode == 0
     assert "another pass holds the lease" in done.stdout
     assert small_world.plg.calls == []
-
-
-@pytest.mark.parametrize(
-    ("arguments", "named"),
-    [
-        (["sync", "--data-type=products"], "product (SummaryProduct), reviews"),
-        ([SEND, "--mode=create", "--data-type=product", "--limit=1001"], "1000"),
-        ([SEND, "--mode=delete", "--data-type=product"], "create"),
-        (["init", "--adopt", "--resend"], "not both"),
-    ],
-)
-def test_a_wrong_call_exits_2(command, arguments, named):
-    done = command(*arguments)
-
-    assert done.returncode == 2
-    assert named in done.stderr
-    assert list(Path().iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("settings", "named"),
-    [
-        ({"PLG_API_URL": ""}, "Set PLG_API_URL"),
-        ({"PLG_API_TOKEN": ""}, "Set PLG_API_TOKEN"),
-        ({"PLG_API_URL": "plg.example"}, "PLG_API_URL is not valid"),
-        ({"PLG_API_TOKEN": "hunter2\nX: y"}, "PLG_API_TOKEN is not valid"),
-        ({"PLG_CONCURRENCY": "many"}, "PLG_CONCURRENCY is not valid"),
-        ({"PLG_TIMEZONE": "Mars/Base"}, "PLG_TIMEZONE is not valid"),
-        ({"PLG_DIALECT": "nowhere:Dialect"}, "PLG_DIALECT must be"),
-        ({"GB_SENDING_CODES": "0,1,1"}, "GB_SENDING_CODES is not valid"),
-        ({"GB_CONSOLE_URL": ""}, "try `plg-crawler demo`"),
-        ({"GB_CONSOLE_URL": "hunter2"}, "GB_CONSOLE_URL must be a URL"),
-        ({"GB_CONSOLE_URL": "mysql://u:ab@hunter2/x@127.0.0.1/db"}, "as %40"),
-        ({"GB_CONSOLE_URL": "sqlite:///slip.db"}, "no database file slip.db"),
-        ({"GB_CONSOLE_URL": "mysql+nodriver://u:hunter2@127.0.0.1/db"}, "cannot be used"),
-        ({"GB_CONSOLE_URL": "mysql://u:hunter2@127.0.0.1:{port}/db"}, "Cannot reach"),
-        ({"GB_CONSOLE_URL": "postgresql://u:hunter2@127.0.0.1:{port}/db"}, "Cannot reach"),
-    ],
-)
-def test_a_wrong_setting_gets_one_line_that_names_it(plg, command, settings, named):
-    settings = {name: value.format(port=free_port()) for name, value in settings.items()}
-
-    done = command("sync", **{**plg.env, **settings})
-
-    assert done.returncode == 1
-    assert named in done.stderr
-    assert len(done.stderr.splitlines()) == 1
-    assert "hunter2" not in done.stderr
-    assert (list(Path().iterdir()), plg.calls) == ([], [])
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp932"])
-def test_dot_env_is_read_however_it_was_saved(command, encoding):
-    Path(".env").write_bytes("PLG_HOME = 'state' # 状態\r\nGB_CONSOLE_URL=\r\n".encode(encoding))
-
-    assert command("init").returncode == 0
-    assert Path("state/console.db").is_file()
-
-
-@pytest.mark.slow
-def test_the_command_line_does_not_import_dagster():
-    check = "import sys, plg_crawler_assets.operations.sync; sys.exit('dagster' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

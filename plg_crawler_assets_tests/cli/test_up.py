@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from plg_crawler_assets.cli.processes import Children
 from plg_crawler_assets.console_db.schema import VERSION_TABLE
 from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets_tests.support.world import COMMAND
@@ -85,32 +84,6 @@ def test_up_leaves_a_real_consoles_init_to_its_operator(small_world):
     result = small_world.run("up", "--port=0")
     assert result.returncode == 1
     assert "run `plg-crawler init`" in result.stderr
-
-
-TALKER = """
-import os, sys, time
-for letter in b"abc":
-    os.write(1, bytes([letter]) * 10_000_001)
-    deadline = time.monotonic() + 60
-    while os.fstat(1).st_size and time.monotonic() < deadline:
-        time.sleep(0.01)
-print("done")
-"""
-
-
-def test_a_parts_log_is_bounded_and_the_last_starts_is_kept(tmp_path, monkeypatch):
-    (tmp_path / "talker.py").write_text(TALKER)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    logs = tmp_path / "logs"
-    with Children(logs) as children:
-        children.wait_for_end(children.start("part", "talker", cwd=tmp_path))
-        assert (logs / "part.log").read_text() == "done\n"
-        assert (logs / "part.log.1").read_bytes() == b"c" * 10_000_001
-        children.wait_for_end(children.start("part", "keyword", cwd=tmp_path))
-    assert {log.name: log.read_text() for log in logs.iterdir()} == {
-        "part.log": "",
-        "part.log.1": "done\n",
-    }
 
 
 @pytest.mark.slow

@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from plg_crawler_assets_tests.support.plg import Reply
+
+
+def test_doctor_passes_a_healthy_system_without_changing_it(world, command):
+    world.add(1)
+    before = world.everything()
+
+    done = command("doctor", "--json", **world.env)
+
+    assert {each["level"] for each in json.loads(done.stdout)} == {"ok"}
+    assert (done.returncode, world.everything(), world.plg.batches) == (0, before, [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply", "code", "named"),
+    [
+        ({"PLG_API_TOKEN": "wrong"}, None, 1, "blocks   PLG: PLG refused our token"),
+        ({}, Reply(404), 1, "Check PLG_API_URL"),
+        ({"PLG_API_URL": ""}, None, 1, "Set PLG_API_URL"),
+        ({"GB_CONSOLE_URL": "sqlite:///slip.db"}, None, 1, "blocks   database"),
+        ({"PLG_CONCURRENCY": "0"}, None, 1, "blocks   settings: PLG_CONCURRENCY"),
+        (
+            {},
+            Reply(200, {"data": [], "has_next": False}, {"Date": "Mon, 01 Jan 2001 00:00:00 GMT"}),
+            0,
+            "Run NTP",
+        ),
+    ],
+)
+def test_doctor_says_what_to_do(small_world, command, settings, reply, code, named):
+    small_world.plg.next_calls(reply)
+
+    done = command("doctor", **{**small_world.env, **settings})
+
+    assert (done.returncode, named in done.stdout) == (code, True)
