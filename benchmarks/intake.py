@@ -29,7 +29,7 @@ from plg_crawler_assets.crawler.store.schema import jobs
 from plg_crawler_assets_tests.crawler.site import Site
 
 KINDS = ("sqlite", "postgresql")
-LANES = 4
+CLIENTS = 4
 FEW = 1000
 POLLS = 100
 SOURCES = """
@@ -74,9 +74,9 @@ def body(rows: range) -> bytes:
 def create(url: str, count: int, batch: int) -> float:
     """Configs a second, from the first request to the last reply."""
     bodies = [body(range(first, min(first + batch, count))) for first in range(0, count, batch)]
-    with serving(url) as api, ThreadPoolExecutor(LANES) as lanes:
+    with serving(url) as api, ThreadPoolExecutor(CLIENTS) as pool:
         started = time.perf_counter()
-        replies = list(lanes.map(lambda each: api.post("/bulk-create", content=each), bodies))
+        replies = list(pool.map(lambda each: api.post("/bulk-create", content=each), bodies))
         seconds = time.perf_counter() - started
         ids = {each["id"] for reply in replies for each in reply.raise_for_status().json()["data"]}
         if not len(ids) == sum(api.get("/api/v1/jobs/counts").json().values()) == count:
@@ -131,10 +131,10 @@ def main() -> None:
     parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--configs", type=int, default=100_000)
     parser.add_argument("--batch", type=int, default=100, help="the pipeline's default is 100")
-    asked = parser.parse_args()
-    for kind in asked.databases:
+    arguments = parser.parse_args()
+    for kind in arguments.databases:
         with databases(kind) as new_database:
-            report(kind, new_database, asked.configs, asked.batch)
+            report(kind, new_database, arguments.configs, arguments.batch)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,17 @@ Readers on both sides ignore fields that they do not know.
 """
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, create_model
 from typing_extensions import TypedDict
+
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 
 MAX_BATCH = 1000
 MAX_REFERENCE_LENGTH = 191
 NOT_FOUND = "not_found"
 
-DataTypeName = Literal["product", "reviews", "category_ranking_group", "sq_ranking_group"]
 InputType = Literal["jan", "asin", "rakuten_id"]
 
 
@@ -26,17 +27,37 @@ Int64 = Annotated[int, Field(strict=True, ge=-(2**63), le=2**63 - 1)]
 Id = Annotated[Int64, BeforeValidator(_digits_to_int)]
 
 
-class Config(BaseModel):
+class _SharedConfig(BaseModel):
+    """The keys that a config of any data type has."""
+
     id: Id | None = None
     reference: str = Field(max_length=MAX_REFERENCE_LENGTH)
     mall_id: Id
     schedule_id: Int64 | None
     schedule_priority: Int64 | None
     active: bool = Field(strict=True)
-    input: str | None = None
-    input_type: InputType | None = None
-    category_id: str | None = None
-    keyword: str | None = None
+
+
+def _target_fields() -> dict[str, Any]:
+    return {
+        name: ((InputType if name == "input_type" else str) | None, None)
+        for data_type in DATA_TYPES
+        for name in target_keys(data_type)
+    }
+
+
+def target_keys(data_type: DataType) -> tuple[str, ...]:
+    """The keys of a config that say what to crawl, beside its mall."""
+    return tuple(name for name in data_type.target_columns if name != "mall_id")
+
+
+# Made from DATA_TYPES, which a type checker cannot follow.
+if TYPE_CHECKING:
+    DataTypeName = str
+    Config = _SharedConfig
+else:
+    DataTypeName = Literal[*(data_type.name for data_type in DATA_TYPES)]
+    Config = create_model("Config", __base__=_SharedConfig, **_target_fields())
 
 
 class Batch(BaseModel):

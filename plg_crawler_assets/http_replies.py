@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zlib
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -16,13 +17,13 @@ def http_date(header: str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def retry_after(header: str | None, now: datetime) -> float:
+def retry_after(header: str | None, now: datetime, max_seconds: float = math.inf) -> float:
     """The seconds that a Retry-After header asks for, in either form; 0 if it makes no sense."""
     text = (header or "").strip()
     if text.isascii() and text.replace(".", "", 1).isdigit():
-        return float(text)
+        return min(float(text), max_seconds)
     until = http_date(text)
-    return max((until - now).total_seconds(), 0) if until else 0
+    return min(max((until - now).total_seconds(), 0), max_seconds) if until else 0
 
 
 class Decompressed(NamedTuple):

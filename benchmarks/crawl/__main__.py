@@ -61,7 +61,7 @@ def wget(url: str, _: int) -> Run:
 
 
 def race(title: str, url: str, connections: int, rivals: list[Crawler], rounds: int) -> None:
-    """They take turns, and each is given its median."""
+    """They run alternately, and each is given its median."""
     crawlers: list[Crawler] = [ours, *rivals]
     laps = [[crawler(url, connections) for crawler in crawlers] for _ in range(rounds)]
     counts = {run.pages for lap in laps for run in lap}
@@ -105,19 +105,19 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="of each race")
     parser.add_argument("--slow-pages", type=int, default=20_000)
     parser.add_argument("--large", type=int, default=200_000, help="pages, for the memory")
-    asked = parser.parse_args()
+    arguments = parser.parse_args()
     # As pip leaves it, and as the rivals' packages are.
     compileall.compile_dir(Path(plg_crawler_assets.__file__).parent, quiet=1)
-    for package in MANUALS if "manuals" in asked.parts else ():
+    for package in MANUALS if "manuals" in arguments.parts else ():
         with Manual(package) as manual:
             start = f"{manual.url}/index.html"
-            race(package, start, CONNECTIONS, [scrapy, wget, bare_loop], asked.rounds)
+            race(package, start, CONNECTIONS, [scrapy, wget, bare_loop], arguments.rounds)
     with generated_site() as site:
-        if "slow" in asked.parts:
-            start = f"{site}/{asked.slow_pages}/100/0"
-            race("100 ms replies, 200 connections", start, 200, [bare_loop], asked.rounds)
-        if "memory" in asked.parts:
-            memory(site, asked.large)
+        if "slow" in arguments.parts:
+            start = f"{site}/{arguments.slow_pages}/100/0"
+            race("100 ms replies, 200 connections", start, 200, [bare_loop], arguments.rounds)
+        if "memory" in arguments.parts:
+            memory(site, arguments.large)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""python bare_loop.py URL OUT CONNECTIONS: the same work with no robots.txt, limits or ledger."""
+"""python bare_loop.py URL OUT CONNECTIONS: the same work with no robots.txt, limits or state."""
 
 import asyncio
 import json

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
@@ -21,7 +21,6 @@ from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
-    from plg_crawler_assets.contract import DataTypeName
     from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions, Report
     from plg_crawler_assets.crawler.models import Result
     from plg_crawler_assets.crawler.sources.plan import Plan
@@ -219,9 +218,7 @@ def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: st
             names = ", ".join(each.name for each in sources.sources)
             raise UsageError(f"Choose one of {names} with --source.")
         source = source_named(sources, name or sources.sources[0].name)
-        return plan_for(
-            sources, Target(cast("DataTypeName", data_type.name), source.mall_id, values)
-        )
+        return plan_for(sources, Target(data_type.name, source.mall_id, values))
     except SourcesError as error:
         fail(str(error))
     except TargetError as error:

@@ -67,7 +67,7 @@ def build_app(
     answer_errors_as_problems(app)
     app.include_router(bulk_routes(Intake(Configs(database, clock), sources), scheduler.wake))
     app.include_router(list_routes(history))
-    app.include_router(monitoring_routes(jobs, history, runner.tally.registry, index_is_healthy))
+    app.include_router(monitoring_routes(jobs, history, runner.metrics.registry, index_is_healthy))
     app.include_router(
         v1_routes(
             job_reading_routes(jobs, history),
@@ -81,7 +81,7 @@ def build_app(
 def _documents(
     settings: CrawlerSettings, sources: SourcesFile, database: Database
 ) -> tuple[Documents, Callable[[], bool] | None]:
-    """The store and, if it is not the database, how to ask after its health."""
+    """The store and, if it is not the database, its health check."""
     if settings.crawler_search_url is None:
         return DocumentTable(database), None
     # Its client is slow to import, and most servers have no index.
@@ -101,6 +101,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 
 
 def v1_routes(*parts: APIRouter) -> APIRouter:
+    """The crawler's own routes, beyond those of plg-api.yaml."""
     # RequireToken does the checking; this only names the token in the schema.
     token = Depends(HTTPBearer(auto_error=False))
     router = APIRouter(prefix=PREFIX, responses=_ERRORS, dependencies=[token])
@@ -113,6 +114,8 @@ OPEN_PATHS = ("/health",)
 
 
 class RequireToken:
+    """Checks the token ahead of routing, so that no route can be left open by mistake."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app
         self._token = token.encode()

@@ -7,13 +7,12 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
-from plg_crawler_assets.contract import DataTypeName
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    data_type: DataTypeName
+    data_type: str
     mall_id: int
     values: dict[str, str]
 
@@ -65,7 +64,7 @@ def change(old: State, new: State) -> State:
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class JobSpec:
     """What a config, or whoever made a direct job, asks for."""
 
     target: AnyTarget
@@ -78,7 +77,7 @@ class Order:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    order: Order
+    spec: JobSpec
     state: State
     next_run_at: datetime | None
     retry_count: int = 0
@@ -174,7 +173,7 @@ class Link(NamedTuple):
     tries: int = 0
 
 
-class Ending(NamedTuple):
+class LinkResult(NamedTuple):
     link: Link
     error: FetchError | None = None
     retry_seconds: float | None = None

@@ -1,4 +1,4 @@
-"""What becomes of a job when its config changes, its run ends, or it is steered. Pure functions."""
+"""How a job changes with its config, the end of a run, or an operator's action. No I/O."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -9,7 +9,7 @@ from plg_crawler_assets.crawler.models import (
     Fault,
     IllegalChangeError,
     Job,
-    Order,
+    JobSpec,
     Outcome,
     State,
 )
@@ -19,27 +19,27 @@ MAX_BACKOFF_FACTOR = 60
 MAX_STRETCH = timedelta(hours=24)
 
 
-def created(order: Order, now: datetime) -> Job:
-    return Job(order, State.PENDING if order.active else State.PAUSED, now)
+def created(spec: JobSpec, now: datetime) -> Job:
+    return Job(spec, State.PENDING if spec.active else State.PAUSED, now)
 
 
-def updated(job: Job, order: Order, interval: timedelta | None, now: datetime) -> Job:
-    """The job under a new order. A running one takes it up at its run's end."""
-    old, job = job.order, replace(job, order=order)
-    if (order.target, order.schedule_id) != (old.target, old.schedule_id):
+def updated(job: Job, spec: JobSpec, interval: timedelta | None, now: datetime) -> Job:
+    """The job under a new spec. A running one takes it up at its run's end."""
+    old, job = job.spec, replace(job, spec=spec)
+    if (spec.target, spec.schedule_id) != (old.target, old.schedule_id):
         job = replace(job, content_hash=None, adapted_interval=None)
     if job.state in (State.RUNNING, State.CANCELLED):
         return job
     if job.state is State.FAILED:
-        job = _afresh(job, now)
-    elif order.target != old.target:
+        job = _restarted(job, now)
+    elif spec.target != old.target:
         job = replace(_due(job, now), retry_count=0)
-    elif order.schedule_id != old.schedule_id and job.last_run_at and _is_resting(job, now):
+    elif spec.schedule_id != old.schedule_id and job.last_run_at and _is_idle(job, now):
         job = _due(job, job.last_run_at + interval if interval else now)
-    return _heeding_active(job)
+    return _paused_or_resumed(job)
 
 
-def steered(job: Job, action: Action, now: datetime) -> Job:
+def after_action(job: Job, action: Action, now: datetime) -> Job:
     """Raises IllegalChangeError. A running job is paused from its run's end."""
     running = job.state is State.RUNNING
     match action:
@@ -48,10 +48,10 @@ def steered(job: Job, action: Action, now: datetime) -> Job:
         case Action.PAUSE:
             job = _with_active(job, False)
             return job if running else job.moved(State.PAUSED, job.next_run_at)
-        case Action.RESUME if job.state is State.PAUSED or (running and not job.order.active):
-            return _heeding_active(_with_active(job, True))
+        case Action.RESUME if job.state is State.PAUSED or (running and not job.spec.active):
+            return _paused_or_resumed(_with_active(job, True))
         case Action.RETRY if job.state is State.FAILED:
-            return _heeding_active(_afresh(job, now))
+            return _paused_or_resumed(_restarted(job, now))
     needed = State.PAUSED if action is Action.RESUME else State.FAILED
     raise IllegalChangeError(f"{action} is for a {needed} job, and this one is {job.state}")
 
@@ -74,7 +74,7 @@ def after_run(
     retry_base_seconds: float,
     now: datetime,
 ) -> tuple[Job, Outcome]:
-    if job.order.target != crawled:
+    if job.spec.target != crawled:
         # Reported now, the old target's result would be taken for the new one's.
         return replace(handed_back(job, now), retry_count=0), Outcome.SUPERSEDED
     if fault is None:
@@ -82,28 +82,28 @@ def after_run(
     next_interval = now + interval if interval else None
     if fault is None:
         job = job.moved(State.SCHEDULED if interval else State.COMPLETED, next_interval)
-        return _heeding_active(replace(job, retry_count=0)), Outcome.SUCCEEDED
+        return _paused_or_resumed(replace(job, retry_count=0)), Outcome.SUCCEEDED
     if not fault.retryable or job.retry_count >= MAX_RETRIES:
         return job.moved(State.FAILED, next_interval), Outcome.FAILED
     backoff = retry_base_seconds * min(2**job.retry_count, MAX_BACKOFF_FACTOR)
     job = job.moved(State.SCHEDULED, now + timedelta(seconds=max(backoff, fault.retry_after)))
-    return _heeding_active(replace(job, retry_count=job.retry_count + 1)), Outcome.RETRIED
+    return _paused_or_resumed(replace(job, retry_count=job.retry_count + 1)), Outcome.RETRIED
 
 
 def handed_back(job: Job, now: datetime) -> Job:
     """A run that was cut short is due again at once, and costs no retry."""
-    return _heeding_active(job.moved(State.SCHEDULED, now))
+    return _paused_or_resumed(job.moved(State.SCHEDULED, now))
 
 
-def _afresh(job: Job, now: datetime) -> Job:
+def _restarted(job: Job, now: datetime) -> Job:
     return replace(job.moved(State.PENDING, now), retry_count=0)
 
 
 def _with_active(job: Job, active: bool) -> Job:
-    return replace(job, order=replace(job.order, active=active))
+    return replace(job, spec=replace(job.spec, active=active))
 
 
-def _is_resting(job: Job, now: datetime) -> bool:
+def _is_idle(job: Job, now: datetime) -> bool:
     """Its last run succeeded, and no other is due."""
     return job.retry_count == 0 and (job.next_run_at is None or job.next_run_at > now)
 
@@ -114,9 +114,9 @@ def _due(job: Job, when: datetime) -> Job:
     return replace(job, next_run_at=when)
 
 
-def _heeding_active(job: Job) -> Job:
-    if job.order.active and job.state is State.PAUSED:
+def _paused_or_resumed(job: Job) -> Job:
+    if job.spec.active and job.state is State.PAUSED:
         return job.moved(State.SCHEDULED if job.last_run_at else State.PENDING, job.next_run_at)
-    if not job.order.active and job.state in (State.PENDING, State.SCHEDULED):
+    if not job.spec.active and job.state in (State.PENDING, State.SCHEDULED):
         return job.moved(State.PAUSED, job.next_run_at)
     return job

@@ -26,6 +26,8 @@ class StartError(Exception):
 
 def serve(settings: CrawlerSettings, sources_path: Path, host: str, port: int) -> None:
     """The database is touched last, so that any other fault leaves it as it was."""
+    # The index's client logs each failure with a traceback, and whole documents when debugging.
+    logging.getLogger("opensearch").setLevel(logging.CRITICAL)
     try:
         sources = SourcesFile(sources_path)
     except SourcesError as error:

@@ -148,7 +148,7 @@ _HEAVY = re.compile(
 )
 
 
-def admitted(url: str, keep_params: Collection[str]) -> str | None:
+def url_to_queue(url: str, keep_params: Collection[str]) -> str | None:
     """The URL to queue for a link, with only the kept parameters; None if it is dropped."""
     page, _, query = url.partition("?")
     if _HEAVY.fullmatch(page, page.rfind(".")):

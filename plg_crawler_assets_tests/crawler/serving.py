@@ -1,4 +1,4 @@
-"""The served API. Every reply on a route of docs/plg-api.yaml is checked against it."""
+"""A running API server. Every reply on a route of docs/plg-api.yaml is checked against it."""
 
 import contextlib
 import socket
@@ -61,9 +61,9 @@ def serving(database, sources, clock, **settings):
 
 
 @pytest.fixture(scope="module")
-def served(_migrated, tmp_path_factory):
+def api_server(_migrated, tmp_path_factory):
     """One server for the module, since stopping one takes a fifth of a second."""
-    path = tmp_path_factory.mktemp("served") / "sources.toml"
+    path = tmp_path_factory.mktemp("api_server") / "sources.toml"
     with Site() as site:
         path.write_text(source_text(site.url))
         with serving(_migrated, SourcesFile(path), VirtualClock()) as client:
@@ -71,8 +71,8 @@ def served(_migrated, tmp_path_factory):
 
 
 @pytest.fixture
-def api(served, database, sources_path):
-    client, path = served
+def api(api_server, database, sources_path):
+    client, path = api_server
     path.write_text(sources_path.read_text())
     client.headers["Authorization"] = "Bearer s3cret"
     return client

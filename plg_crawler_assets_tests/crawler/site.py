@@ -24,7 +24,7 @@ def redirect(location):
     return reply(status=302, Location=location)
 
 
-def in_turn(*answers):
+def in_sequence(*answers):
     """Each answer once, and the last from then on."""
     left = list(answers)
     return lambda handler: (left.pop(0) if len(left) > 1 else left[0])(handler)

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from plg_crawler_assets.crawler.frontier import standalone
-from plg_crawler_assets.crawler.frontier.broker import Recent
+from plg_crawler_assets.crawler.frontier.broker import RecentUrls
 from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions
-from plg_crawler_assets.crawler.urls import admitted
-from plg_crawler_assets_tests.crawler.site import Gate, in_turn, linking, redirect, reply
+from plg_crawler_assets.crawler.urls import url_to_queue
+from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, linking, redirect, reply
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_the_crawl_goes_on_past_a_bomb_a_drip_and_a_passing_fault(crawl, site):
 
     site.pages |= {"/": linking("/bomb", "/drip", "/busy"), "/drip": drip}
     site.pages["/bomb"] = reply(gzip.compress(bytes(2**22)) * 1000, Content_Encoding="gzip")
-    site.pages["/busy"] = in_turn(reply(status=503), reply("page"))
+    site.pages["/busy"] = in_sequence(reply(status=503), reply("page"))
     done = crawl("--timeout=3")
     assert paths() == ["/", "/busy"]
     for part in ("2 failed", "too_large: 1", "timeout: 1"):
@@ -140,16 +140,16 @@ def test_a_slow_host_holds_up_no_other(crawl, site, other_site):
 
 
 def test_any_host_still_needs_a_public_address(crawl, site, monkeypatch):
-    asked = threading.Event()
+    resolving = threading.Event()
 
     async def resolver(*_, **__):
-        asked.set()
+        resolving.set()
         return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", site.server_address)]
 
     monkeypatch.setattr("uvloop.Loop.getaddrinfo", resolver)
     site.pages["/"] = linking("http://inside.test/secret")
     assert "private_address: 1" in crawl("--any-host").stderr
-    assert (asked.is_set(), site.page_requests) == (True, ["/"])
+    assert (resolving.is_set(), site.page_requests) == (True, ["/"])
 
 
 def test_a_resumed_crawl_drops_a_torn_line_and_may_go_further(crawl, site):
@@ -168,11 +168,11 @@ def test_a_crawl_that_breaks_just_after_a_line_does_not_write_it_twice(crawl, si
 
     site.pages |= {"/": linking("/a"), "/a": linking("/b"), "/b": "page"}
     files = (Path("out.jsonl"), None, Path("state"))
-    order = CrawlOptions(
+    options = CrawlOptions(
         f"{site.url}/", *files, None, None, 0, 30, 1, False, *[frozenset()] * 2, []
     )
     with pytest.raises(BrokenPipeError):
-        standalone.crawl(order, closed_terminal)
+        standalone.crawl(options, closed_terminal)
     crawl("--state=state")
     assert paths() == ["/", "/a", "/b"]
 
@@ -222,10 +222,10 @@ def test_a_wrong_call_names_its_cause_before_any_request(crawl, site, option, st
     ],
 )
 def test_heavy_files_and_unnamed_parameters_are_dropped(url, queued):
-    assert admitted(url, {"page", "q"}) == queued
+    assert url_to_queue(url, {"page", "q"}) == queued
 
 
 def test_the_cache_forgets_what_was_seen_least_lately_and_heeds_a_shorter_way():
-    recent = Recent(size=2)
-    assert recent.news("abac", depth=2) == ["a", "b", "c"]
-    assert (recent.news("ab", depth=2), recent.news("a", depth=1)) == (["b"], ["a"])
+    recent = RecentUrls(size=2)
+    assert recent.unseen("abac", depth=2) == ["a", "b", "c"]
+    assert (recent.unseen("ab", depth=2), recent.unseen("a", depth=1)) == (["b"], ["a"])

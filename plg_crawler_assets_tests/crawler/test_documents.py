@@ -47,10 +47,15 @@ def lost_lock():
     yield
 
 
-def check_rich_wins_in_either_order_and_in_a_race(store, fence):
+def check_a_job_s_page_wins_in_either_order_and_in_a_race(store, fence):
     source = uuid.uuid4().hex
-    rich, light = ([document(source, n, text) for n in range(12)] for text in ("rich", "light"))
-    writers = (lambda n: store.save(rich[n], fence()), lambda n: store.save_if_absent([light[n]]))
+    from_job, from_frontier = (
+        [document(source, n, text) for n in range(12)] for text in ("job", "frontier")
+    )
+    writers = (
+        lambda n: store.save(from_job[n], fence()),
+        lambda n: store.save_if_absent([from_frontier[n]]),
+    )
     together = threading.Barrier(2, timeout=60)
 
     def race(write):
@@ -60,12 +65,12 @@ def check_rich_wins_in_either_order_and_in_a_race(store, fence):
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(race, writers))
-    for n, order in ((10, writers), (11, writers[::-1])):
-        for write in order:
+    for n, sequence in ((10, writers), (11, writers[::-1])):
+        for write in sequence:
             write(n)
     with pytest.raises(LockLostError):
-        store.save(light[0], lost_lock())
-    assert [store.get(source, each.id) for each in rich] == rich
+        store.save(from_frontier[0], lost_lock())
+    assert [store.get(source, each.id) for each in from_job] == from_job
 
 
 def check_documents_are_listed_in_pages(store):
@@ -87,7 +92,7 @@ def check_json_ld_of_any_shape_is_kept(store, fence):
 
 
 def test_the_database_keeps_a_store_s_promises(database):
-    check_rich_wins_in_either_order_and_in_a_race(DocumentTable(database), database.write)
+    check_a_job_s_page_wins_in_either_order_and_in_a_race(DocumentTable(database), database.write)
     check_documents_are_listed_in_pages(DocumentTable(database))
     check_json_ld_of_any_shape_is_kept(DocumentTable(database), database.write)
 
@@ -116,13 +121,13 @@ async def test_with_the_index_down_the_work_waits_and_no_page_is_lost(
 
     sources_path.write_text(source_text(site.url).replace("delay_", "frontier = true\ndelay_"))
     site.otherwise = linking("/next")
-    LinkTable(own_database, Clock()).record([Link(f"{site.url}/light", 1, "shop_1")], [])
+    LinkTable(own_database, Clock()).record([Link(f"{site.url}/linked", 1, "shop_1")], [])
     batch = Batch(data_type="product", configs=[config("a")])
     Intake(Configs(own_database, Clock()), sources).create(batch)
     settings = CrawlerSettings(plg_api_token="s3cret", crawler_search_url=opensearch.url)
     app, paths = (
         build_app(settings, sources, own_database, Clock()),
-        ["/items/a", "/light", "/next"],
+        ["/items/a", "/linked", "/next"],
     )
     opensearch.stop()
     async with app.router.lifespan_context(app):
@@ -137,7 +142,9 @@ async def test_with_the_index_down_the_work_waits_and_no_page_is_lost(
 @pytest.mark.slow
 def test_the_index_keeps_a_store_s_promises(opensearch, own_database):
     opensearch.start()
-    check_rich_wins_in_either_order_and_in_a_race(SearchIndex(opensearch.url), own_database.write)
+    check_a_job_s_page_wins_in_either_order_and_in_a_race(
+        SearchIndex(opensearch.url), own_database.write
+    )
     check_documents_are_listed_in_pages(SearchIndex(opensearch.url))
     check_json_ld_of_any_shape_is_kept(SearchIndex(opensearch.url), own_database.write)
 

@@ -5,11 +5,12 @@ import tracemalloc
 
 import pytest
 
-from plg_crawler_assets.crawler.fetch.failures import FetchError, retry_after_seconds
-from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits, Scope
+from plg_crawler_assets.crawler.fetch.failures import FetchError
+from plg_crawler_assets.crawler.fetch.fetcher import MAX_RETRY_AFTER_SECONDS, Fetcher, Limits, Scope
 from plg_crawler_assets.crawler.fetch.transport import is_public
+from plg_crawler_assets.http_replies import retry_after
 from plg_crawler_assets_tests.crawler.samples import START
-from plg_crawler_assets_tests.crawler.site import hang_up, in_turn, redirect, reply
+from plg_crawler_assets_tests.crawler.site import hang_up, in_sequence, redirect, reply
 
 pytestmark = pytest.mark.anyio
 
@@ -44,7 +45,7 @@ async def test_a_request_names_the_crawler_and_keeps_its_escapes(fetcher, site):
 @pytest.mark.parametrize(
     ("status", "retryable"), [(403, False), (404, False), (410, False), (429, True), (502, True)]
 )
-async def test_a_status_is_sorted_by_whether_it_may_pass(fetcher, site, status, retryable):
+async def test_a_status_is_sorted_by_whether_it_is_retryable(fetcher, site, status, retryable):
     site.otherwise = reply(status=status)
     error = await failure(fetch(fetcher, site, "/a?key=secret"))
     assert (str(error), error.retryable) == (f"HTTP {status} ({site.url}/a)", retryable)
@@ -61,8 +62,31 @@ async def test_robots_txt_is_obeyed_and_read_once(fetcher, site, encoding):
     assert site.requests == ["/robots.txt", "/a"]
 
 
+RULES = "User-agent: *\nDisallow: /cart\nDisallow: /お茶\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        RULES.encode() + b"# caf\xe9\n",
+        RULES.encode() + b"# cafe\xe9\n",
+        RULES.encode("utf-8-sig") + b"#\xff\n",
+        (RULES + "# お茶\n" * 100_000).encode(),
+        (RULES + "# お茶\n" * 100_000).encode("utf-16"),
+        ("\ufeff" + RULES + "# お茶\n" * 100_000).encode("utf-16-be"),
+    ],
+    ids=["odd length", "even length", "after a BOM", "cut UTF-8", "cut UTF-16", "cut UTF-16BE"],
+)
+async def test_a_robots_txt_with_stray_bytes_or_cut_short_is_obeyed(fetcher, site, body):
+    site.pages["/robots.txt"] = reply(body)
+    site.otherwise = "page"
+    for path in ("/cart", "/%E3%81%8A%E8%8C%B6"):
+        assert (await failure(fetch(fetcher, site, path))).cause == "robots_forbidden"
+    assert (await fetch(fetcher, site, "/a")).body == b"page"
+
+
 async def test_a_failing_robots_txt_closes_the_host_for_a_while(fetcher, site, clock):
-    site.pages |= {"/robots.txt": in_turn(reply(status=503), reply()), "/a": "page"}
+    site.pages |= {"/robots.txt": in_sequence(reply(status=503), reply()), "/a": "page"}
     for _ in range(2):
         assert (await failure(fetch(fetcher, site, "/a"))).retryable
     assert site.requests == ["/robots.txt"]
@@ -85,7 +109,7 @@ async def test_requests_to_a_host_keep_the_longer_delay(fetcher, site, clock, cr
 
 
 async def test_retry_after_holds_that_host_and_no_other(fetcher, site, other_site, clock):
-    site.pages["/a"] = in_turn(reply(status=429, Retry_After="120"), reply("page"))
+    site.pages["/a"] = in_sequence(reply(status=429, Retry_After="120"), reply("page"))
     other_site.otherwise = "page"
     assert (await failure(fetch(fetcher, site, "/a"))).retry_after == 120
     await fetch(fetcher, other_site, "/a")
@@ -100,7 +124,7 @@ async def test_retry_after_holds_that_host_and_no_other(fetcher, site, other_sit
     ids=lambda value: str(value)[:12],
 )
 def test_retry_after_is_read_in_either_form_and_bounded(header, seconds):
-    assert retry_after_seconds(header, START) == seconds
+    assert retry_after(header, START, MAX_RETRY_AFTER_SECONDS) == seconds
 
 
 async def test_five_redirects_are_followed_and_six_are_not(fetcher, site):
@@ -218,7 +242,7 @@ async def test_a_long_wait_that_a_host_asks_for_is_logged(fetcher, site, caplog)
     ]
 
 
-async def test_a_dropped_request_is_repeated_once_and_in_its_turn(fetcher, site, clock):
+async def test_a_dropped_request_is_repeated_once_after_the_host_s_delay(fetcher, site, clock):
     site.pages["/a"] = hang_up
     assert (await failure(fetch(fetcher, site, "/a", delay=3))).retryable
     assert (site.page_requests, clock.seconds) == (["/a", "/a"], 6)

@@ -12,13 +12,13 @@ from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.app import build_app
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.jobs.intake import Intake
-from plg_crawler_assets.crawler.models import Ending, Link
+from plg_crawler_assets.crawler.models import Link, LinkResult
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.jobs import Configs
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.schema import documents, jobs, links
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
-from plg_crawler_assets_tests.crawler.site import Gate, in_turn, linking, redirect, reply
+from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, linking, redirect, reply
 from plg_crawler_assets_tests.support.servers import wait_until
 
 pytestmark = pytest.mark.anyio
@@ -62,7 +62,7 @@ async def test_other_links_are_fetched_once_down_to_the_source_s_depth(
         "/items/a": linking("/1", "/moved", "/gone", "/list?sid=7&page=2", *dropped),
         "/moved": redirect("/1"),
         "/1": linking("/items/a", "/2"),
-        "/2": in_turn(reply(status=503), reply(linking("/3"))),
+        "/2": in_sequence(reply(status=503), reply(linking("/3"))),
         "/list?page=2": "list",
     }
     async with serving("a", keys='frontier = true\nmax_depth = 2\nkeep_params = ["page"]'):
@@ -80,26 +80,26 @@ async def test_a_source_has_no_frontier_unless_it_turns_it_on(serving, site, dat
     assert (site.page_requests, rows(database, links, "url")) == (["/items/a"], [])
 
 
-async def test_a_light_fetch_that_ends_after_a_rich_one_leaves_it_be(
+async def test_a_frontier_fetch_that_ends_after_a_job_s_leaves_it_be(
     serving, site, database, sources
 ):
-    light = Gate(reply("light"))
+    frontier_fetch = Gate(reply("frontier"))
 
-    def rich_once_light_has_begun(handler):
-        light.reached.wait(30)
-        reply("rich")(handler)
+    def job_fetch_once_the_frontier_has_begun(handler):
+        frontier_fetch.reached.wait(30)
+        reply("job")(handler)
 
-    site.pages["/items/a"] = in_turn(light, rich_once_light_has_begun)
+    site.pages["/items/a"] = in_sequence(frontier_fetch, job_fetch_once_the_frontier_has_begun)
     LinkTable(database, Clock()).record([Link(f"{site.url}/items/a", 1, "shop_1")], [])
     async with serving():
-        await until(light.reached.is_set)
+        await until(frontier_fetch.reached.is_set)
         async with serving("a"):
             await until(lambda: rows(database, jobs, "state") == ["completed"])
-        light.opened.set()
+        frontier_fetch.opened.set()
         await settled(database)
     assert (site.page_requests, rows(database, documents, "raw_text")) == (
         ["/items/a"] * 2,
-        ["rich"],
+        ["job"],
     )
 
 
@@ -158,7 +158,7 @@ def test_a_silent_server_s_links_go_to_another_and_it_can_no_longer_end_them(dat
     assert new.take(room, ["shop"]) == []
     clock.seconds = 500
     assert new.take(room, ["shop"]) == [link]
-    old.record([], [Ending(link)])
+    old.record([], [LinkResult(link)])
     assert new.hosts(10) == ["shop.test"]
-    new.record([], [Ending(link)])
+    new.record([], [LinkResult(link)])
     assert new.hosts(10) == []

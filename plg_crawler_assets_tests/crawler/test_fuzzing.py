@@ -1,4 +1,4 @@
-"""Schemathesis against the served API, on loopback. Its sources name only the test's own site."""
+"""Schemathesis against the API server, on loopback. Its sources name only the test's own site."""
 
 import copy
 import json

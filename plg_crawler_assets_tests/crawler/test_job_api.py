@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from plg_crawler_assets.crawler.store.schema import executions, jobs
 from plg_crawler_assets_tests.crawler.samples import ALL_TIME, config, rows
 from plg_crawler_assets_tests.crawler.serving import create, errors, idle, ids, update
-from plg_crawler_assets_tests.crawler.site import Gate, in_turn, reply
+from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, reply
 from plg_crawler_assets_tests.support.servers import wait_until
 
 JOBS = "/api/v1/jobs"
@@ -60,23 +60,23 @@ def test_a_direct_job_that_cannot_run_is_refused_and_not_stored(api, site, other
 
 
 def test_a_job_is_retried_paused_while_running_resumed_and_cancelled(api, site):
-    def steer(action):
+    def apply_action(action):
         response = api.post(f"{JOBS}/{job_id}/{action}")
         return response.json()["state"] if response.is_success else response.status_code
 
     gate = Gate(reply("page"))
-    site.pages["/items/a"] = in_turn(reply(status=404), gate)
+    site.pages["/items/a"] = in_sequence(reply(status=404), gate)
     job_id = ids(create(api, config("a", schedule_id=2)))["a"]
     reaches(api, job_id, "failed")
-    assert [steer("resume"), steer("retry")] == [409, "pending"]
+    assert [apply_action("resume"), apply_action("retry")] == [409, "pending"]
     assert gate.reached.wait(30)
-    assert [steer(each) for each in ("retry", "pause", "resume", "pause")] == [
+    assert [apply_action(each) for each in ("retry", "pause", "resume", "pause")] == [
         409,
         *["running"] * 3,
     ]
     gate.opened.set()
     reaches(api, job_id, "paused")
-    assert [steer(each) for each in ("resume", "cancel", "pause")] == [
+    assert [apply_action(each) for each in ("resume", "cancel", "pause")] == [
         "scheduled",
         "cancelled",
         409,

@@ -16,7 +16,7 @@ from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.runs import History, LockLostError, Runs
 from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
-from plg_crawler_assets_tests.crawler.site import Gate, in_turn, reply
+from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, reply
 from plg_crawler_assets_tests.support.servers import wait_until
 
 pytestmark = pytest.mark.anyio
@@ -68,7 +68,7 @@ async def test_each_interval_overwrites_the_document_and_appends_a_record(
     send, scheduler, site, database, clock
 ):
     prices = (reply(f"<h1>茶\0</h1><p class=price>{price}円") for price in (100, 90))
-    site.pages["/items/a"] = in_turn(*prices)
+    site.pages["/items/a"] = in_sequence(*prices)
     send(config("a", schedule_id=2))
     for clock.seconds in (0, 3599, 3600):
         await run_due(scheduler)
@@ -109,7 +109,7 @@ async def test_half_a_ranking_is_never_stored(send, scheduler, site, database):
     )
 
 
-async def test_a_passing_fault_is_retried_five_times_with_doubling_waits(
+async def test_a_retryable_fault_is_retried_five_times_with_doubling_waits(
     send, scheduler, queue, site, database, clock
 ):
     site.otherwise, waits = reply(status=503), []
@@ -125,7 +125,7 @@ async def test_a_passing_fault_is_retried_five_times_with_doubling_waits(
 async def test_a_missing_page_fails_at_once_and_an_update_runs_it_again(
     send, scheduler, site, database
 ):
-    site.pages["/items/a"] = in_turn(reply(status=404), reply("back"))
+    site.pages["/items/a"] = in_sequence(reply(status=404), reply("back"))
     for state in ("failed", "completed", "completed"):
         send(config("a"))
         await run_due(scheduler)
@@ -249,7 +249,7 @@ async def test_a_cancelled_run_writes_nothing_and_never_runs_again(
     job_id = send(config("a", schedule_id=2))["a"]
     [run] = await scheduler.start_due()
     await reach(gate)
-    JobTable(database, clock).steer(job_id, Action.CANCEL)
+    JobTable(database, clock).apply_action(job_id, Action.CANCEL)
     gate.opened.set()
     await run
     clock.seconds = 10**6
@@ -265,7 +265,7 @@ async def test_an_adaptive_source_waits_longer_while_its_fields_stay_the_same(
     text = sources_path.read_text().replace("delay_", f"adaptive = {adaptive}\ndelay_")
     sources_path.write_text(text)
     pages = [reply(f"<p class=price>{price}</p>advert {n}") for n, price in enumerate((9, 9, 9, 8))]
-    site.pages["/items/a"], waits = in_turn(*pages[:2], reply(status=404), *pages[2:]), []
+    site.pages["/items/a"], waits = in_sequence(*pages[:2], reply(status=404), *pages[2:]), []
     send(config("a", schedule_id=2))
     for _ in hours:
         await run_due(scheduler)
@@ -307,7 +307,7 @@ async def test_records_wait_for_an_earlier_writer_so_that_ids_commit_in_order(
     [run] = await scheduler.start_due()
     waiting = sa.text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
     with database.write() as earlier:
-        database.take_turn(earlier, records)
+        database.lock_for_append(earlier, records)
         await asyncio.to_thread(wait_until, lambda: earlier.scalar(waiting))
         assert rows(database, records, "id") == []
     await run

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.parse.records import read_number, read_records
-from plg_crawler_assets.crawler.sources.model import SearchRecipe
+from plg_crawler_assets.crawler.sources.model import recipe_model
 from plg_crawler_assets.crawler.urls import Base, is_trap, normalise
+from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets_tests.crawler.samples import START
 
 SITE = "http://shop.test"
@@ -151,7 +152,7 @@ def test_a_page_with_no_text_gives_an_empty_document(html):
 
 def test_each_item_gives_one_record_with_none_for_what_it_lacks():
     fields = {"id": {"attribute": "data-id"}, "note": "p", "price": {"css": "i", "as": "number"}}
-    recipe = SearchRecipe(url=f"{SITE}/{{keyword}}", items="li, .hit", fields=fields)
+    recipe = recipe_model(SEARCH_QUERY)(url=f"{SITE}/{{keyword}}", items="li, .hit", fields=fields)
     html = "<li class=hit data-id=7><p>two<br>lines</p><i>1,<b>980</b>円</i><li>"
     assert read_records(page(html), recipe) == [
         {"id": "7", "note": "two lines", "price": 1980},
@@ -161,7 +162,7 @@ def test_each_item_gives_one_record_with_none_for_what_it_lacks():
 
 def test_a_field_is_sought_inside_its_item_first_and_a_bare_attribute_is_not_null():
     fields = {"name": "div", "sold": {"css": ".hit", "attribute": "data-sold"}}
-    recipe = SearchRecipe(url=f"{SITE}/{{keyword}}", items=".hit", fields=fields)
+    recipe = recipe_model(SEARCH_QUERY)(url=f"{SITE}/{{keyword}}", items=".hit", fields=fields)
     html = "<div class=hit data-sold>1.<div>tea</div></div><div class=hit>rice</div>"
     assert read_records(page(html), recipe) == [
         {"name": "tea", "sold": ""},

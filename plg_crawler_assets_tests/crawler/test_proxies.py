@@ -48,7 +48,7 @@ async def test_a_host_keeps_its_proxy_until_that_dies_and_then_keeps_the_new_one
         first.start()
         clock.seconds += 300
         assert await route(fetcher, site) == second.port
-    assert f"127.0.0.1:{first.port} rests" in caplog.text
+    assert f"127.0.0.1:{first.port} is skipped" in caplog.text
     assert "hunter2" not in caplog.text
     assert "Proxy-Authorization" not in site.last_headers
 

@@ -117,10 +117,10 @@ def test_a_notebook_with_its_own_event_loop_can_read_them(crawled):
 @pytest.mark.slow
 def test_a_field_that_first_appears_pages_later_gets_its_column(stored, command, api):
     stored(*({"n": n} for n in range(1001)), {"n": 0.5, "late": "a\u2028b", "url": "own"})
-    served = {"PLG_API_URL": str(api.base_url), "PLG_API_TOKEN": "s3cret"}
-    export(command, "served.csv", **served), export(command, "local.csv")
+    over_http = {"PLG_API_URL": str(api.base_url), "PLG_API_TOKEN": "s3cret"}
+    export(command, "over_http.csv", **over_http), export(command, "local.csv")
     found = read_csv("local.csv")
-    assert found == read_csv("served.csv")
+    assert found == read_csv("over_http.csv")
     assert [row["n"] for row in found] == [*map(str, range(1001)), "0.5"]
     assert (found[0]["late"], found[-1]["url"], found[-1]["fields.url"]) == ("", "u", "own")
     export(command, "out.jsonl")

@@ -9,18 +9,18 @@ from plg_crawler_assets.crawler.models import (
     Fault,
     IllegalChangeError,
     Job,
-    Order,
+    JobSpec,
     Outcome,
     State,
     Target,
     change,
 )
-from plg_crawler_assets.crawler.rules import adapted, after_run, steered, updated
+from plg_crawler_assets.crawler.rules import adapted, after_action, after_run, updated
 from plg_crawler_assets_tests.crawler.samples import START as NOW
 
 HOUR = timedelta(hours=1)
 TEA, RICE = (Target("sq_ranking_group", 1, {"keyword": word}) for word in ("tea", "rice"))
-ORDER = Order(TEA, None, 0, True)
+SPEC = JobSpec(TEA, None, 0, True)
 
 
 def test_a_job_changes_state_only_as_the_table_allows():
@@ -60,14 +60,14 @@ def test_a_job_changes_state_only_as_the_table_allows():
     ],
 )
 def test_an_update_moves_a_job(before, changes, after):
-    job = Job(ORDER, State(before[0]), *before[1:], last_run_at=NOW - HOUR)
-    job = updated(job, replace(ORDER, **changes), 2 * HOUR, NOW)
+    job = Job(SPEC, State(before[0]), *before[1:], last_run_at=NOW - HOUR)
+    job = updated(job, replace(SPEC, **changes), 2 * HOUR, NOW)
     assert (job.state, job.next_run_at, job.retry_count) == after
 
 
 def test_no_run_leaves_an_inactive_job_about_to_run():
     faults = (None, Fault("x", retryable=True), Fault("x", retryable=False))
-    running = Job(replace(ORDER, active=False), State.RUNNING, None)
+    running = Job(replace(SPEC, active=False), State.RUNNING, None)
     ends = {
         after_run(running, crawled, fault, interval, 60, NOW)[0].state
         for crawled, fault, interval in product((TEA, RICE), faults, (None, HOUR))
@@ -77,15 +77,15 @@ def test_no_run_leaves_an_inactive_job_about_to_run():
 
 def test_a_retry_waits_for_retry_after_where_that_is_longer():
     fault = Fault("HTTP 429", retryable=True, retry_after=3600)
-    job, outcome = after_run(Job(ORDER, State.RUNNING, None), TEA, fault, None, 60, NOW)
+    job, outcome = after_run(Job(SPEC, State.RUNNING, None), TEA, fault, None, 60, NOW)
     assert (job.next_run_at, outcome) == (NOW + HOUR, Outcome.RETRIED)
 
 
 def test_each_action_applies_only_in_the_states_that_allow_it():
     def outcome(state, action):
-        job = Job(replace(ORDER, active=state != "paused"), state, NOW, last_run_at=NOW)
+        job = Job(replace(SPEC, active=state != "paused"), state, NOW, last_run_at=NOW)
         try:
-            return steered(job, action, NOW).state
+            return after_action(job, action, NOW).state
         except IllegalChangeError:
             return "-"
 
@@ -102,7 +102,7 @@ def test_each_action_applies_only_in_the_states_that_allow_it():
 
 
 def test_a_manual_retry_resets_the_count():
-    job = steered(Job(ORDER, State.FAILED, NOW + HOUR, retry_count=5), Action.RETRY, NOW)
+    job = after_action(Job(SPEC, State.FAILED, NOW + HOUR, retry_count=5), Action.RETRY, NOW)
     assert (job.next_run_at, job.retry_count) == (NOW, 0)
 
 
@@ -110,7 +110,7 @@ def test_a_manual_retry_resets_the_count():
     ("own", "hours"), [(5, [5, 10, 20, 24, 24, 5, 10]), (48, [48] * 7)], ids=["short", "long"]
 )
 def test_an_adaptive_interval_doubles_to_its_limit_and_a_change_resets_it(own, hours):
-    job, reached = Job(ORDER, State.RUNNING, None), []
+    job, reached = Job(SPEC, State.RUNNING, None), []
     for content in "aaaaabb":
         job = adapted(job, content, own * HOUR)
         reached.append(job.adapted_interval / HOUR)
@@ -119,6 +119,6 @@ def test_an_adaptive_interval_doubles_to_its_limit_and_a_change_resets_it(own, h
 
 @pytest.mark.parametrize("changes", [{"target": RICE}, {"schedule_id": 2}])
 def test_a_new_target_or_schedule_forgets_the_adapted_interval(changes):
-    job = Job(ORDER, State.RUNNING, None, content_hash="a", adapted_interval=8 * HOUR)
-    job = updated(job, replace(ORDER, **changes), HOUR, NOW)
+    job = Job(SPEC, State.RUNNING, None, content_hash="a", adapted_interval=8 * HOUR)
+    job = updated(job, replace(SPEC, **changes), HOUR, NOW)
     assert adapted(job, "a", HOUR).adapted_interval == HOUR

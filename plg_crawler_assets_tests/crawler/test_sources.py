@@ -2,8 +2,10 @@ import pytest
 
 from plg_crawler_assets.crawler.models import Target
 from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+from plg_crawler_assets.crawler.sources.model import recipe_model
 from plg_crawler_assets.crawler.sources.plan import plan_for
 from plg_crawler_assets.crawler.sources.templates import TargetError
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets_tests.crawler.samples import source_text, sources_text
 
 URL = "http://shop.test"
@@ -100,6 +102,28 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(path, old, new, mess
 def test_a_file_saved_on_windows_reads_the_same(path, encoding):
     windows = load(path, GOOD.replace("\n", "\r\n"), encoding).current()
     assert windows == load(path, GOOD).current()
+
+
+@pytest.mark.parametrize(("encoding", "warned"), [("utf-8", False), ("cp932", True)])
+def test_japanese_text_is_kept_and_a_reading_other_than_utf_8_is_named(
+    path, caplog, encoding, warned
+):
+    sources = load(path, GOOD.replace("fields.price", 'fields."価格"'), encoding).current()
+    assert list(sources.by_mall[1].recipes["product"].fields) == ["name", "価格"]
+    assert ("as cp932" in caplog.text) == warned
+
+
+def test_a_file_in_no_known_encoding_is_refused(path):
+    path.write_bytes(b"# caf\xe9\n")
+    with pytest.raises(SourcesError, match="save it as UTF-8"):
+        SourcesFile(path)
+
+
+def test_a_data_type_s_table_takes_its_own_term_column_and_no_other():
+    model = recipe_model(DataType(5, "brand", "SummaryBrand", "brands", "brand_name"))
+    assert model(url=f"{URL}/{{brand_name}}").templates() == [f"{URL}/{{brand_name}}"]
+    with pytest.raises(ValueError, match=r"it may use \{brand_name\}"):
+        model(url=f"{URL}/{{keyword}}")
 
 
 def test_a_broken_edit_is_reported_once_and_the_last_good_one_stays(path, caplog):

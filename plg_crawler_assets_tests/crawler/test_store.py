@@ -6,13 +6,13 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from plg_crawler_assets.crawler.models import DirectTarget, Order
+from plg_crawler_assets.crawler.models import DirectTarget, JobSpec
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.database import (
     Database,
     StoreDownError,
     database_url,
-    patiently,
+    retry_while_down,
 )
 from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.migrations import migrate
@@ -50,16 +50,16 @@ def test_a_server_that_freezes_in_a_transaction_loses_its_locks(postgres, monkey
 
     def freeze_while_another_waits():
         with database.write() as frozen:
-            database.take_turn(frozen, jobs)
+            database.lock_for_append(frozen, jobs)
             with database.write() as other:
                 other.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
-                database.take_turn(other, jobs)
-                had_a_turn.append(True)
+                database.lock_for_append(other, jobs)
+                got_the_lock.append(True)
 
-    had_a_turn = []
+    got_the_lock = []
     with opened(postgres.new_database()) as database, pytest.raises(StoreDownError):
         freeze_while_another_waits()
-    assert had_a_turn
+    assert got_the_lock
 
 
 @pytest.mark.anyio
@@ -71,7 +71,7 @@ async def test_a_write_that_waits_for_a_full_database_says_so_once(clock, caplog
 
     pages = iter([2, 2, 1000])
     with opened("sqlite:///full.db") as database:
-        await patiently(clock, write)
+        await retry_while_down(clock, write)
     assert caplog.messages == ["Work is waiting for a store: database or disk is full."]
 
 
@@ -119,7 +119,7 @@ def test_a_wiped_or_restored_database_gives_out_no_id_again(kind, request, clock
     def start_and_add(url):
         with opened(url) as database:
             migrate(database)
-            return JobTable(database, clock).add(Order(DirectTarget(1, {}), None, 0, True))["id"]
+            return JobTable(database, clock).add(JobSpec(DirectTarget(1, {}), None, 0, True))["id"]
 
     if kind == "sqlite":
         backup, wiped = "sqlite:///backup.db", "sqlite:///wiped.db"

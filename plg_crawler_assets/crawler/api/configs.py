@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from plg_crawler_assets.contract import (
     MAX_BATCH,
+    MAX_PAGE,
     Batch,
     BatchResult,
     DataTypeName,
@@ -17,7 +18,7 @@ from plg_crawler_assets.contract import (
     Success,
     SuccessPage,
 )
-from plg_crawler_assets.crawler.api.parameters import Bound, read_body
+from plg_crawler_assets.crawler.api.parameters import Timestamp, read_body
 from plg_crawler_assets.crawler.api.problems import describe
 from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.models import Outcome
@@ -56,14 +57,13 @@ async def _read_batch(request: Request) -> Batch:
     raise HTTPException(422, describe(errors))
 
 
-MAX_PAGE = 1000
 _MAX_OFFSET = 2**62
 
 
 class Window(BaseModel):
     data_type: DataTypeName
-    start_date: Bound
-    end_date: Bound
+    start_date: Timestamp
+    end_date: Timestamp
     limit: int = Field(100, ge=1)
     offset: int = Field(0, ge=0)
 
@@ -74,22 +74,24 @@ def list_routes(history: History) -> APIRouter:
     def page(window: Window, outcome: Outcome) -> tuple[list[EndedRun], bool]:
         limit, offset = min(window.limit, MAX_PAGE), min(window.offset, _MAX_OFFSET)
         dates = (window.start_date, window.end_date)
-        endings = history.endings(window.data_type, outcome, dates, limit + 1, offset)
-        return endings[:limit], len(endings) > limit
+        ended_runs = history.ended_runs(window.data_type, outcome, dates, limit + 1, offset)
+        return ended_runs[:limit], len(ended_runs) > limit
 
     @router.get("/failed-list")
     def failed_list(window: Annotated[Window, Query()]) -> FailurePage:
-        endings, has_next = page(window, Outcome.FAILED)
+        ended_runs, has_next = page(window, Outcome.FAILED)
         data = [
             Failure(config_id=job_id, failed_at=at.isoformat(), reason=reason)
-            for job_id, at, reason in endings
+            for job_id, at, reason in ended_runs
         ]
         return FailurePage(data=data, has_next=has_next)
 
     @router.get("/succeeded-list")
     def succeeded_list(window: Annotated[Window, Query()]) -> SuccessPage:
-        endings, has_next = page(window, Outcome.SUCCEEDED)
-        data = [Success(config_id=job_id, succeeded_at=at.isoformat()) for job_id, at, _ in endings]
+        ended_runs, has_next = page(window, Outcome.SUCCEEDED)
+        data = [
+            Success(config_id=job_id, succeeded_at=at.isoformat()) for job_id, at, _ in ended_runs
+        ]
         return SuccessPage(data=data, has_next=has_next)
 
     return router

@@ -11,16 +11,16 @@ from pydantic import BaseModel, Field, ValidationError
 from plg_crawler_assets.contract import DataTypeName, Int64, Problem
 from plg_crawler_assets.crawler.api.parameters import (
     MAX_ID,
-    Closed,
     Key,
     Limited,
+    NoExtraKeys,
     Page,
     Paged,
     Reference,
     read_body,
 )
 from plg_crawler_assets.crawler.api.problems import describe
-from plg_crawler_assets.crawler.models import Action, Order, Outcome, State
+from plg_crawler_assets.crawler.models import Action, JobSpec, Outcome, State
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import check_schedule, direct_target, plan_of
@@ -31,7 +31,7 @@ from plg_crawler_assets.crawler.store.runs import History
 JobId = Annotated[int, Path(ge=0, le=MAX_ID)]
 
 
-class NewJob(Closed):
+class NewJob(NoExtraKeys):
     source: str = Field(description="The source's name.")
     url: str = Field(description="On one of the source's hosts.")
     read_as: DataTypeName | None = Field(None, description="The table whose selectors apply.")
@@ -116,8 +116,8 @@ def job_changing_routes(
 
     @router.post("", status_code=201, openapi_extra={"requestBody": body})
     async def create_job(request: Request) -> Job:
-        order = _order(await read_body(request), sources.current())
-        row = await asyncio.to_thread(table.add, order)
+        spec = _job_spec(await read_body(request), sources.current())
+        row = await asyncio.to_thread(table.add, spec)
         on_new_work()
         return Job.model_validate(row)
 
@@ -125,8 +125,8 @@ def job_changing_routes(
         @router.post(
             f"/{{job_id}}/{action}", name=f"{action}_job", responses={409: {"model": Problem}}
         )
-        async def steer(job_id: JobId) -> Job:
-            row = await asyncio.to_thread(table.steer, job_id, action)
+        async def apply_action(job_id: JobId) -> Job:
+            row = await asyncio.to_thread(table.apply_action, job_id, action)
             on_new_work()
             return Job.model_validate(row)
 
@@ -135,14 +135,14 @@ def job_changing_routes(
     return router
 
 
-def _order(body: bytearray, sources: Sources) -> Order:
+def _job_spec(body: bytearray, sources: Sources) -> JobSpec:
     try:
-        asked = NewJob.model_validate_json(body)
-        target = direct_target(sources, asked.source, asked.url, asked.read_as)
+        new_job = NewJob.model_validate_json(body)
+        target = direct_target(sources, new_job.source, new_job.url, new_job.read_as)
         host = plan_of(sources, target).named_host
-        check_schedule(sources, asked.schedule_id)
+        check_schedule(sources, new_job.schedule_id)
     except ValidationError as error:
         raise HTTPException(422, describe(error.errors())) from None
     except TargetError as error:
         raise HTTPException(422, str(error)) from None
-    return Order(target, asked.schedule_id, asked.priority, active=True, host=host)
+    return JobSpec(target, new_job.schedule_id, new_job.priority, active=True, host=host)

@@ -24,7 +24,7 @@ def _written_out(value: Any) -> Any:
 
 
 # Clamped, because the calendar's very ends overflow on the way to UTC.
-Bound = Annotated[
+Timestamp = Annotated[
     AwareDatetime,
     BeforeValidator(_written_out),
     AfterValidator(lambda moment: min(max(moment, _EARLIEST), _LATEST)),
@@ -34,13 +34,13 @@ Key = Annotated[int, Field(ge=0, le=MAX_ID)]
 Reference = Annotated[str, Field(max_length=MAX_REFERENCE_LENGTH, pattern=r"^[^\x00]*$")]
 
 
-class Closed(BaseModel):
+class NoExtraKeys(BaseModel):
     """A misspelt filter would otherwise select everything."""
 
     model_config = ConfigDict(extra="forbid")
 
 
-class Limited(Closed):
+class Limited(NoExtraKeys):
     limit: int = Field(100, ge=1, le=MAX_PAGE)
 
 
@@ -54,7 +54,7 @@ class Page(BaseModel, Generic[T]):
 
     @classmethod
     def of(cls, found: Sequence[object], limit: int) -> Self:
-        """`found` was asked for one more than `limit`."""
+        """`found` was read with one more than `limit`."""
         return cls.model_validate({"data": found[:limit], "has_next": len(found) > limit})
 
 

@@ -7,13 +7,13 @@ from pydantic import Field
 
 from plg_crawler_assets.contract import DataTypeName, RecordPage, RecordSummary
 from plg_crawler_assets.crawler.api.parameters import (
-    Bound,
-    Closed,
     Key,
     Limited,
+    NoExtraKeys,
     Page,
     Paged,
     Reference,
+    Timestamp,
 )
 from plg_crawler_assets.crawler.models import Document
 from plg_crawler_assets.crawler.store.results import Documents, RecordFilter, Records, Summary
@@ -23,11 +23,11 @@ _SOURCE = "^[a-z0-9][a-z0-9_-]{0,63}$"
 _ID = "[0-9a-f]{64}"
 
 
-class RecordParameters(Closed):
+class RecordParameters(NoExtraKeys):
     data_type: DataTypeName | None = None
     reference_prefix: Reference | None = None
     job_id: Key | None = None
-    since: Bound | None = Field(None, description="Crawled at this time or later.")
+    since: Timestamp | None = Field(None, description="Crawled at this time or later.")
 
     def choice(self) -> RecordFilter:
         return RecordFilter(self.data_type, self.reference_prefix, self.job_id, self.since)

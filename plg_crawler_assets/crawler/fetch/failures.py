@@ -1,7 +1,5 @@
-"""Why a fetch failed, sorted once into what may pass and what won't."""
+"""Why a fetch failed, sorted once into what is worth a retry and what is not."""
 
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from plg_crawler_assets.crawler.urls import for_display
@@ -26,7 +24,6 @@ Cause = Literal[
     "crawler_error",
 ]
 
-MAX_RETRY_AFTER_SECONDS = 86_400
 _RETRYABLE = {
     "timeout",
     "connection",
@@ -59,18 +56,6 @@ class FetchError(Exception):
 
 
 def status_error(status: int, url: str, retry_after: float) -> FetchError:
-    passing = status >= 500 or status in (408, 425, 429)
-    cause: Cause = "server_error" if passing else "client_error"
+    retryable = status >= 500 or status in (408, 425, 429)
+    cause: Cause = "server_error" if retryable else "client_error"
     return FetchError(cause, f"HTTP {status}", url, retry_after, status)
-
-
-def retry_after_seconds(header: str, now: datetime) -> float:
-    """The wait that a Retry-After header asks for, in either form; 0 where it makes no sense."""
-    if header.isascii() and header.strip().isdigit():
-        return min(float(header), MAX_RETRY_AFTER_SECONDS)
-    try:
-        until = parsedate_to_datetime(header)
-    except (ValueError, OverflowError):
-        return 0
-    wait = until.replace(tzinfo=until.tzinfo or UTC) - now
-    return min(max(wait.total_seconds(), 0), MAX_RETRY_AFTER_SECONDS)

@@ -11,40 +11,43 @@ from typing import Self
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch import robots
-from plg_crawler_assets.crawler.fetch.failures import FetchError, retry_after_seconds, status_error
+from plg_crawler_assets.crawler.fetch.failures import FetchError, status_error
 from plg_crawler_assets.crawler.fetch.proxies import ProxyDownError, ProxyPool
 from plg_crawler_assets.crawler.fetch.transport import Reply, Request, Transport
 from plg_crawler_assets.crawler.urls import host_of, is_trap, normalise
+from plg_crawler_assets.http_replies import retry_after
 
 _RECHECK_SECONDS = 0.01
 
 
 @dataclass(slots=True)
 class _Host:
-    line: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     last_request: float = -math.inf
     not_before: float = -math.inf
 
 
-class Pacer:
+class Throttle:
+    """Keeps the gap between requests to one host, whoever makes them."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
 
-    async def wait_turn(self, name: str, delay: float) -> None:
+    async def wait(self, name: str, delay: float) -> None:
         """Return when a request may start, with `delay` seconds clear on either side of it."""
         host = self._hosts[name]
-        async with host.line:
+        async with host.lock:
             # A loop, because a hold may arrive during the sleep.
             while (wait := self._remaining(host, delay)) > 0:
                 await self._clock.sleep(wait)
             host.last_request = self._clock.monotonic()
             host.not_before = host.last_request + delay
 
-    def seconds_to_turn(self, name: str, delay: float) -> float:
-        """0 if `wait_turn` would return at once. Those already in line come first."""
+    def seconds_to_wait(self, name: str, delay: float) -> float:
+        """0 if `wait` would return at once. Those already waiting come first."""
         host = self._hosts[name]
-        return max(self._remaining(host, delay), _RECHECK_SECONDS if host.line.locked() else 0)
+        return max(self._remaining(host, delay), _RECHECK_SECONDS if host.lock.locked() else 0)
 
     def hold(self, name: str, seconds: float) -> None:
         host = self._hosts[name]
@@ -57,6 +60,7 @@ class Pacer:
 log = logging.getLogger(__name__)
 
 MAX_REDIRECTS = 5
+MAX_RETRY_AFTER_SECONDS = 86_400
 _REDIRECTS = (301, 302, 303, 307, 308)
 _NO_WHOLE_PAGE = (204, 205, 206)
 
@@ -82,7 +86,7 @@ class Scope:
         return self.hosts is None or host_of(url) in self.hosts
 
 
-class NotYetError(Exception):
+class ThrottledError(Exception):
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
 
@@ -93,7 +97,7 @@ class Fetcher:
     def __init__(self, clock: Clock, limits: Limits, proxies: Sequence[str] = ()) -> None:
         self._clock = clock
         self._limits = limits
-        self._pacer = Pacer(clock)
+        self._throttle = Throttle(clock)
         self._proxies = ProxyPool(proxies, clock)
         self._robots = robots.Robots(clock, limits.robots_retry_seconds)
 
@@ -105,7 +109,7 @@ class Fetcher:
         await self._transport.close()
 
     async def fetch(self, url: str, scope: Scope, is_new: Callable[[str], bool]) -> Reply:
-        """Return a whole HTML page, or raise FetchError. `is_new` is asked about each redirect."""
+        """Return a whole HTML page, or raise FetchError. `is_new` is called for each redirect."""
         visited: list[str] = []
         while True:
             _check_bounds(url, scope)
@@ -119,20 +123,20 @@ class Fetcher:
     async def step(self, url: str, scope: Scope, visited: list[str]) -> Reply | str:
         """Return a whole page, or where it redirects to; then `visited` has gained `url`.
 
-        Raises FetchError, and NotYetError rather than wait for the host's turn.
+        Raises FetchError, and ThrottledError rather than wait out the host's delay.
         """
         _check_bounds(url, scope)
-        self._check_turn(url, scope.delay_seconds)
+        self._raise_if_throttled(url, scope.delay_seconds)
         delay = await self._delay_for(url, scope)
-        self._check_turn(url, delay)
+        self._raise_if_throttled(url, delay)
         found = await self._hop(url, scope, delay, visited)
         if isinstance(found, str):
             _check_bounds(found, scope)
         return found
 
-    def _check_turn(self, url: str, delay: float) -> None:
-        if (seconds := self._pacer.seconds_to_turn(host_of(url), delay)) > 0:
-            raise NotYetError(seconds)
+    def _raise_if_throttled(self, url: str, delay: float) -> None:
+        if (seconds := self._throttle.seconds_to_wait(host_of(url), delay)) > 0:
+            raise ThrottledError(seconds)
 
     async def _delay_for(self, url: str, scope: Scope) -> float:
         crawl_delay = await self._robots.admit(url, partial(self._download_robots, scope))
@@ -174,13 +178,13 @@ class Fetcher:
             while True:
                 # The proxy first: requests that waited for one must not then leave together.
                 proxy = await self._proxies.proxy_for(host)
-                await self._pacer.wait_turn(host, delay)
+                await self._throttle.wait(host, delay)
                 if proxy is None:
                     return await self._transport.get(request)
                 try:
                     return await self._transport.get_through(proxy.url, request)
                 except ProxyDownError as error:
-                    self._proxies.rest(proxy, error)
+                    self._proxies.cool_down(proxy, error)
 
         try:
             reply = await attempt()
@@ -191,8 +195,8 @@ class Fetcher:
             reply = await attempt()
         if 200 <= reply.status < 300:
             return reply
-        wait = retry_after_seconds(reply.retry_after, self._clock.now())
-        self._pacer.hold(host, wait)
+        wait = retry_after(reply.retry_after, self._clock.now(), MAX_RETRY_AFTER_SECONDS)
+        self._throttle.hold(host, wait)
         if wait >= robots.LONG_WAIT_SECONDS:
             log.warning("%s asks for a wait of %.0f s.", host, wait)
         if reply.status in _REDIRECTS:

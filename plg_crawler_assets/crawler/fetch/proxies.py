@@ -15,7 +15,7 @@ from plg_crawler_assets.crawler.clock import Clock
 
 log = logging.getLogger(__name__)
 
-REST_SECONDS = 300
+COOLDOWN_SECONDS = 300
 # Some proxies, tinyproxy among them, answer a wrong password with 401.
 REFUSALS = (401, 407)
 REFUSED = "it refused the user name or password"
@@ -28,43 +28,45 @@ class ProxyDownError(Exception):
 @dataclass(slots=True)
 class Proxy:
     url: URL = field(repr=False)
-    rests_until: float = -math.inf
+    cooldown_ends: float = -math.inf
 
 
 class ProxyPool:
-    """Hosts are dealt to proxies in turn, and stay with theirs until it fails."""
+    """Hosts are assigned to proxies round-robin, and stay with theirs until it fails."""
 
     def __init__(self, urls: Sequence[str], clock: Clock) -> None:
         self._clock = clock
         self._proxies = [Proxy(URL(url)) for url in urls]
-        self._turns = itertools.cycle(self._proxies)
-        self._dealt: dict[str, Proxy] = {}
+        self._rotation = itertools.cycle(self._proxies)
+        self._assigned: dict[str, Proxy] = {}
 
     async def proxy_for(self, host: str) -> Proxy | None:
-        """None only if the pool is empty. While every proxy rests, it waits."""
+        """None only if the pool is empty. While every proxy is cooling down, it waits."""
         if not self._proxies:
             return None
-        while (wait := min(map(self._rest_left, self._proxies))) > 0:
+        while (wait := min(map(self._cooldown_left, self._proxies))) > 0:
             await self._clock.sleep(wait)
-        proxy = self._dealt.get(host)
-        while proxy is None or self._rest_left(proxy) > 0:
-            proxy = self._dealt[host] = next(self._turns)
+        proxy = self._assigned.get(host)
+        while proxy is None or self._cooldown_left(proxy) > 0:
+            proxy = self._assigned[host] = next(self._rotation)
         return proxy
 
-    def rest(self, proxy: Proxy, cause: ProxyDownError) -> None:
-        if self._rest_left(proxy) > 0:
+    def cool_down(self, proxy: Proxy, cause: ProxyDownError) -> None:
+        if self._cooldown_left(proxy) > 0:
             return
-        proxy.rests_until = self._clock.monotonic() + REST_SECONDS
-        log.warning("The proxy %s rests for %d s: %s.", proxy.url.origin(), REST_SECONDS, cause)
-        if min(map(self._rest_left, self._proxies)) > 0:
+        proxy.cooldown_ends = self._clock.monotonic() + COOLDOWN_SECONDS
+        log.warning(
+            "The proxy %s is skipped for %d s: %s.", proxy.url.origin(), COOLDOWN_SECONDS, cause
+        )
+        if min(map(self._cooldown_left, self._proxies)) > 0:
             log.error("No proxy is healthy, and fetching waits for one.")
 
-    def _rest_left(self, proxy: Proxy) -> float:
-        return proxy.rests_until - self._clock.monotonic()
+    def _cooldown_left(self, proxy: Proxy) -> float:
+        return proxy.cooldown_ends - self._clock.monotonic()
 
 
 async def check_proxy(url: URL, seconds: float) -> None:
-    """Raises ProxyDownError unless it answers and takes our login. No site is asked for."""
+    """Raises ProxyDownError unless it answers and takes our login. No site is requested."""
     login = base64.b64encode(f"{url.user}:{url.password or ''}".encode())
     header = b"Proxy-Authorization: Basic %s\r\n" % login if url.user else b""
     try:

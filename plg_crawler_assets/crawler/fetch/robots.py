@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from protego import Protego
+from w3lib.encoding import html_to_unicode
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
@@ -77,9 +78,10 @@ async def _read(url: str, download: Download) -> Protego | FetchError:
     if len(body) >= MAX_BYTES:
         # Half of a rule could allow more than the whole one does.
         body = body[:MAX_BYTES].rpartition(b"\n")[0]
-    # Behind a BOM, Protego would miss the first User-agent line and allow everything.
-    utf16 = body.startswith((b"\xff\xfe", b"\xfe\xff"))
-    rules = Protego.parse(body.decode("utf-16" if utf16 else "utf-8-sig", errors="replace"))
+    # UTF-8 unless a BOM says otherwise, with stray bytes replaced. `encoding.decode` would refuse
+    # such a file or take it for UTF-16, and its rules would be lost.
+    _, text = html_to_unicode("charset=utf-8", body)
+    rules = Protego.parse(text)
     if (delay := rules.crawl_delay(PRODUCT_TOKEN) or 0) >= LONG_WAIT_SECONDS:
         log.warning("%s asks for %g s between requests.", url, delay)
     return rules

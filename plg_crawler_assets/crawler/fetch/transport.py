@@ -1,24 +1,21 @@
 """One request and its reply, within the limits of time and size. The only user of aiohttp."""
 
 import asyncio
-import gzip
-import io
 import os
 import re
 import socket
-import zlib
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
 import aiohttp
-from aiohttp import AddrInfoType
 from yarl import URL
 
 from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
 from plg_crawler_assets.crawler.fetch.proxies import REFUSALS, REFUSED, ProxyDownError, check_proxy
 from plg_crawler_assets.crawler.fetch.robots import PRODUCT_TOKEN
+from plg_crawler_assets.http_replies import decompress
 
 USER_AGENT = f"{PRODUCT_TOKEN}/{version('plg-crawler-assets')}"
 _HEADERS = {
@@ -59,24 +56,26 @@ class Transport:
     def __init__(self, timeout_seconds: float) -> None:
         self._timeout_seconds = timeout_seconds
         # Apart, so that a connection made on trust is never reused for a host that has none.
-        self._trusting = _session(None)
-        self._wary = _session(public_socket)
+        self._trusted = _session(None)
+        self._public_only = _session(public_socket)
 
     async def close(self) -> None:
-        await self._trusting.close()
-        await self._wary.close()
+        await self._trusted.close()
+        await self._public_only.close()
 
     async def get(self, request: Request) -> Reply:
-        return await self._send(self._trusting if request.trusted else self._wary, request, None)
+        return await self._send(
+            self._trusted if request.trusted else self._public_only, request, None
+        )
 
     async def get_through(self, proxy: URL, request: Request) -> Reply:
         """Raises ProxyDownError where the fault is the proxy's and not the site's."""
         if not request.trusted:
             await _check_public(request.url)
         try:
-            reply = await self._send(self._trusting, request, proxy)
+            reply = await self._send(self._trusted, request, proxy)
         except FetchError as error:
-            # A proxy's faults and a site's look alike, so the proxy is asked on its own.
+            # A proxy's faults and a site's look alike, so the proxy is checked on its own.
             if error.retryable:
                 await check_proxy(proxy, min(self._timeout_seconds, 5))
             raise
@@ -203,7 +202,8 @@ def is_public(text: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def public_socket(address_info: AddrInfoType) -> socket.socket:
+def public_socket(address_info: aiohttp.AddrInfoType) -> socket.socket:
+    """Applies the public-address rule to the very address that is about to be connected to."""
     family, kind, protocol, _, address = address_info
     if not is_public(str(address[0])):
         # One wording for all: aiohttp merges errors that differ into a plain OSError.
@@ -231,13 +231,8 @@ def unpacked(body: bytes, coding: str, max_bytes: int, url: str) -> bytes:
         raise FetchError("bad_response", f"the reply is in {coding}, which was not asked for", url)
     if "gzip" not in coding:
         return body
-    page = bytearray()
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
-            while len(page) <= max_bytes and (chunk := file.read1(2**16)):
-                page += chunk
-    except (EOFError, OSError, zlib.error):
-        # Some servers leave the stream's end out, or print something after it.
-        if b"</html>" not in page[-_SNIFFED_BYTES:].lower():
-            raise FetchError("bad_response", "the reply was cut short or malformed", url) from None
-    return bytes(page)
+    page, damaged = decompress(body, "gzip", max_bytes)
+    # Some servers leave the stream's end out, or print something after it.
+    if damaged and b"</html>" not in page[-_SNIFFED_BYTES:].lower():
+        raise FetchError("bad_response", "the reply was cut short or malformed", url)
+    return page

@@ -1,1 +1,1 @@
-"""The frontier: links wait in a ledger, and a broker deals them to a fixed pool of workers."""
+"""The frontier: links wait in a queue, and a broker deals them to a fixed pool of workers."""

@@ -1,4 +1,4 @@
-"""The ledger of a crawl that runs alone, kept in step with its file of pages.
+"""The link queue of a standalone crawl, kept in step with its file of pages.
 
 It is on sqlite3 itself, since importing SQLAlchemy takes as long as crawling a small site.
 """
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from plg_crawler_assets.crawler.models import Ending, Link
+from plg_crawler_assets.crawler.models import Link, LinkResult
 from plg_crawler_assets.crawler.urls import host_of
 
 COMMIT_SECONDS = 0.25
@@ -125,10 +125,10 @@ class Journal:
     def note_dropped(self, urls: Iterable[str]) -> None:
         self._db.executemany("INSERT OR IGNORE INTO dropped VALUES (?)", zip(urls))
 
-    async def record(self, found: Sequence[Link], endings: Sequence[Ending]) -> None:
+    async def record(self, found: Sequence[Link], results: Sequence[LinkResult]) -> None:
         self._db.executemany(_ADD, [(x.url, host_of(x.url), x.depth, x.via) for x in found])
-        self._db.executemany(_END, map(_ending_row, endings))
-        self._unended.difference_update(each.link.url for each in endings)
+        self._db.executemany(_END, map(_result_row, results))
+        self._unended.difference_update(each.link.url for each in results)
         if time.monotonic() - self._committed >= COMMIT_SECONDS:
             self.commit()
 
@@ -176,8 +176,8 @@ class Journal:
         return min(self._db.execute(query, [host]).fetchone()[0] or 0, self._max_depth)
 
 
-def _ending_row(ending: Ending) -> tuple[object, ...]:
-    link, error, wait = ending
+def _result_row(result: LinkResult) -> tuple[object, ...]:
+    link, error, wait = result
     due = None if wait is None else time.time() + wait
     failure = (error.cause, str(error), error.retryable) if error else (None, None, None)
     return due, *failure, link.url

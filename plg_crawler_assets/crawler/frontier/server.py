@@ -15,15 +15,15 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Scope
 from plg_crawler_assets.crawler.fetch.transport import Reply
-from plg_crawler_assets.crawler.frontier.broker import Broker, Recent, Workers
-from plg_crawler_assets.crawler.models import Document, Ending, Link, Visit
+from plg_crawler_assets.crawler.frontier.broker import Broker, RecentUrls, WorkerPool
+from plg_crawler_assets.crawler.models import Document, Link, LinkResult, Visit
 from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Source
-from plg_crawler_assets.crawler.store.database import StoreDownError, patiently
+from plg_crawler_assets.crawler.store.database import StoreDownError, retry_while_down
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.results import Documents
-from plg_crawler_assets.crawler.urls import admitted, host_of
+from plg_crawler_assets.crawler.urls import host_of, url_to_queue
 
 log = logging.getLogger(__name__)
 
@@ -46,17 +46,17 @@ class Frontier:
         self._table, self._documents, self._fetcher = table, documents, fetcher
         self._clock = table.clock
         self._retry_base_seconds = retry_base_seconds
-        self._ledger = _Ledger(table, sources, self._clock, {})
-        self._start_afresh()
+        self._queue = _DatabaseQueue(table, sources, self._clock, {})
+        self._reset()
 
-    def _start_afresh(self) -> None:
-        self._broker = Broker(self._ledger, self._clock, WORKERS_PER_HOST, POLL_SECONDS)
-        self._recent: defaultdict[str, Recent] = defaultdict(Recent)
+    def _reset(self) -> None:
+        self._broker = Broker(self._queue, self._clock, WORKERS_PER_HOST, POLL_SECONDS)
+        self._recent: defaultdict[str, RecentUrls] = defaultdict(RecentUrls)
 
     def offer(
         self, source: Source, visit: Visit, fence: AbstractContextManager[sa.Connection]
     ) -> None:
-        """Queue a rich page's other links. It blocks, and may be called from any thread."""
+        """Queue the other links of a job's page. It blocks, and may be called from any thread."""
         visited = Link(visit.document.url, visit.depth, source.name)
         found = [
             Link(url, visit.depth + 1, source.name)
@@ -85,24 +85,24 @@ class Frontier:
     async def _crawl(self) -> None:
         while True:
             try:
-                await Workers(self._broker, self._fetcher, self, WORKERS).run(until_empty=False)
+                await WorkerPool(self._broker, self._fetcher, self, WORKERS).run(until_empty=False)
             except Exception:
                 log.exception("The frontier met an error, and starts again.")
             await asyncio.sleep(POLL_SECONDS)
-            await patiently(self._clock, self._table.release)
-            self._start_afresh()
+            await retry_while_down(self._clock, self._table.release)
+            self._reset()
 
     def scope(self, link: Link) -> Scope:
-        source = self._ledger.known[link.source_name]
+        source = self._queue.known[link.source_name]
         named = source.named_hosts
         return Scope(named | {host_of(link.url)}, named, source.delay_seconds)
 
-    async def keep(self, link: Link, reply: Reply) -> list[Link]:
-        source, depth = self._ledger.known[link.source_name], link.depth + 1
+    async def save_page(self, link: Link, reply: Reply) -> list[Link]:
+        source, depth = self._queue.known[link.source_name], link.depth + 1
         document, urls = await asyncio.to_thread(self._read, source, link, reply)
-        await patiently(self._clock, partial(self._documents.save_if_absent, [document]))
+        await retry_while_down(self._clock, partial(self._documents.save_if_absent, [document]))
         return [
-            Link(url, depth, source.name) for url in self._recent[source.name].news(urls, depth)
+            Link(url, depth, source.name) for url in self._recent[source.name].unseen(urls, depth)
         ]
 
     def retry_seconds(self, link: Link, error: FetchError) -> float | None:
@@ -119,11 +119,11 @@ class Frontier:
 def _wanted(source: Source, page: Link, urls: Iterable[str]) -> list[str]:
     if page.depth >= source.max_depth:
         return []
-    return [queued for url in urls if (queued := admitted(url, source.keep_params))]
+    return [queued for url in urls if (queued := url_to_queue(url, source.keep_params))]
 
 
 @dataclass
-class _Ledger:
+class _DatabaseQueue:
     table: LinkTable
     sources: SourcesFile
     clock: Clock
@@ -131,19 +131,19 @@ class _Ledger:
     """The last form of each source, kept for links in hand when it leaves the file."""
     renewed: float = 0
 
-    async def record(self, found: Sequence[Link], endings: Sequence[Ending]) -> None:
-        if found or endings:
-            await patiently(self.clock, partial(self.table.record, found, endings))
+    async def record(self, found: Sequence[Link], results: Sequence[LinkResult]) -> None:
+        if found or results:
+            await retry_while_down(self.clock, partial(self.table.record, found, results))
         if self.known and self.clock.monotonic() - self.renewed >= RENEW_SECONDS:
-            await patiently(self.clock, self.table.renew)
+            await retry_while_down(self.clock, self.table.renew)
             self.renewed = self.clock.monotonic()
 
     async def take(self, room: Mapping[str, int]) -> list[Link]:
         turned_on = {each.name: each for each in self.sources.current().sources if each.frontier}
         self.known |= turned_on
-        return await patiently(self.clock, partial(self.table.take, room, list(turned_on)))
+        return await retry_while_down(self.clock, partial(self.table.take, room, list(turned_on)))
 
     async def hosts(self, limit: int) -> list[str]:
         if not any(source.frontier for source in self.sources.current().sources):
             return []
-        return await patiently(self.clock, partial(self.table.hosts, limit))
+        return await retry_while_down(self.clock, partial(self.table.hosts, limit))

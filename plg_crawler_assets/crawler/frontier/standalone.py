@@ -1,4 +1,4 @@
-"""The frontier with no server: from one URL to a file of JSON lines."""
+"""A standalone crawl, with no server: from one URL to a file of JSON lines."""
 
 import asyncio
 import math
@@ -14,7 +14,7 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits, Scope
 from plg_crawler_assets.crawler.fetch.transport import Reply
-from plg_crawler_assets.crawler.frontier.broker import Broker, Recent, Workers
+from plg_crawler_assets.crawler.frontier.broker import Broker, RecentUrls, WorkerPool
 from plg_crawler_assets.crawler.frontier.journal import (
     COMMIT_SECONDS,
     Failures,
@@ -23,7 +23,7 @@ from plg_crawler_assets.crawler.frontier.journal import (
 )
 from plg_crawler_assets.crawler.models import Link
 from plg_crawler_assets.crawler.parse.page import Page
-from plg_crawler_assets.crawler.urls import admitted, host_of
+from plg_crawler_assets.crawler.urls import host_of, url_to_queue
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -61,45 +61,52 @@ class Report:
     interrupted: bool
 
 
-def crawl(order: CrawlOptions, show_pages: Callable[[int], None]) -> Report:
+def crawl(options: CrawlOptions, show_pages: Callable[[int], None]) -> Report:
     """Raises StateError, and OSError or sqlite3.Error if a file cannot be written."""
-    identity = (order.url, order.any_host, sorted(order.extra_hosts), sorted(order.keep_params))
-    if order.urls_out:
-        order.urls_out.open("a").close()  # So that a wrong path fails now, not at the end.
-    with open_journal(order.out, order.state, identity, order.depth) as journal:
+    identity = (
+        options.url,
+        options.any_host,
+        sorted(options.extra_hosts),
+        sorted(options.keep_params),
+    )
+    if options.urls_out:
+        options.urls_out.open("a").close()  # So that a wrong path fails now, not at the end.
+    with open_journal(options.out, options.state, identity, options.depth) as journal:
         earlier, interrupted = journal.pages, False
         try:
             with asyncio.Runner(loop_factory=new_event_loop) as runner:
-                runner.run(_Alone(order, journal, show_pages).run())
+                runner.run(_StandaloneCrawl(options, journal, show_pages).run())
         except KeyboardInterrupt:
             interrupted = True
-        if order.urls_out:
-            with order.urls_out.open("w", encoding="utf-8", newline="\n") as file:
+        if options.urls_out:
+            with options.urls_out.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(f"{url}\n" for url in journal.urls())
         return Report(journal.pages, earlier, journal.failures(), interrupted)
 
 
-class _Alone:
+class _StandaloneCrawl:
     def __init__(
-        self, order: CrawlOptions, journal: Journal, show_pages: Callable[[int], None]
+        self, options: CrawlOptions, journal: Journal, show_pages: Callable[[int], None]
     ) -> None:
-        self._order, self._journal, self._show_pages = order, journal, show_pages
-        named = order.extra_hosts | {host_of(order.url)}
-        self._scope = Scope(None if order.any_host else named, named, order.delay_seconds)
-        self._recent = Recent()
+        self._options, self._journal, self._show_pages = options, journal, show_pages
+        named = options.extra_hosts | {host_of(options.url)}
+        self._scope = Scope(None if options.any_host else named, named, options.delay_seconds)
+        self._recent = RecentUrls()
         self._readers = ThreadPoolExecutor(2)
 
     async def run(self) -> None:
-        order, journal, clock = self._order, self._journal, Clock()
-        several_hosts = order.any_host or len(self._scope.named_hosts) > 1
-        per_host = max(1, order.concurrency // 4) if several_hosts else order.concurrency
+        options, journal, clock = self._options, self._journal, Clock()
+        several_hosts = options.any_host or len(self._scope.named_hosts) > 1
+        per_host = max(1, options.concurrency // 4) if several_hosts else options.concurrency
         broker = Broker(journal, clock, per_host, COMMIT_SECONDS)
-        limits = Limits(order.timeout_seconds, robots_retry_seconds=RETRY_SECONDS[0])
-        left = math.inf if order.max_pages is None else order.max_pages - journal.pages
-        await journal.record([Link(order.url, 0)], [])
-        async with Fetcher(clock, limits, order.proxies) as fetcher:
+        limits = Limits(options.timeout_seconds, robots_retry_seconds=RETRY_SECONDS[0])
+        left = math.inf if options.max_pages is None else options.max_pages - journal.pages
+        await journal.record([Link(options.url, 0)], [])
+        async with Fetcher(clock, limits, options.proxies) as fetcher:
             try:
-                await Workers(broker, fetcher, self, order.concurrency, left).run(until_empty=True)
+                await WorkerPool(broker, fetcher, self, options.concurrency, left).run(
+                    until_empty=True
+                )
             finally:
                 self._readers.shutdown(wait=False)
                 await journal.record(*broker.unrecorded())
@@ -108,15 +115,17 @@ class _Alone:
     def scope(self, link: Link) -> Scope:
         return self._scope
 
-    async def keep(self, link: Link, reply: Reply) -> list[Link]:
+    async def save_page(self, link: Link, reply: Reply) -> list[Link]:
         if len(reply.body) < THREAD_FROM_BYTES:
             line, urls = _read(link, reply)
         else:
             loop = asyncio.get_running_loop()
             line, urls = await loop.run_in_executor(self._readers, _read, link, reply)
         found, dropped = [], []
-        for url in self._recent.news(urls, link.depth + 1):
-            queued = admitted(url, self._order.keep_params) if self._scope.holds(url) else None
+        for url in self._recent.unseen(urls, link.depth + 1):
+            queued = (
+                url_to_queue(url, self._options.keep_params) if self._scope.holds(url) else None
+            )
             if queued:
                 found.append(Link(queued, link.depth + 1))
             if queued != url:

@@ -1,1 +1,1 @@
-"""Jobs: the rules for their states, and running them."""
+"""Jobs: taking them in, scheduling them and running them."""

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from plg_crawler_assets.contract import NOT_FOUND, Batch, BatchResult, Config, Rejection, Stored
-from plg_crawler_assets.crawler.models import Order, State, Target
+from plg_crawler_assets.crawler.models import JobSpec, State, Target
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for, target_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
-from plg_crawler_assets.crawler.store.jobs import Configs, Held
+from plg_crawler_assets.crawler.store.jobs import Configs, StoredJob
 
 
 @dataclass(frozen=True)
@@ -18,23 +18,23 @@ class Intake:
 
     def create(self, batch: Batch) -> BatchResult:
         sources = self.sources.current()
-        orders, errors = _sift(batch, sources, creating=True)
-        return _answer(orders, self.configs.create(orders, sources), errors)
+        specs, errors = _validate(batch, sources, creating=True)
+        return _answer(specs, self.configs.create(specs, sources), errors)
 
     def update(self, batch: Batch) -> BatchResult:
         sources = self.sources.current()
-        orders, errors = _sift(batch, sources, creating=False)
+        specs, errors = _validate(batch, sources, creating=False)
         ids = {config.reference: config.id for config in batch.configs if config.id is not None}
-        by_id = self.configs.update({ids[name]: order for name, order in orders.items()}, sources)
-        held = {name: by_id[ids[name]] for name in orders if ids[name] in by_id}
-        return _answer(orders, held, errors)
+        by_id = self.configs.update({ids[name]: spec for name, spec in specs.items()}, sources)
+        held = {name: by_id[ids[name]] for name in specs if ids[name] in by_id}
+        return _answer(specs, held, errors)
 
 
-def _sift(
+def _validate(
     batch: Batch, sources: Sources, *, creating: bool
-) -> tuple[dict[str, Order], list[Rejection]]:
+) -> tuple[dict[str, JobSpec], list[Rejection]]:
     """Of two configs with one reference the later counts, as if they had come one by one."""
-    orders, errors = {}, []
+    specs, errors = {}, []
     for reference, config in {config.reference: config for config in batch.configs}.items():
         target = target_of(batch.data_type, config)
         try:
@@ -44,8 +44,8 @@ def _sift(
             errors.append(Rejection(reference=reference, message=str(error), code="invalid"))
         else:
             priority = config.schedule_priority or 0
-            orders[reference] = Order(target, config.schedule_id, priority, config.active, host)
-    return orders, errors
+            specs[reference] = JobSpec(target, config.schedule_id, priority, config.active, host)
+    return specs, errors
 
 
 def _checked_host(config: Config, target: Target, sources: Sources, *, creating: bool) -> str:
@@ -67,15 +67,15 @@ def _check_text(config: Config, target: Target) -> None:
 
 
 def _answer(
-    orders: dict[str, Order], held: dict[str, Held], errors: list[Rejection]
+    specs: dict[str, JobSpec], held: dict[str, StoredJob], errors: list[Rejection]
 ) -> BatchResult:
     stored = []
-    for reference, order in orders.items():
+    for reference, spec in specs.items():
         job = held.get(reference)
         if job is None:
-            message = f"no {order.target.data_type} config has this id"
+            message = f"no {spec.target.data_type} config has this id"
             errors.append(Rejection(reference=reference, message=message, code=NOT_FOUND))
-        elif job.state is State.CANCELLED and order.active:
+        elif job.state is State.CANCELLED and spec.active:
             message = f"the job of config {job.id} was cancelled, and will not run again"
             errors.append(Rejection(reference=reference, message=message, code="cancelled"))
         else:

@@ -19,13 +19,15 @@ from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Source
 from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
-from plg_crawler_assets.crawler.store.database import StoreDownError, patiently
+from plg_crawler_assets.crawler.store.database import StoreDownError, retry_while_down
 from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Runs
 
 _BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 1800)
 
 
-class Tally:
+class RunMetrics:
+    """What this server's runs have come to, for Prometheus."""
+
     def __init__(self) -> None:
         self.registry = own = CollectorRegistry()
         self._runs = Counter(
@@ -56,7 +58,7 @@ class Runner:
     fetcher: Fetcher
     clock: Clock
     renew_seconds: float = 60
-    tally: Tally = field(default_factory=Tally)
+    metrics: RunMetrics = field(default_factory=RunMetrics)
     frontier: Frontier | None = None
 
     async def run(self, claim: Claim) -> None:
@@ -93,16 +95,16 @@ class Runner:
             result.fault = Fault(f"an error in the crawler: {type(error).__name__}", retryable=True)
         outcome = await self._write(lambda: self.runs.finish(claim, result, self.sources.current()))
         seconds = self.clock.monotonic() - started
-        self.tally.count(claim.order.target.mall_id, outcome, result.pages, seconds)
+        self.metrics.count(claim.spec.target.mall_id, outcome, result.pages, seconds)
         if result.fault and outcome in (Outcome.FAILED, Outcome.RETRIED):
-            fate = "failed" if outcome is Outcome.FAILED else "will be retried"
+            verb = "failed" if outcome is Outcome.FAILED else "will be retried"
             name = claim.reference or "direct"
-            log.info("Job %d (%s) %s: %s", claim.job_id, name, fate, result.fault.reason)
+            log.info("Job %d (%s) %s: %s", claim.job_id, name, verb, result.fault.reason)
 
     async def _crawl(self, claim: Claim, result: Result) -> None:
         sources = self.sources.current()
-        check_schedule(sources, claim.order.schedule_id)
-        plan = plan_of(sources, claim.order.target)
+        check_schedule(sources, claim.spec.schedule_id)
+        plan = plan_of(sources, claim.spec.target)
         async for visit in Spider(plan, self.fetcher, self.clock).visits():
             document = visit.document
             await self._write(partial(self.runs.save_document, claim, document))
@@ -115,7 +117,7 @@ class Runner:
             frontier.wake()
 
     async def _write(self, write: Callable[[], T]) -> T:
-        return await patiently(self.clock, write)
+        return await retry_while_down(self.clock, write)
 
     async def _hand_back(self, claim: Claim) -> None:
         try:

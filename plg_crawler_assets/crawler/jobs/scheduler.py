@@ -10,7 +10,7 @@ from datetime import timedelta
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.store.database import StoreDownError
-from plg_crawler_assets.crawler.store.queue import Lane, Queue
+from plg_crawler_assets.crawler.store.queue import MallHost, Queue
 from plg_crawler_assets.crawler.store.runs import History
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Scheduler:
         self._queue = queue
         self._runner = runner
         self._jobs_per_source = jobs_per_source
-        self._lanes: dict[asyncio.Task[None], Lane] = {}
+        self._running: dict[asyncio.Task[None], MallHost] = {}
         self._schedules: dict[int, float] = {}
         self._woken = asyncio.Event()
         self._next_wake = 0.0
@@ -51,8 +51,8 @@ class Scheduler:
             self._stopping = True
             self._woken.set()
             await polling
-            if self._lanes:
-                _, unfinished = await asyncio.wait(self._lanes, timeout=grace_seconds)
+            if self._running:
+                _, unfinished = await asyncio.wait(self._running, timeout=grace_seconds)
                 for run in unfinished:
                     run.cancel()
                 await asyncio.gather(*unfinished, return_exceptions=True)
@@ -62,17 +62,17 @@ class Scheduler:
         if (schedules := self._runner.sources.current().schedules) != self._schedules:
             await asyncio.to_thread(self._queue.shorten_waits, schedules)
             self._schedules = schedules
-        busy = Counter(self._lanes.values())
+        busy = Counter(self._running.values())
         started = []
         for claim in await asyncio.to_thread(self._queue.claim, self._jobs_per_source, busy):
             run = asyncio.create_task(self._runner.run(claim))
-            self._lanes[run] = claim.order.target.mall_id, claim.order.host
+            self._running[run] = claim.spec.target.mall_id, claim.spec.host
             run.add_done_callback(self._free_slot)
             started.append(run)
         return started
 
     def _free_slot(self, run: asyncio.Task[None]) -> None:
-        del self._lanes[run]
+        del self._running[run]
         self._woken.set()
 
     async def _poll(self) -> None:

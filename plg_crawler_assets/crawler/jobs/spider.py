@@ -34,7 +34,7 @@ class Spider:
     async def visits(self) -> AsyncIterator[Visit]:
         """Yield pages breadth first, one at a time, so that records keep the site's order.
 
-        Raises FetchError if the start page fails, any page in a way that may pass, or if a list
+        Raises FetchError if the start page fails, any page in a retryable way, or if a list
         would lack a part.
         """
         waiting = deque([(self._plan.start_url, 0)])
@@ -90,6 +90,7 @@ class Spider:
 
 
 def try_plan(plan: Plan, settings: CrawlerSettings, on_page: Callable[[str], None]) -> Result:
+    """One run with no job and no database, for whoever is writing selectors."""
     clock, result = Clock(), Result()
 
     async def crawl() -> None:

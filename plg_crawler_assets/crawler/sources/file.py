@@ -1,6 +1,5 @@
 """Reading the sources file, and reading it again when it changes."""
 
-import codecs
 import logging
 import re
 import threading
@@ -10,6 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from plg_crawler_assets.crawler.sources.model import Sources
+from plg_crawler_assets.encoding import decode
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class SourcesFile:
         self._lock = threading.Lock()
         self._raw = self._read()
         self._sources = self._parse(self._raw)
-        self._complaint = ""
+        self._last_error = ""
 
     def current(self) -> Sources:
         # By content: two saves can share a size and a modification time.
@@ -43,11 +43,11 @@ class SourcesFile:
                 if (raw := self._read()) != self._raw:
                     self._sources, self._raw = self._parse(raw), raw
                     log.info("Read %s again.", self._path)
-                self._complaint = ""
+                self._last_error = ""
             except SourcesError as error:
-                if str(error) != self._complaint:
+                if str(error) != self._last_error:
                     log.error("%s The last good sources stay in use.", error)
-                self._complaint = str(error)
+                self._last_error = str(error)
             return self._sources
 
     def _read(self) -> bytes:
@@ -57,11 +57,9 @@ class SourcesFile:
             raise SourcesError(f"cannot read {self._path}: {error.strerror}.") from None
 
     def _parse(self, raw: bytes) -> Sources:
+        text = self._text(raw)
         try:
-            text = _decode(raw)
             sources = Sources.model_validate(tomllib.loads(text))
-        except UnicodeError:
-            raise SourcesError(f"{self._path} is not UTF-8 text; save it as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
             raise SourcesError(f"{self._path} is not valid TOML: {error}{_hint(text)}.") from None
         except ValidationError as error:
@@ -71,14 +69,15 @@ class SourcesFile:
                 log.warning("%s has a max_depth over %d; its runs may be long.", source.name, DEEP)
         return sources
 
-
-def _decode(raw: bytes) -> str:
-    """Notepad may add a BOM, and PowerShell's `>` writes UTF-16."""
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = raw.decode("utf-16" if utf16 else "utf-8-sig")
-    if "\0" in text:
-        raise UnicodeError
-    return re.sub("\r+\n?", "\n", text)
+    def _text(self, raw: bytes) -> str:
+        decoded = decode(raw)
+        if decoded is None:
+            raise SourcesError(f"{self._path} is not UTF-8 text; save it as UTF-8.")
+        if decoded.encoding not in ("ascii", "utf_8"):
+            log.warning(
+                "Read %s as %s; if that is wrong, save it as UTF-8.", self._path, decoded.encoding
+            )
+        return re.sub("\r+\n?", "\n", decoded.text)
 
 
 def _hint(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,15 +10,17 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    create_model,
     field_validator,
     model_validator,
 )
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.encoding import resolve_encoding
 
-from plg_crawler_assets.contract import DataTypeName, Id, InputType
+from plg_crawler_assets.contract import Id, InputType, target_keys
 from plg_crawler_assets.crawler.sources.templates import check_template, named_host
 from plg_crawler_assets.crawler.urls import parse_host
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 
 DEFAULT_DEPTH = 3
 
@@ -91,8 +93,8 @@ class Recipe(_Table):
         return self.url
 
 
-class ProductRecipe(Recipe):
-    placeholders = ("input", "input_type")
+class InputTypeRecipe(Recipe):
+    """For a data type whose configs have an `input_type`, each of which may have its own URL."""
 
     urls: dict[InputType, str] = {}
 
@@ -114,15 +116,18 @@ class ProductRecipe(Recipe):
         return self.urls.get(input_type, self.url) if input_type else self.url
 
 
-class CategoryRecipe(Recipe):
-    placeholders = ("category_id",)
+def recipe_model(data_type: DataType) -> type[Recipe]:
+    """The model of a data type's table, whose URLs may use that type's keys."""
+    keys = target_keys(data_type)
+    base = InputTypeRecipe if "input_type" in keys else Recipe
+    model: type[Recipe] = create_model(f"{data_type.name}_recipe", __base__=base)
+    model.placeholders = keys
+    return model
 
 
-class SearchRecipe(Recipe):
-    placeholders = ("keyword",)
+class _SourceKeys(_Table):
+    """A source, less its table for each data type."""
 
-
-class Source(_Table):
     mall_id: Id
     name: Annotated[str, AfterValidator(_index_name)]
     delay_seconds: float = Field(1, ge=0, le=86_400)
@@ -134,26 +139,29 @@ class Source(_Table):
     keep_params: list[str] = []
     adaptive: bool = False
 
-    product: ProductRecipe | None = None
-    reviews: ProductRecipe | None = None
-    category_ranking_group: CategoryRecipe | None = None
-    sq_ranking_group: SearchRecipe | None = None
-
     @model_validator(mode="after")
     def _has_a_data_type(self) -> Self:
         if not self.recipes:
-            names = ", ".join(get_args(DataTypeName))
+            names = ", ".join(each.name for each in DATA_TYPES)
             raise ValueError(f"it needs a table for at least one of {names}")
         return self
 
     @cached_property
     def recipes(self) -> dict[str, Recipe]:
-        return {name: found for name in get_args(DataTypeName) if (found := getattr(self, name))}
+        return {each.name: found for each in DATA_TYPES if (found := getattr(self, each.name))}
 
     @cached_property
     def named_hosts(self) -> frozenset[str]:
         templates = (each for recipe in self.recipes.values() for each in recipe.templates())
         return frozenset(filter(None, map(named_host, templates))) | frozenset(self.extra_hosts)
+
+
+# Made from DATA_TYPES, which a type checker cannot follow.
+if TYPE_CHECKING:
+    Source = _SourceKeys
+else:
+    _tables = {each.name: (recipe_model(each) | None, None) for each in DATA_TYPES}
+    Source = create_model("Source", __base__=_SourceKeys, **_tables)
 
 
 class Sources(_Table):

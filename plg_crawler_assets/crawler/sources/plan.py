@@ -1,24 +1,21 @@
-"""From a config's target to the crawl that the sources prescribe for it."""
+"""From a job's target to the crawl that the sources prescribe for it."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import cast
 
-from plg_crawler_assets.contract import Config, DataTypeName, InputType
+from plg_crawler_assets.contract import Config, InputType, target_keys
 from plg_crawler_assets.crawler.models import AnyTarget, DirectTarget, Target
 from plg_crawler_assets.crawler.sources.model import Recipe, Source, Sources
 from plg_crawler_assets.crawler.sources.templates import TargetError, fill
 from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise
+from plg_crawler_assets.domain.data_types import DATA_TYPES
 
 # A job whose schedule has left the file looks again after this, in case it is back.
 LOST_SCHEDULE = timedelta(hours=1)
 
-TARGET_FIELDS: dict[DataTypeName, tuple[str, ...]] = {
-    "product": ("input", "input_type"),
-    "reviews": ("input", "input_type"),
-    "category_ranking_group": ("category_id",),
-    "sq_ranking_group": ("keyword",),
-}
+_NO_SELECTORS = Recipe.model_construct()
+_TARGET_KEYS = {each.name: target_keys(each) for each in DATA_TYPES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,22 +31,18 @@ class Plan:
         return host if host in self.source.named_hosts else ""
 
 
-def target_of(data_type: DataTypeName, config: Config) -> Target:
-    given = {name: getattr(config, name) for name in TARGET_FIELDS[data_type]}
+def target_of(data_type: str, config: Config) -> Target:
+    given = {name: getattr(config, name) for name in _TARGET_KEYS[data_type]}
     values = {name: value for name, value in given.items() if value is not None}
     return Target(data_type, config.mall_id, values)
 
 
 def plan_for(sources: Sources, target: Target) -> Plan:
     """Raises TargetError, with what the target or the sources lack."""
-    source = sources.by_mall.get(target.mall_id)
-    if source is None:
-        raise TargetError(f"the sources file has no source with mall_id {target.mall_id}")
-    recipe = source.recipes.get(target.data_type)
-    if recipe is None:
-        raise TargetError(f"the source {source.name} has no [sources.{target.data_type}]")
-    values = dict(target.values)
-    for name in TARGET_FIELDS[target.data_type]:
+    source = _source_of(sources, target)
+    recipe = _recipe_of(source, target.data_type)
+    values, keys = dict(target.values), _TARGET_KEYS[target.data_type]
+    for name in keys:
         if not values.get(name, "").strip():
             raise TargetError(f"{name} is missing or blank")
     input_type = cast(InputType | None, values.get("input_type"))
@@ -59,7 +52,7 @@ def plan_for(sources: Sources, target: Target) -> Plan:
             f"the source {source.name} has no {target.data_type} URL for {input_type}"
         )
     if "{shop}" in template or "{item}" in template:
-        values["shop"], _, values["item"] = values["input"].partition(":")
+        values["shop"], _, values["item"] = values[keys[0]].partition(":")
         if not (values["shop"] and values["item"]):
             raise TargetError("a rakuten_id has the form shop:item")
     return Plan(source, recipe, fill(template, values, recipe.query_encoding))
@@ -76,9 +69,6 @@ def interval_of(sources: Sources, schedule_id: int | None) -> timedelta | None:
 def check_schedule(sources: Sources, schedule_id: int | None) -> None:
     if schedule_id is not None and schedule_id not in sources.schedules:
         raise TargetError(f"the sources file has no schedule {schedule_id}")
-
-
-_PAGE_ALONE = Recipe.model_construct()
 
 
 def direct_target(sources: Sources, name: str, url: str, read_as: str | None) -> DirectTarget:
@@ -100,13 +90,20 @@ def plan_of(sources: Sources, target: AnyTarget) -> Plan:
     """Raises TargetError. Checked again at each run, since the sources may have changed."""
     if isinstance(target, Target):
         return plan_for(sources, target)
-    source = sources.by_mall.get(target.mall_id)
-    if source is None:
-        raise TargetError(f"the sources file has no source with mall_id {target.mall_id}")
+    source = _source_of(sources, target)
     url, read_as = target.values["url"], target.values.get("read_as")
     if host_of(url) not in source.named_hosts:
         raise TargetError(f"url is not on a host of {source.name}; add its host to extra_hosts")
-    recipe = source.recipes.get(read_as) if read_as else _PAGE_ALONE
-    if recipe is None:
-        raise TargetError(f"the source {source.name} has no [sources.{read_as}]")
-    return Plan(source, recipe, url)
+    return Plan(source, _recipe_of(source, read_as) if read_as else _NO_SELECTORS, url)
+
+
+def _source_of(sources: Sources, target: AnyTarget) -> Source:
+    if target.mall_id not in sources.by_mall:
+        raise TargetError(f"the sources file has no source with mall_id {target.mall_id}")
+    return sources.by_mall[target.mall_id]
+
+
+def _recipe_of(source: Source, data_type: str) -> Recipe:
+    if data_type not in source.recipes:
+        raise TargetError(f"the source {source.name} has no [sources.{data_type}]")
+    return source.recipes[data_type]

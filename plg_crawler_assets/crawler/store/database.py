@@ -15,11 +15,18 @@ from typing import Any, TypeVar
 
 import pydantic_core
 import sqlalchemy as sa
+import tenacity
 from sqlalchemy.dialects import postgresql, sqlite
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.schema import Moment, jobs
+from plg_crawler_assets.crawler.store.schema import UtcDateTime, jobs
+from plg_crawler_assets.databases import (
+    POSTGRESQL_DEFAULTS,
+    driver_message,
+    has_unescaped_at,
+    parse_url,
+)
 from plg_crawler_assets.settings import SettingError
 
 POOL_SIZE = 5
@@ -28,7 +35,6 @@ IDLE_MILLISECONDS = 60_000
 _MIGRATION_LOCK = int.from_bytes(b"crawler")
 # Faster than jobs can be made, yet ids keep to the 15 digits that Excel and JavaScript hold.
 _IDS_A_SECOND = 100_000
-_POSTGRESQL_DEFAULTS = {"connect_timeout": "10", "client_encoding": "utf8"}
 _ADVANCE_ON_SQLITE = (
     "UPDATE sqlite_sequence SET seq = max(seq, :floor) WHERE name = :jobs",
     "INSERT INTO sqlite_sequence SELECT :jobs, :floor"
@@ -50,15 +56,13 @@ class StoreDownError(Exception):
 def database_url(settings: CrawlerSettings) -> sa.URL:
     if settings.crawler_database_url is None:
         return sa.URL.create("sqlite", database=str(settings.plg_home.absolute() / "crawler.db"))
-    try:
-        url = sa.make_url(settings.crawler_database_url.get_secret_value().strip())
-    except (sa.exc.ArgumentError, ValueError):
-        raise SettingError("CRAWLER_DATABASE_URL is not valid: it is not a database URL.") from None
-    # The rest of such a password would be read as the host, and shown in the error.
-    if "@" in f"{url.host}{url.database if url.host else ''}":
+    url = parse_url(settings.crawler_database_url)
+    if url is None:
+        raise SettingError("CRAWLER_DATABASE_URL is not valid: it is not a database URL.")
+    if has_unescaped_at(settings.crawler_database_url):
         raise SettingError("CRAWLER_DATABASE_URL is not valid: write an @ in a password as %40.")
     if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg2", query=_POSTGRESQL_DEFAULTS | {**url.query})
+        return url.set(drivername="postgresql+psycopg2", query=POSTGRESQL_DEFAULTS | {**url.query})
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return sa.URL.create("sqlite", database=url.database)
     raise SettingError(
@@ -137,11 +141,11 @@ class Database:
         for statement in _ADVANCE_ON_SQLITE if self._is_sqlite else _ADVANCE_ON_POSTGRESQL:
             connection.execute(sa.text(statement), floor)
 
-    def take_turn(self, connection: sa.Connection, table: sa.Table) -> None:
-        """Wait for other writers that asked, so that the table's ids are committed in order."""
+    def lock_for_append(self, connection: sa.Connection, table: sa.Table) -> None:
+        """Wait for the table's other writers, so that the table's ids are committed in order."""
         if not self._is_sqlite:
-            turn = sa.func.pg_advisory_xact_lock(zlib.crc32(table.name.encode()))
-            connection.execute(sa.select(turn))
+            lock = sa.func.pg_advisory_xact_lock(zlib.crc32(table.name.encode()))
+            connection.execute(sa.select(lock))
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that takes ON CONFLICT."""
@@ -169,13 +173,12 @@ class Database:
         return connection.execute(insert, {"rows": pydantic_core.to_json(rows).decode()})
 
     def explain(self, error: sa.exc.DBAPIError) -> str:
-        line = str(error.orig).strip().partition("\n")[0].rstrip(".")
-        return line.replace(self._url.password, "***") if self._url.password else line
+        return driver_message(error.orig, self._url)
 
 
 def _cell_on_sqlite(column: sa.Column[Any]) -> str:
     cell = f"json_extract(value, '$.{column.name}')"
-    if not isinstance(column.type, Moment):
+    if not isinstance(column.type, UtcDateTime):
         return cell
     # Times are compared as text, so they take SQLAlchemy's form: a space, six decimals, no zone.
     return f"substr(replace(replace({cell}, 'T', ' '), 'Z', '.000000'), 1, 26)"
@@ -191,13 +194,24 @@ RETRY_SECONDS = 5
 _THREADS = ThreadPoolExecutor(1024, "store")
 
 
-async def patiently(clock: Clock, call: Callable[[], T]) -> T:
+async def retry_while_down(clock: Clock, call: Callable[[], T]) -> T:
     """Run a blocking call in a thread, again and again until its store answers."""
-    said = ""
-    while True:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(_THREADS, call)
-        except StoreDownError as error:
-            if str(error) != said:
-                log.warning("Work is waiting for a store: %s.", said := str(error))
-            await clock.sleep(RETRY_SECONDS)
+    last_cause = ""
+
+    def log_new_cause(attempt: tenacity.RetryCallState) -> None:
+        nonlocal last_cause
+        cause = str(attempt.outcome and attempt.outcome.exception())
+        if cause != last_cause:
+            log.warning("Work is waiting for a store: %s.", cause)
+            last_cause = cause
+
+    async def in_thread() -> T:
+        return await asyncio.get_running_loop().run_in_executor(_THREADS, call)
+
+    retrying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type(StoreDownError),
+        wait=tenacity.wait_fixed(RETRY_SECONDS),
+        before_sleep=log_new_cause,
+        sleep=clock.sleep,
+    )
+    return await retrying(in_thread)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.crawler import rules
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.models import Action, Order, Outcome, State
+from plg_crawler_assets.crawler.models import Action, JobSpec, Outcome, State
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import interval_of
 from plg_crawler_assets.crawler.store.database import Database
@@ -16,59 +16,61 @@ from plg_crawler_assets.crawler.store.runs import cut_short
 from plg_crawler_assets.crawler.store.schema import IS_READY, columns_of, job_from, jobs
 
 
-class Held(NamedTuple):
+class StoredJob(NamedTuple):
     id: int
     state: State
 
 
 @dataclass(frozen=True)
 class Configs:
+    """Stores a batch in one transaction, and a few statements whatever its size."""
+
     database: Database
     clock: Clock
 
-    def create(self, orders: Mapping[str, Order], sources: Sources) -> dict[str, Held]:
+    def create(self, specs: Mapping[str, JobSpec], sources: Sources) -> dict[str, StoredJob]:
         """By reference. One that is already held has its job updated."""
-        if not orders:
+        if not specs:
             return {}
         now = self.clock.now()
         # Sorted, so that two batches that overlap wait for each other rather than deadlock.
         new = [
-            columns_of(rules.created(orders[name], now), now)
+            columns_of(rules.created(specs[name], now), now)
             | {"reference": name, "created_at": now}
-            for name in sorted(orders)
+            for name in sorted(specs)
         ]
         with self.database.write() as connection:
             wanted = (jobs.c.reference, jobs.c.id, jobs.c.state)
             made = self.database.insert_absent(connection, jobs.c.reference, new, *wanted)
-            held = {name: Held(job_id, State(state)) for name, job_id, state in made}
-            if known := orders.keys() - held.keys():
+            held = {name: StoredJob(job_id, State(state)) for name, job_id, state in made}
+            if known := specs.keys() - held.keys():
                 rows = _locked(connection, jobs.c.reference.in_(known))
-                changes = [(row, orders[row["reference"]]) for row in rows]
+                changes = [(row, specs[row["reference"]]) for row in rows]
                 by_id = self._apply(connection, changes, sources)
                 held |= {row["reference"]: by_id[row["id"]] for row in rows}
         return held
 
-    def update(self, orders: Mapping[int, Order], sources: Sources) -> dict[int, Held]:
+    def update(self, specs: Mapping[int, JobSpec], sources: Sources) -> dict[int, StoredJob]:
         """By id. An id that is unknown, or is another data type's, is left out of the result."""
         with self.database.write() as connection:
             changes = [
-                (row, orders[row["id"]])
-                for row in _locked(connection, jobs.c.id.in_(orders))
-                if row["data_type"] == orders[row["id"]].target.data_type
+                (row, specs[row["id"]])
+                for row in _locked(connection, jobs.c.id.in_(specs))
+                if row["data_type"] == specs[row["id"]].target.data_type
             ]
             return self._apply(connection, changes, sources)
 
     def _apply(
         self,
         connection: sa.Connection,
-        changes: list[tuple[sa.RowMapping, Order]],
+        changes: list[tuple[sa.RowMapping, JobSpec]],
         sources: Sources,
-    ) -> dict[int, Held]:
+    ) -> dict[int, StoredJob]:
         now, held, writes = self.clock.now(), {}, []
-        for row, order in changes:
+        for row, spec in changes:
             old = job_from(row)
-            new = rules.updated(old, order, interval_of(sources, order.schedule_id), now)
-            held[row["id"]] = Held(row["id"], new.state)
+            new = rules.updated(old, spec, interval_of(sources, spec.schedule_id), now)
+            held[row["id"]] = StoredJob(row["id"], new.state)
             if new != old:
                 writes.append(columns_of(new, now) | {"job_id": row["id"]})
         if writes:
@@ -90,9 +92,9 @@ class JobTable:
     database: Database
     clock: Clock
 
-    def add(self, order: Order) -> sa.RowMapping:
+    def add(self, spec: JobSpec) -> sa.RowMapping:
         now = self.clock.now()
-        values = columns_of(rules.created(order, now), now) | {"created_at": now}
+        values = columns_of(rules.created(spec, now), now) | {"created_at": now}
         with self.database.write() as connection:
             return connection.execute(jobs.insert().returning(jobs), values).mappings().one()
 
@@ -117,13 +119,13 @@ class JobTable:
             first = connection.scalar(sa.select(sa.func.min(jobs.c.next_run_at)).where(IS_READY))
         return max((self.clock.now() - first).total_seconds(), 0) if first else 0
 
-    def steer(self, job_id: int, action: Action) -> sa.RowMapping:
+    def apply_action(self, job_id: int, action: Action) -> sa.RowMapping:
         """Raises IllegalChangeError, and then changes nothing."""
         this = jobs.c.id == job_id
         with self.database.write() as connection:
             row = _one(connection, jobs.select().where(this).with_for_update())
             old, now = job_from(row), self.clock.now()
-            new = rules.steered(old, action, now)
+            new = rules.after_action(old, action, now)
             if old.state is State.RUNNING and new.state is State.CANCELLED:
                 cut_short(connection, row, new, Outcome.CANCELLED, None, now)
             else:

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from plg_crawler_assets.crawler.clock import Clock
-from plg_crawler_assets.crawler.models import Ending, Link
+from plg_crawler_assets.crawler.models import Link, LinkResult
 from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.schema import links
 from plg_crawler_assets.crawler.urls import document_id, host_of
@@ -29,19 +29,19 @@ class LinkTable:
     def add_from_run(
         self, visited: Link, found: Sequence[Link], fence: AbstractContextManager[sa.Connection]
     ) -> None:
-        """`visited` is a rich page, which the frontier then has no need to fetch."""
+        """`visited` is a job's page, which the frontier then has no need to fetch."""
         now = self.clock.now()
         with fence as connection:
             self._add(connection, [_row(visited, None), *(_row(link, now) for link in found)])
 
-    def record(self, found: Sequence[Link], endings: Sequence[Ending]) -> None:
+    def record(self, found: Sequence[Link], results: Sequence[LinkResult]) -> None:
         """Safe to repeat. Two transactions, so that each locks its rows in the key's order."""
         now = self.clock.now()
         if found:
             with self.database.write() as connection:
                 self._add(connection, [_row(link, now) for link in found])
-        if endings:
-            rows = sorted((_ending_row(each, now) for each in endings), key=_place)
+        if results:
+            rows = sorted((_result_row(each, now) for each in results), key=_place)
             with self.database.write() as connection:
                 ours = links.update().where(_IS_THE_LINK, links.c.holder == self.holder)
                 connection.execute(ours, rows)
@@ -105,8 +105,8 @@ def _row(link: Link, due_at: datetime | None) -> dict[str, Any]:
     return link._asdict() | placed
 
 
-def _ending_row(ending: Ending, now: datetime) -> dict[str, Any]:
-    link, error, wait = ending
+def _result_row(result: LinkResult, now: datetime) -> dict[str, Any]:
+    link, error, wait = result
     return {
         "of": link.source_name,
         "key": document_id(link.url),

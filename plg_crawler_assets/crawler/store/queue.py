@@ -16,7 +16,7 @@ from plg_crawler_assets.crawler.store.schema import IS_LOCKED, IS_READY, IS_WAIT
 
 STALE_AFTER = timedelta(minutes=5)
 
-Lane = tuple[int, str]
+MallHost = tuple[int, str]
 """A mall and one of its hosts."""
 
 
@@ -25,17 +25,17 @@ class Queue:
     database: Database
     clock: Clock
 
-    def claim(self, slots_per_lane: int, busy: Mapping[Lane, int]) -> list[Claim]:
-        """Lock as many due jobs as each lane has slots free, higher priority first."""
+    def claim(self, slots_per_host: int, busy: Mapping[MallHost, int]) -> list[Claim]:
+        """Lock as many due jobs as each host has slots free, higher priority first."""
         with self.database.write() as connection:
             now = self.clock.now()
             _free_stale_locks(connection, now)
             _promote_due(connection, now)
             return [
                 claim
-                for lane in _ready_lanes(connection)
-                if (free := slots_per_lane - busy.get(lane, 0)) > 0
-                for claim in _take(connection, lane, free, now)
+                for mall_host in _ready_hosts(connection)
+                if (free := slots_per_host - busy.get(mall_host, 0)) > 0
+                for claim in _take(connection, mall_host, free, now)
             ]
 
     def shorten_waits(self, schedules: Mapping[int, float]) -> None:
@@ -81,8 +81,8 @@ def _promote_due(connection: sa.Connection, now: datetime) -> None:
     )
 
 
-def _ready_lanes(connection: sa.Connection) -> Iterator[Lane]:
-    """Steps through the index from lane to lane, where DISTINCT would read every ready job."""
+def _ready_hosts(connection: sa.Connection) -> Iterator[MallHost]:
+    """Steps through the index from host to host, where DISTINCT would read every ready job."""
     mall, host = jobs.c.mall_id, jobs.c.host
     first = sa.select(mall, host).where(IS_READY).order_by(mall, host).limit(1)
     row = connection.execute(first).first()
@@ -94,10 +94,10 @@ def _ready_lanes(connection: sa.Connection) -> Iterator[Lane]:
         )
 
 
-def _take(connection: sa.Connection, lane: Lane, count: int, now: datetime) -> list[Claim]:
+def _take(connection: sa.Connection, mall_host: MallHost, count: int, now: datetime) -> list[Claim]:
     best = (
         sa.select(jobs.c.id)
-        .where(IS_READY, jobs.c.mall_id == lane[0], jobs.c.host == lane[1])
+        .where(IS_READY, jobs.c.mall_id == mall_host[0], jobs.c.host == mall_host[1])
         .order_by(jobs.c.priority.desc(), jobs.c.next_run_at, jobs.c.id)
         .limit(count)
         .with_for_update(skip_locked=True)
@@ -112,4 +112,4 @@ def _take(connection: sa.Connection, lane: Lane, count: int, now: datetime) -> l
         .returning(jobs)
     )
     rows = sorted(taken.mappings(), key=lambda row: ids.index(row["id"]))
-    return [Claim(row["id"], token, row["reference"], job_from(row).order) for row in rows]
+    return [Claim(row["id"], token, row["reference"], job_from(row).spec) for row in rows]

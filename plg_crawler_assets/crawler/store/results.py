@@ -112,6 +112,8 @@ class RecordFilter:
 
 @dataclass(frozen=True)
 class Records:
+    """They become visible in the order of their ids, so `after` misses none."""
+
     database: Database
 
     def page(self, choice: RecordFilter, after: int, limit: int) -> RecordPage:

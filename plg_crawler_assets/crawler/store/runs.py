@@ -14,7 +14,7 @@ from plg_crawler_assets.crawler.models import (
     Document,
     ExtractedRecord,
     Job,
-    Order,
+    JobSpec,
     Outcome,
     Result,
 )
@@ -34,7 +34,7 @@ class Claim:
     job_id: int
     token: str
     reference: str | None
-    order: Order
+    spec: JobSpec
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Runs:
         with self.database.write() as connection:
             row, now = self._fence(connection, claim), self.clock.now()
             interval = interval_of(sources, row["schedule_id"])
-            fault, crawled = result.fault, claim.order.target
+            fault, crawled = result.fault, claim.spec.target
             job, source = job_from(row), sources.by_mall.get(crawled.mall_id)
-            if fault is None and job.order.target == crawled:
+            if fault is None and job.spec.target == crawled:
                 adapts = source is not None and source.adaptive
                 job = rules.adapted(job, result.content_hash, interval if adapts else None)
             job, outcome = rules.after_run(
@@ -70,7 +70,7 @@ class Runs:
             reason = fault.reason if fault else None
             execution_id = _log_execution(connection, row, outcome, reason, result.pages, now)
             if outcome is Outcome.SUCCEEDED and result.records:
-                self.database.take_turn(connection, records)
+                self.database.lock_for_append(connection, records)
                 _append_records(connection, row, execution_id, result.records, now)
         return outcome
 
@@ -163,7 +163,7 @@ class EndedRun(NamedTuple):
 class History:
     database: Database
 
-    def endings(
+    def ended_runs(
         self,
         data_type: str,
         outcome: Outcome,

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.crawler.models import DirectTarget, Job, Order, State, Target
+from plg_crawler_assets.crawler.models import DirectTarget, Job, JobSpec, State, Target
 
 VERSION_TABLE = "crawler_version"
 
@@ -18,7 +18,7 @@ metadata = sa.MetaData(
 )
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """Always in UTC, since SQLite keeps no zone."""
 
     impl = sa.DateTime(timezone=True)
@@ -56,16 +56,16 @@ jobs = sa.Table(
     # 'waiting' for next_run_at, 'ready' to be claimed, or NULL. No one index can serve both
     # "is due" and "by priority"; with one for each queue, a poll reads only what it takes.
     sa.Column("queue", sa.String(8)),
-    sa.Column("next_run_at", Moment),
-    sa.Column("last_run_at", Moment),
+    sa.Column("next_run_at", UtcDateTime),
+    sa.Column("last_run_at", UtcDateTime),
     sa.Column("retry_count", sa.Integer, nullable=False),
     sa.Column("lock_token", sa.String(32)),
-    sa.Column("locked_at", Moment),
+    sa.Column("locked_at", UtcDateTime),
     # For an adaptive schedule: what the last run extracted, and the interval reached.
     sa.Column("content_hash", sa.String(64)),
     sa.Column("interval_seconds", sa.Double),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("updated_at", Moment, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("updated_at", UtcDateTime, nullable=False),
     sa.Index(
         "crawler_jobs_waiting", "next_run_at", sqlite_where=IS_WAITING, postgresql_where=IS_WAITING
     ),
@@ -95,8 +95,8 @@ executions = sa.Table(
     sa.Column("outcome", sa.String(16), nullable=False),
     sa.Column("reason", sa.Text),
     sa.Column("pages", sa.Integer, nullable=False),
-    sa.Column("started_at", Moment, nullable=False),
-    sa.Column("finished_at", Moment, nullable=False),
+    sa.Column("started_at", UtcDateTime, nullable=False),
+    sa.Column("finished_at", UtcDateTime, nullable=False),
     sa.Index("crawler_executions_window", "data_type", "outcome", "finished_at", "id"),
     sa.Index("crawler_executions_job", "job_id", "id"),
     # Records outlive their execution, and keep its id.
@@ -113,7 +113,7 @@ documents = sa.Table(
     sa.Column("meta_description", sa.Text),
     sa.Column("canonical_url", sa.Text),
     sa.Column("word_count", sa.Integer, nullable=False),
-    sa.Column("crawled_at", Moment, nullable=False),
+    sa.Column("crawled_at", UtcDateTime, nullable=False),
     sa.Column("open_graph", sa.JSON, nullable=False),
     sa.Column("json_ld_data", sa.JSON, nullable=False),
     sa.Column("raw_text", sa.Text, nullable=False),
@@ -134,7 +134,7 @@ records = sa.Table(
     sa.Column("url", sa.Text, nullable=False),
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("fields", sa.JSON, nullable=False),
-    sa.Column("crawled_at", Moment, nullable=False),
+    sa.Column("crawled_at", UtcDateTime, nullable=False),
     sa.Index("crawler_records_type", "data_type", "id"),
     sa.Index("crawler_records_job", "job_id", "id"),
     sqlite_autoincrement=True,
@@ -155,7 +155,7 @@ links = sa.Table(
     sa.Column("via", sa.Text, nullable=False),
     sa.Column("tries", sa.Integer, nullable=False),
     # NULL once it is finished with. While a server holds it, the time at which the hold lapses.
-    sa.Column("due_at", Moment),
+    sa.Column("due_at", UtcDateTime),
     sa.Column("holder", sa.String(32)),
     sa.Column("failure", sa.Text),
     sa.Index(
@@ -172,9 +172,9 @@ links = sa.Table(
 def job_from(row: sa.RowMapping) -> Job:
     where = (row["mall_id"], row["target"])
     target = Target(row["data_type"], *where) if row["data_type"] else DirectTarget(*where)
-    order = Order(target, row["schedule_id"], row["priority"], row["active"], row["host"])
+    spec = JobSpec(target, row["schedule_id"], row["priority"], row["active"], row["host"])
     return Job(
-        order,
+        spec,
         State(row["state"]),
         row["next_run_at"],
         row["retry_count"],
@@ -185,15 +185,15 @@ def job_from(row: sa.RowMapping) -> Job:
 
 
 def columns_of(job: Job, now: datetime) -> dict[str, Any]:
-    order = job.order
+    spec = job.spec
     return {
-        "data_type": order.target.data_type,
-        "mall_id": order.target.mall_id,
-        "host": order.host,
-        "target": order.target.values,
-        "schedule_id": order.schedule_id,
-        "priority": order.priority,
-        "active": order.active,
+        "data_type": spec.target.data_type,
+        "mall_id": spec.target.mall_id,
+        "host": spec.host,
+        "target": spec.target.values,
+        "schedule_id": spec.schedule_id,
+        "priority": spec.priority,
+        "active": spec.active,
         "state": job.state.value,
         "queue": _queue(job, now),
         "next_run_at": job.next_run_at,
@@ -205,7 +205,7 @@ def columns_of(job: Job, now: datetime) -> dict[str, Any]:
 
 
 def _queue(job: Job, now: datetime) -> str | None:
-    if job.next_run_at is None or not job.order.active:
+    if job.next_run_at is None or not job.spec.active:
         return None
     if job.state in (State.PENDING, State.SCHEDULED):
         return "ready" if job.next_run_at <= now else "waiting"

@@ -43,7 +43,7 @@ MAPPING = {
 }
 
 # Waiting would not help a page that the index refuses for what it is. By the refusal's status, what
-# to leave out, in turn. Even unindexed JSON has limits there, on depth and on keys' lengths.
+# to leave out, step by step. Even unindexed JSON has limits there, on depth and on keys' lengths.
 _JSON: dict[str, object] = {"json_ld_data": [], "open_graph": {}}
 _CUTS: dict[int | str, list[tuple[str, dict[str, object]]]] = {
     400: [("JSON-LD and Open Graph", _JSON)],
@@ -57,8 +57,6 @@ class IndexDownError(StoreDownError):
 
 class SearchIndex:
     def __init__(self, url: str) -> None:
-        # The client logs each failure with a traceback, and whole documents when debugging.
-        logging.getLogger("opensearch").setLevel(logging.CRITICAL)
         parts = urlsplit(url)
         secure = parts.scheme == "https"
         node = {"host": parts.hostname, "port": parts.port or (443 if secure else 80)}
@@ -70,7 +68,7 @@ class SearchIndex:
             max_retries=0,
             pool_maxsize=32,
         )
-        self._complaint = ""
+        self._last_error = ""
         self._refuses_writes = False
 
     def is_healthy(self, source_name: str) -> bool:
@@ -149,12 +147,12 @@ class SearchIndex:
         try:
             yield
         except exceptions.OpenSearchException as error:
-            complaint = f"the search index (CRAWLER_SEARCH_URL) {_explain(error)}"
-            if complaint != self._complaint:
-                log.error("Pages are waiting, since %s.", complaint)
-            self._complaint = complaint
-            raise IndexDownError(complaint) from None
-        self._complaint = ""
+            message = f"the search index (CRAWLER_SEARCH_URL) {_explain(error)}"
+            if message != self._last_error:
+                log.error("Pages are waiting, since %s.", message)
+            self._last_error = message
+            raise IndexDownError(message) from None
+        self._last_error = ""
 
 
 def _index_of(source_name: str) -> str:

@@ -4,19 +4,17 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import command
-from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError
 from plg_crawler_assets.crawler.store.schema import VERSION_TABLE
+from plg_crawler_assets.databases import alembic_config
 
 
 def migrate(database: Database) -> None:
     """In one transaction. Raises StoreDownError, with the cause, if the database can't be used."""
-    config = Config()
-    scripts = str(Path(__file__).parent)
-    config.set_main_option("script_location", scripts.replace("%", "%%"))
+    config = alembic_config(Path(__file__).parent)
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     try:
         with database.migrating() as connection:
