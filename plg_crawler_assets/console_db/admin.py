@@ -41,7 +41,7 @@ def request_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | 
 
 def request_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
     """Have the configs of active rows whose crawl failed sent again. Returns how many."""
-    failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current.active == 1)
+    failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current["active"] == 1)
     chosen = failed & view.live_config_id.is_not(None) & view.known_sending
     asked = sa.func.coalesce(view.entry.c.asked, 0) + 1
     chosen &= _mentions(last_failure(view), text)

@@ -14,6 +14,8 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
+from plg_crawler_assets.databases import CONNECT_SECONDS, POSTGRESQL_DEFAULTS
+
 Expression = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]]
 Row = sa.Row[*tuple[Any, ...]]
@@ -21,7 +23,6 @@ Columns = Mapping[str, type[int] | type[str]]
 Rows = Sequence[Sequence[Any]]
 Fetch = Callable[[sa.Connection, Mapping[str, object]], Rows]
 
-_CONNECT_SECONDS = 10
 # Short, because while we wait for one of the console's rows we hold locks on others.
 _LOCK_SECONDS = 5
 _CELL_BYTES = 2**22
@@ -179,8 +180,7 @@ class Postgres(Backend):
     }
 
     def engine(self, url: sa.URL) -> sa.Engine:
-        defaults = {"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8"}
-        url = url.set(query={**defaults, "application_name": "plg-crawler", **url.query})
+        url = url.set(query={**POSTGRESQL_DEFAULTS, "application_name": "plg-crawler", **url.query})
         return sa.create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True)
 
     def begin(self, connection: sa.Connection, access: Access, *, write: bool) -> None:
@@ -242,7 +242,7 @@ class Mysql(Backend):
 
     def engine(self, url: sa.URL) -> sa.Engine:
         # Always utf8mb4: a narrower charset would turn some of the console's text into "?".
-        query = {"connect_timeout": str(_CONNECT_SECONDS), **url.query, "charset": "utf8mb4"}
+        query = {"connect_timeout": str(CONNECT_SECONDS), **url.query, "charset": "utf8mb4"}
         engine = sa.create_engine(
             url.set(query=query), isolation_level="READ COMMITTED", pool_pre_ping=True
         )

@@ -4,12 +4,13 @@ import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import sqlalchemy as sa
 import tenacity
 
 from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
+from plg_crawler_assets.databases import driver_message, has_unescaped_at, parse_url
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import CrawlCodes, SendingCodes, StatusCodes
 from plg_crawler_assets.domain.time import Backoff
@@ -18,7 +19,7 @@ from plg_crawler_assets.settings import Settings
 T = TypeVar("T")
 
 # How long a transaction is tried again: enough for a restart or a long lock of the console's.
-_PATIENCE_SECONDS = 60
+_RETRY_SECONDS = 60
 
 
 class Console:
@@ -38,12 +39,16 @@ class Console:
         try:
             self.engine = self.backend.engine(self.url)
         except (ImportError, sa.exc.ArgumentError, ValueError) as error:
-            raise SyncError(f"GB_CONSOLE_URL cannot be used: {self._cause(error)}.") from None
+            raise SyncError(
+                f"GB_CONSOLE_URL cannot be used: {driver_message(error, self.url)}."
+            ) from None
         self.engine.update_execution_options(preserve_rowcount=True)  # of INSERTs too
         self.columns: dict[str, frozenset[str]] = {}  # of the console's tables, once looked up
         self._reached = False
         # SQLite's own lock makes a waiting thread sleep far longer than it needs to.
-        self._turn = threading.Lock() if self.backend.single_writer else contextlib.nullcontext()
+        self._write_lock = (
+            threading.Lock() if self.backend.single_writer else contextlib.nullcontext()
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -71,31 +76,47 @@ class Console:
         return Path(self.url.database or "") if is_file else None
 
     def read(self, work: Callable[[sa.Connection], T], access: Access = Access.BY_KEY) -> T:
-        return self._run(work, access, write=False, patient=True)
+        return self._run(work, access, write=False, retry=True)
 
-    def all(self, query: Query, access: Access = Access.BY_KEY) -> Sequence[Row]:
-        return self.read(lambda connection: connection.execute(query).all(), access)
+    def all(
+        self, query: Query, access: Access = Access.BY_KEY, /, **parameters: Any
+    ) -> Sequence[Row]:
+        """The rows of one query, which may use the `now` parameter."""
+
+        def read(connection: sa.Connection) -> Sequence[Row]:
+            return connection.execute(query, {**parameters, "now": self.now(connection)}).all()
+
+        return self.read(read, access)
+
+    def scalar(self, query: Query, access: Access = Access.BY_KEY) -> Any:
+        """The first value of the first row, or None."""
+        rows = self.all(query, access)
+        return rows[0][0] if rows else None
+
+    def execute(self, statement: sa.Executable, access: Access = Access.BY_KEY) -> int:
+        """One write in a transaction of its own. Returns how many rows it matched."""
+        return self.write(lambda connection: connection.execute(statement).rowcount, access)
 
     def write(
         self,
         work: Callable[[sa.Connection], T],
         access: Access = Access.BY_KEY,
         *,
-        patient: bool = True,
+        retry: bool = True,
     ) -> T:
         """Run `work` in one transaction. It runs again after a deadlock or a lost connection."""
-        return self._run(work, access, write=True, patient=patient)
+        return self._run(work, access, write=True, retry=retry)
 
     def now(self, connection: sa.Connection) -> int:
         return int(connection.execute(sa.select(self.backend.now)).scalar_one())
 
     def _run(
-        self, work: Callable[[sa.Connection], T], access: Access, *, write: bool, patient: bool
+        self, work: Callable[[sa.Connection], T], access: Access, *, write: bool, retry: bool
     ) -> T:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(self._may_pass),
+            retry=tenacity.retry_if_exception(self._is_transient),
             wait=tenacity.wait_random_exponential(multiplier=0.05, max=2),
-            stop=tenacity.stop_after_delay(_PATIENCE_SECONDS if patient else 0),
+            stop=tenacity.stop_after_delay(_RETRY_SECONDS if retry else 0),
             reraise=True,
         )
         try:
@@ -104,12 +125,15 @@ class Console:
             raise SyncError(self._explain(error)) from None
 
     def _once(self, work: Callable[[sa.Connection], T], access: Access, write: bool) -> T:
-        with self._turn if write else contextlib.nullcontext(), self.engine.begin() as connection:
+        with (
+            self._write_lock if write else contextlib.nullcontext(),
+            self.engine.begin() as connection,
+        ):
             self._reached = True
             self.backend.begin(connection, access, write=write)
             return work(connection)
 
-    def _may_pass(self, error: BaseException) -> bool:
+    def _is_transient(self, error: BaseException) -> bool:
         if not isinstance(error, sa.exc.DBAPIError) or error.orig is None:
             return False
         if self.backend.is_contention(error.orig):
@@ -118,15 +142,10 @@ class Console:
         return self._reached and not self.file and _is_connection_fault(error)
 
     def _explain(self, error: sa.exc.DBAPIError) -> str:
-        cause = self._cause(error.orig)
+        cause = driver_message(error.orig, self.url)
         if _is_connection_fault(error):
             return f"Cannot reach the database at {self.address}: {cause}. Check GB_CONSOLE_URL."
         return f"The database at {self.address} (GB_CONSOLE_URL) said: {cause}."
-
-    def _cause(self, error: BaseException | None) -> str:
-        said = str(error.args[-1] if error and error.args else error).strip()
-        line = said.partition("\n")[0].rstrip(".")
-        return line.replace(self.url.password, "***") if self.url.password else line
 
 
 def _is_connection_fault(error: sa.exc.DBAPIError) -> bool:
@@ -137,20 +156,12 @@ def _is_connection_fault(error: sa.exc.DBAPIError) -> bool:
 def _url(settings: Settings) -> sa.URL:
     if settings.gb_console_url is None:
         return sa.URL.create("sqlite", database=str(settings.plg_home.absolute() / "console.db"))
-    text = settings.gb_console_url.get_secret_value().strip()
-    try:
-        url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
-        url = None
+    url = parse_url(settings.gb_console_url)
     if url is None or url.get_backend_name() not in BACKENDS:
         raise SyncError(
             "GB_CONSOLE_URL must be a URL such as mysql://user:password@host/gb_console,"
             " postgresql://user:password@host/gb_console or sqlite:///console.db."
         )
-    # Cut at an unescaped @, the rest of a password would be shown as the address.
-    if (
-        url.password is not None
-        and "@" in text.partition(":")[2].partition(":")[2].partition("@")[2]
-    ):
+    if has_unescaped_at(settings.gb_console_url):
         raise SyncError("GB_CONSOLE_URL has a second @: write one in a password as %40.")
     return url

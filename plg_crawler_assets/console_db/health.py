@@ -37,7 +37,7 @@ class RowCounts(NamedTuple):
 def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str, Expression]:
     """For each field of RowCounts, over the view's rows."""
     row, entry, codes, live = view.row.c, view.entry.c, view.codes, ~view.gone
-    crawled = live & view.live_config_id.is_not(None) & (view.current.active == 1)
+    crawled = live & view.live_config_id.is_not(None) & (view.current["active"] == 1)
     sent, error = (row.sending_status == code for code in (codes.sending.sent, codes.sending.error))
     return {
         "stuck_in_error": live & error & (entry.waiting_since <= stuck_before),
@@ -56,7 +56,7 @@ def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str
 def count_rows(view: RowView, by_name: dict[str, Expression]) -> RowCounts:
     """All in one reading of the table."""
     query = view.rows(*(sa.func.sum(flag(by_name[name])) for name in RowCounts._fields))
-    found = view.console.read(lambda connection: connection.execute(query).one(), Access.SCAN)
+    found = view.console.all(query, Access.SCAN)[0]
     return RowCounts._make(int(count or 0) for count in found)
 
 
@@ -65,14 +65,14 @@ def examples(
 ) -> list[Example]:
     """A few of the rows where it holds; without `detail`, with their last error."""
     detail = view.entry.c.last_error if detail is None else detail
-    query = view.rows(view.row.c.id, view.live_config_id, view.current.term, detail)
+    query = view.rows(view.row.c.id, view.live_config_id, view.current["term"], detail)
     return _read_examples(view, query.where(condition).order_by(view.row.c.id).limit(PREVIEW_ROWS))
 
 
 def parked_rows(view: RowView, limit: int | None = PREVIEW_ROWS) -> list[Example]:
     """With the target that was sent, which is what to look for in PLG. Deleted rows too."""
     entry = view.entry.c
-    query = sa.select(entry.row_id, entry.config_id, view.tried.term, entry.last_error)
+    query = sa.select(entry.row_id, entry.config_id, view.tried["term"], entry.last_error)
     return _read_examples(view, query.where(unresolved(view)).order_by(entry.row_id).limit(limit))
 
 
@@ -89,17 +89,12 @@ def failed_pauses(view: RowView, before: int) -> list[Example]:
     failed = view.pause_failed & entry.config_id.is_not(None) & (entry.waiting_since <= before)
     keys = sa.select(entry.row_id).where(failed).subquery("failed")
     why = sa.literal("not paused: ").concat(entry.last_error)
-    query = view.keyed(keys, view.entry_row_id, entry.config_id, view.tried.term, why)
+    query = view.keyed(keys, view.entry_row_id, entry.config_id, view.tried["term"], why)
     return _read_examples(view, query.where(view.gone).order_by(entry.row_id))
 
 
 def _read_examples(view: RowView, query: Query) -> list[Example]:
-    def read(connection: sa.Connection) -> list[Example]:
-        return list(
-            map(Example._make, connection.execute(query, {"now": view.console.now(connection)}))
-        )
-
-    return view.console.read(read, Access.MIXED)
+    return list(map(Example._make, view.console.all(query, Access.MIXED)))
 
 
 def sharing(view: RowView, contested: Contested) -> Expression:
@@ -130,16 +125,16 @@ def last_failure(view: RowView) -> Expression:
 def targets(view: RowView) -> Iterator[Row]:
     """(row id, config id, term, kind) of every row that is not deleted, a page at a time."""
     row = view.row.c
-    query = sa.select(row.id, row.crawl_config_id, view.current.term, view.current.kind)
+    query = sa.select(row.id, row.crawl_config_id, view.current["term"], view.current["kind"])
     return in_pages(view, query.where(~view.deleted), row.id)
 
 
 def in_pages(view: RowView, query: Query, key: Expression) -> Iterator[Row]:
     """`key` is the query's first column. No transaction stays open while the caller works."""
     query = query.where(key > sa.bindparam("after")).order_by(key).limit(_PAGE_ROWS)
-    place = {"after": -(2**63), "now": view.console.read(view.console.now)}
-    while page := view.console.read(lambda connection: connection.execute(query, place).all()):
+    after = -(2**63)
+    while page := view.console.all(query, after=after):
         yield from page
         if len(page) < _PAGE_ROWS:
             return
-        place["after"] = page[-1][0]
+        after = page[-1][0]

@@ -1,7 +1,6 @@
-"""What the console's real columns accept, so that a row which would not fit is named first."""
+"""Adding a wishlist's new rows in one transaction, and what the console's columns accept."""
 
 import contextlib
-import time
 import warnings
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
+import tenacity
 
 from plg_crawler_assets.console_db.backends import Access, Bulk, Query, Row
 from plg_crawler_assets.console_db.database import Console
@@ -16,6 +16,7 @@ from plg_crawler_assets.console_db.readiness import require_table, require_table
 from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.models import SHARED_FIELDS
 
 _LONGEST_TEXT = 1000  # what Bulk carries on MySQL
 
@@ -70,7 +71,7 @@ def _referred(
     """Only a declared key binds `mall_id`: the embedded database lists no malls."""
 
     def ids(query: Query) -> set[int]:
-        return console.read(lambda connection: set(connection.scalars(query)), Access.SCAN)
+        return {each for (each,) in console.all(query, Access.SCAN)}
 
     if (parent := data_type.parent) and column.name.lower() == data_type.parent_column:
         return parent.table, ids(sa.select(TABLES[parent].c.id).where(not_deleted(console, parent)))
@@ -104,7 +105,7 @@ def _limit(console: Console, data_type: DataType, column: sa.Column[Any]) -> Col
     )
 
 
-OPTIONAL_COLUMNS = ("schedule_id", "schedule_priority", "status")
+OPTIONAL_COLUMNS = (*SHARED_FIELDS, "status")
 
 Target = tuple[Any, ...]  # the values of a type's own columns
 Extras = tuple[int | None, ...]  # the values of OPTIONAL_COLUMNS
@@ -113,7 +114,7 @@ Wanted = Mapping[Target, Extras]
 _PAGE_ROWS = 50_000
 # The longest rows then still fit in MariaDB's default packet of 16 MB.
 _INSERT_ROWS = 2_500
-_TURN_SECONDS = 600
+_LOCK_WAIT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ class Importer:
     def add_missing(self, data_type: DataType, wanted: Wanted) -> Added:
         def add(connection: sa.Connection) -> Added:
             if not self.dry_run:
-                self._wait_for_turn(connection)
+                self._wait_for_lock(connection)
             missing = self._add(connection, data_type, wanted)
             if data_type is not REVIEWS.parent or REVIEWS not in self.limits:
                 return Added(missing, 0)
@@ -143,12 +144,15 @@ class Importer:
 
         return (self.console.read if self.dry_run else self.console.write)(add, Access.BY_KEY)
 
-    def _wait_for_turn(self, connection: sa.Connection) -> None:
-        deadline = time.monotonic() + _TURN_SECONDS
-        while not self.console.backend.try_import_lock(connection):
-            if time.monotonic() > deadline:
-                raise SyncError("Another import is still under way. Try again when it has ended.")
-            time.sleep(0.1)
+    def _wait_for_lock(self, connection: sa.Connection) -> None:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda locked: not locked),
+            wait=tenacity.wait_fixed(0.1),
+            stop=tenacity.stop_after_delay(_LOCK_WAIT_SECONDS),
+            retry_error_callback=lambda _: False,
+        )
+        if not retrying(self.console.backend.try_import_lock, connection):
+            raise SyncError("Another import is still under way. Try again when it has ended.")
 
     def _add(self, connection: sa.Connection, data_type: DataType, wanted: Wanted) -> int:
         missing = dict(wanted)

@@ -1,6 +1,7 @@
 """Recording what is about to be sent, before it is sent."""
 
 import secrets
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from plg_crawler_assets.console_db.pending import Page, Pages
 from plg_crawler_assets.console_db.rules import NOW, Contested, RowView, flag, labelled, number
 from plg_crawler_assets.console_db.schema import ENTRIES, progress
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
-from plg_crawler_assets.domain.models import Intent
+from plg_crawler_assets.domain.models import TARGET_FIELDS, Intent, Values
 
 _CLAIM: Expression = sa.bindparam("new_claim", type_=sa.BigInteger)
 
@@ -37,7 +38,7 @@ class Intents:
         lost_passes = (entry.open_requests - 1) * flag(entry.last_error.is_not(None))
         recorded = (
             sa.select(entry.row_id, view.entry_row_id, entry.config_id, entry.pausing)
-            .add_columns(*view.tried, lost_passes)
+            .add_columns(lost_passes, *view.tried.values())
             .join_from(self._given.table, view.entry, entry.row_id == self._given.c.row_id)
             .where(entry.claim == _CLAIM)
         )
@@ -58,7 +59,7 @@ class Intents:
                 "now": self._lease.console.now(connection),
                 "new_claim": secrets.randbits(62),
             }
-            return page, list(map(Intent._make, self._record(connection, parameters)))
+            return page, [_intent(*row) for row in self._record(connection, parameters)]
 
         page, intents = self._lease.write(record)
         if not page:
@@ -109,11 +110,21 @@ class Intents:
         return lease.console.backend.upsert(ENTRIES[lease.data_type], rows, overwrite=True)
 
 
+def _intent(
+    key: int, row_id: int, config_id: int | None, pausing: int, lost_passes: int, *values: Any
+) -> Intent:
+    *others, active = values
+    sent = Values._make((*others, bool(active)))
+    return Intent(key, row_id, config_id, sent, bool(pausing), lost_passes)
+
+
 def _retarget_at(view: RowView) -> Expression:
     """When the target now being sent was first sent, if PLG may hold another."""
     never = sa.cast(sa.null(), sa.BigInteger)
-    from_tried = view.differ(view.current, view.tried, target=True)
-    from_acked = view.acked.active.is_not(None) & view.differ(view.current, view.acked, target=True)
+    from_tried = view.differ(view.current, view.tried, TARGET_FIELDS)
+    from_acked = view.acked["active"].is_not(None) & view.differ(
+        view.current, view.acked, TARGET_FIELDS
+    )
     return sa.case(
         (view.gone, never),
         (view.is_open & from_tried, NOW),

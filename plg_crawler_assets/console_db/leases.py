@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def of(table: sa.Table, data_type: DataType, operation: Operation) -> Expression:
-    """The rows of one line of work, in any table that is keyed so."""
+    """The rows of one data type and operation, in any table that is keyed so."""
     return (table.c.data_type == data_type.code) & (table.c.operation == int(operation))
 
 
@@ -33,12 +33,12 @@ def lease_holder(console: Console, data_type: DataType, operation: Operation) ->
     query = sa.select(leases.c.holder).where(
         of(leases, data_type, operation), leases.c.expires_at > console.backend.now
     )
-    holder: str | None = console.read(lambda connection: connection.scalar(query))
+    holder: str | None = console.scalar(query)
     return holder
 
 
 def skip_if_paused(connection: sa.Connection, data_type: DataType, *, lock: bool = False) -> None:
-    """`lock` also makes the transaction take turns with the other passes of this type."""
+    """`lock` also makes the transaction wait for those of the type's other passes."""
     query = sa.select(types.c.paused_at).where(types.c.data_type == data_type.code)
     if connection.scalar(query.with_for_update() if lock else query) is not None:
         raise Skipped("syncing is paused; `plg-crawler resume` starts it again")
@@ -68,7 +68,7 @@ class Lease:
         release = sa.update(leases).where(self._mine).values(token=None, expires_at=None)
         # It runs out by itself, so a database that is down must not hold up the report.
         with contextlib.suppress(SyncError):
-            self.console.write(lambda connection: connection.execute(release), patient=False)
+            self.console.write(lambda connection: connection.execute(release), retry=False)
 
     def of(self, table: sa.Table) -> Expression:
         return of(table, self.data_type, self.operation)
@@ -103,7 +103,8 @@ class Lease:
 
     def noted(self, column: sa.Column[int]) -> int | None:
         query = sa.select(column).where(self.of(progress))
-        return self.console.read(lambda connection: connection.scalar(query))
+        noted: int | None = self.console.scalar(query)
+        return noted
 
     def _take(self, connection: sa.Connection) -> None:
         self.taken_at = now = self.console.now(connection)

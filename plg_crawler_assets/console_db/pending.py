@@ -37,7 +37,7 @@ def candidates(
     return [half.where(reason.is_not(None)) for half in halves]
 
 
-def turn(view: RowView) -> Expression:
+def send_order(view: RowView) -> Expression:
     """The order of sending: 0 for a change that was never tried, or else when it last was."""
     entry = view.entry.c
     failed_before = view.is_open | entry.last_error.is_not(None)
@@ -89,7 +89,7 @@ def has_work(console: Console, data_type: DataType, operation: Operation) -> boo
         return True
     if operation is Operation.CREATE and console.settings.holds_unknown_creates:
         unmarked = sa.select(sa.exists().where(view.open_create, view.entry.c.parked == 0))
-        return bool(console.read(lambda connection: connection.scalar(unmarked), Access.SCAN))
+        return bool(console.scalar(unmarked, Access.SCAN))
     return False
 
 
@@ -99,7 +99,7 @@ def store_pending(lease: Lease) -> Contested:
     extra = {
         "data_type": number(lease.data_type.code),
         "operation": number(lease.operation),
-        "turn": turn(view),
+        "turn": send_order(view),
     }
 
     def fill(connection: sa.Connection, contested: Contested, now: int) -> int:
@@ -141,13 +141,9 @@ def count_pauses(console: Console, data_type: DataType, contested: Contested) ->
     ).where(
         view.reason(Operation.UPDATE) == number(Reason.GONE),
         view.uncontested(contested),
-        sa.func.coalesce(view.acked.active, 1) == 1,
+        sa.func.coalesce(view.acked["active"], 1) == 1,
     )
-
-    def read(connection: sa.Connection) -> int:
-        return int(connection.scalar(query, {"now": console.now(connection)}) or 0)
-
-    return console.read(read, Access.MIXED)
+    return int(console.scalar(query, Access.MIXED))
 
 
 def count_configs(console: Console, data_type: DataType) -> int:
@@ -156,12 +152,12 @@ def count_configs(console: Console, data_type: DataType) -> int:
     entry = view.entry.c
     retired = (entry.pausing == 1) & (sa.func.coalesce(entry.acked_active, 1) == 0)
     query = sa.select(sa.func.count(entry.config_id)).where(~retired)
-    return int(console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+    return int(console.scalar(query, Access.SCAN))
 
 
 def stored_size(lease: Lease) -> int:
     query = sa.select(sa.func.count()).where(lease.of(pending))
-    return int(lease.console.read(lambda connection: connection.scalar(query), Access.SCAN) or 0)
+    return int(lease.console.scalar(query, Access.SCAN))
 
 
 def find_contested(lease: Lease) -> Contested:
@@ -229,7 +225,7 @@ def stored_members(
         given.c.reason,
         given.c.turn,
         message.scalar_subquery() if operation is Operation.PULL else sa.null(),
-        *view.to_send(pausing),
+        *view.to_send(pausing).named("").values(),
     )
     query = query.where(given.c.reason != int(Reason.CRAWL_SUCCEEDED))
     query = query.order_by(given.c.turn, given.c.row_id)
@@ -253,7 +249,7 @@ def describe_set(console: Console, data_type: DataType, operation: Operation) ->
         .where(of(pending, data_type, operation), pending.c.reason != int(Reason.CRAWL_SUCCEEDED))
         .group_by(pending.c.reason)
     )
-    counts = console.read(lambda connection: connection.execute(query).all(), Access.SCAN)
+    counts = console.all(query, Access.SCAN)
     by_reason = {Reason(reason): count for reason, count in sorted(counts)}
     shown = min(sum(by_reason.values()), PREVIEW_ROWS)
     return StoredSet(by_reason, list(islice(stored_members(console, data_type, operation), shown)))

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.schema import REVISION, TABLES, VERSION_TABLE
+from plg_crawler_assets.console_db.schema import REVISION, TABLES, VERSION_TABLE, WRITTEN_COLUMNS
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -93,14 +93,11 @@ def refuse_newer(version: str | None) -> None:
 def begun_types(console: Console) -> set[DataType]:
     """The types whose cut-over `init` has finished."""
     query = sa.select(schema.types.c.data_type)
-    codes = console.read(lambda connection: set(connection.scalars(query)))
+    codes = {code for (code,) in console.all(query)}
     return {data_type for data_type in DATA_TYPES if data_type.code in codes}
 
 
-WRITTEN_COLUMNS = ("sending_status", "crawl_status", "crawl_config_id")
-
-
-def _trials(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
+def _empty_writes(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
     """Statements that match no row: a database checks rights before it looks."""
     for table in TABLES.values():
         unchanged = {name: table.c[name] for name in WRITTEN_COLUMNS}
@@ -117,7 +114,7 @@ def _trials(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
 def missing_rights(console: Console, *, ledger: bool) -> dict[str, str]:
     """Each with the database's own words, which tell a read-only replica from a missing grant."""
     missing = {}
-    for right, statement in _trials(ledger):
+    for right, statement in _empty_writes(ledger):
         try:
             console.write(partial(_attempt, statement))
         except SyncError as error:

@@ -15,7 +15,7 @@ from plg_crawler_assets.console_db.rules import Contested, RowView, labelled
 from plg_crawler_assets.console_db.schema import TABLES, progress, types
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
-from plg_crawler_assets.domain.models import PREVIEW_ROWS
+from plg_crawler_assets.domain.models import PREVIEW_ROWS, SHARED_FIELDS
 
 
 def count_by_state(view: RowView) -> list[tuple[int | None, int | None, int]]:
@@ -26,7 +26,7 @@ def count_by_state(view: RowView) -> list[tuple[int | None, int | None, int]]:
     return [(sending, crawl, rows) for sending, crawl, rows in found]
 
 
-def glance_at_pending(view: RowView, operation: Operation, *, unsent: bool) -> dict[Reason, Tally]:
+def estimate_pending(view: RowView, operation: Operation, *, unsent: bool) -> dict[Reason, Tally]:
     """The set without comparing every Sent row: of those, only the ones that a pass has stored.
 
     `unsent` is whether the table has any other rows.
@@ -60,20 +60,19 @@ def count_parked(view: RowView, *, exact: bool = True) -> int:
         query = sa.select(sa.func.count(sa.case((unsent, sa.case((parked, 1)))))).select_from(
             view.row
         )
-    return int(view.console.read(lambda connection: connection.scalar(query), Access.MIXED) or 0)
+    return int(view.console.scalar(query, Access.MIXED))
 
 
 def read_progress(console: Console, data_type: DataType) -> dict[Operation, Row]:
     query = sa.select(progress).where(progress.c.data_type == data_type.code)
-    found = console.read(lambda connection: connection.execute(query).all())
-    return {Operation(row.operation): row for row in found}
+    return {Operation(row.operation): row for row in console.all(query)}
 
 
 def read_pause(console: Console, data_type: DataType) -> tuple[int | None, str | None]:
     """Since when syncing is paused, and the operator's note."""
     query = sa.select(types.c.paused_at, types.c.pause_note)
     query = query.where(types.c.data_type == data_type.code)
-    paused_at, note = console.read(lambda connection: connection.execute(query).one())
+    paused_at, note = console.all(query)[0]
     return paused_at, note
 
 
@@ -81,7 +80,7 @@ def note_backlog(console: Console, data_type: DataType, operation: Operation, ro
     """Start or stop the clock on rows that no pass has reached, as a pass would if one ran."""
     start = sa.func.coalesce(progress.c.waiting_since, console.backend.now) if rows else None
     note = sa.update(progress).where(of(progress, data_type, operation)).values(waiting_since=start)
-    console.write(lambda connection: connection.execute(note))
+    console.execute(note)
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def highest_id(console: Console, data_type: DataType) -> int | None:
     """One look at the key's index, so it can be asked every few seconds."""
     require_table(console, data_type)
     query = sa.select(sa.func.max(TABLES[data_type].c.id))
-    highest: int | None = console.read(lambda connection: connection.scalar(query))
+    highest: int | None = console.scalar(query)
     return highest
 
 
@@ -104,17 +103,17 @@ def summarise_source(console: Console, data_type: DataType) -> SourceSummary:
     """Reads the whole table."""
     view = RowView(console, data_type, ledger=False)
     row, backend = view.row.c, console.backend
-    names = ("id", *data_type.own_columns, "schedule_id", "schedule_priority", "status")
+    names = ("id", *data_type.own_columns, *SHARED_FIELDS, "status")
     content: sa.ColumnElement[str] = sa.literal("", sa.Text)
     for name in names:
         content = content.concat("|").concat(sa.func.coalesce(backend.text(row[name]), ""))
     query = sa.select(
         sa.func.count(),
-        sa.func.sum(view.current.active),
+        sa.func.sum(view.current["active"]),
         sa.func.count(row.crawl_config_id),
         sa.func.sum(backend.checksum(content)),
     ).where(~view.deleted)
-    found = console.read(lambda connection: connection.execute(query).one(), Access.SCAN)
+    found = console.all(query, Access.SCAN)[0]
     rows, active, with_config, checksum = (int(value or 0) for value in found)
     return SourceSummary(rows, active, with_config, f"{rows}-{checksum % 2**64:x}")
 
@@ -123,4 +122,4 @@ def newest_rows(console: Console, data_type: DataType) -> list[Sequence[object]]
     """In the columns of `column_types`."""
     table = TABLES[data_type]
     query = sa.select(table).order_by(table.c.id.desc()).limit(PREVIEW_ROWS)
-    return console.read(lambda connection: list(connection.execute(query)))
+    return list(console.all(query))

@@ -6,20 +6,16 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query, Row
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled
-from plg_crawler_assets.console_db.schema import history, results
+from plg_crawler_assets.console_db.schema import WRITTEN_COLUMNS, history, results
 from plg_crawler_assets.domain.enums import Operation
 
 MAX_MATCHES = 20
 _MAX_EVENTS = 30
 
 
-def _read(view: RowView, query: Query) -> Sequence[Row]:
-    return view.console.read(lambda connection: connection.execute(query).all())
-
-
-def _keys(view: RowView, query: Query, key: Expression) -> list[int]:
-    found = view.console.all(query.limit(MAX_MATCHES), Access.MIXED)
-    return sorted({each for (each,) in found})[:MAX_MATCHES]
+def _keys(view: RowView, query: Query) -> list[int]:
+    """Reads the whole table, since the console has no index but its key."""
+    return sorted({each for (each,) in view.console.all(query.limit(MAX_MATCHES), Access.MIXED)})
 
 
 def rows_holding(view: RowView, config_id: int) -> list[int]:
@@ -27,25 +23,23 @@ def rows_holding(view: RowView, config_id: int) -> list[int]:
     row, entry = view.row.c, view.entry.c
     in_ledger = sa.select(entry.config_id).where(entry.row_id == row.id).scalar_subquery()
     held = sa.case((row.crawl_config_id.is_(None), in_ledger), else_=row.crawl_config_id)
-    return _keys(view, sa.select(row.id).where(held == config_id), row.id)
+    return _keys(view, sa.select(row.id).where(held == config_id))
 
 
 def rows_that_held(view: RowView, config_id: int) -> list[int]:
     """Also a row that has given it up, or that has gone."""
     entry = view.entry.c
-    return _keys(
-        view, sa.select(view.entry_row_id).where(entry.config_id == config_id), entry.row_id
-    )
+    return _keys(view, sa.select(view.entry_row_id).where(entry.config_id == config_id))
 
 
 def rows_with_target(view: RowView, term: str) -> list[int]:
     """Rows that have it, or else rows that had it when PLG last acknowledged them."""
     row, owner = view.row.c, view.owner.c
-    found = _keys(view, sa.select(owner.id).where(view.current.term == term), owner.id)
+    found = _keys(view, sa.select(owner.id).where(view.current["term"] == term))
     if link := view.data_type.parent_column:
-        found = _keys(view, sa.select(row.id).where(row[link].in_(found)), row.id)
-    acknowledged = sa.select(view.entry_row_id).where(view.acked.term == term)
-    return found or _keys(view, acknowledged, view.entry.c.row_id)
+        found = _keys(view, sa.select(row.id).where(row[link].in_(found)))
+    acknowledged = sa.select(view.entry_row_id).where(view.acked["term"] == term)
+    return found or _keys(view, acknowledged)
 
 
 def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
@@ -53,7 +47,7 @@ def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
     given, row, entry = Bulk(view.console.backend, row_id=int), view.row.c, view.entry.c
     kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at", "claim")
     columns: dict[str, Expression] = {
-        **{name: row[name] for name in ("sending_status", "crawl_status", "crawl_config_id")},
+        **{name: row[name] for name in WRITTEN_COLUMNS},
         **{name: entry[name] for name in kept},
         **view.current.named("current_"),
         **view.acked.named("acked_"),
@@ -68,12 +62,9 @@ def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
     }
     query = view.keyed(given.table, given.c.row_id, *labelled(**columns))
     query = query.where(row.id.is_not(None) | entry.row_id.is_not(None)).order_by(given.c.row_id)
-
-    def read(connection: sa.Connection) -> Sequence[Row]:
-        keys = given.parameters([(row_id,) for row_id in row_ids])
-        return connection.execute(query, {**keys, "now": view.console.now(connection)}).all()
-
-    return view.console.read(read)
+    return view.console.all(
+        query, Access.BY_KEY, **given.parameters([(row_id,) for row_id in row_ids])
+    )
 
 
 def read_history(view: RowView, row_id: int) -> Sequence[Row]:
@@ -82,7 +73,7 @@ def read_history(view: RowView, row_id: int) -> Sequence[Row]:
     # By time, since ordering by the key tempts a planner to walk the whole table along it.
     newest_first = (history.c.happened_at.desc(), history.c.id.desc())
     query = sa.select(history).where(of_row).order_by(*newest_first).limit(_MAX_EVENTS)
-    return _read(view, query)
+    return view.console.all(query)
 
 
 def read_failures(view: RowView, config_id: int) -> Sequence[Row]:
@@ -90,4 +81,4 @@ def read_failures(view: RowView, config_id: int) -> Sequence[Row]:
     query = sa.select(result.crawled_at, result.verdict, result.message).where(
         result.data_type == view.data_type.code, result.config_id == config_id, result.failed == 1
     )
-    return _read(view, query.order_by(result.crawled_at.desc()).limit(_MAX_EVENTS))
+    return view.console.all(query.order_by(result.crawled_at.desc()).limit(_MAX_EVENTS))

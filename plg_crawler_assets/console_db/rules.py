@@ -1,7 +1,8 @@
 """The rule of each set, written once as SQL. Counting, storing and checking again all use it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -11,25 +12,20 @@ from plg_crawler_assets.console_db.readiness import require_table
 from plg_crawler_assets.console_db.schema import ENTRIES, TABLES
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
-from plg_crawler_assets.domain.models import Values
+from plg_crawler_assets.domain.models import SHARED_FIELDS, TARGET_FIELDS, TEXT_FIELDS, Values
 
 NOW: Expression = sa.bindparam("now", type_=sa.BigInteger)
 
 
-class ValueColumns(NamedTuple):
-    term: Expression
-    kind: Expression
-    mall_id: Expression
-    schedule_id: Expression
-    schedule_priority: Expression
-    active: Expression
+class ValueColumns(dict[str, Expression]):
+    """An SQL expression for each field of Values, by name."""
+
+    @classmethod
+    def of(cls, table: sa.FromClause, prefix: str) -> Self:
+        return cls({name: table.c[prefix + name] for name in Values._fields})
 
     def named(self, prefix: str) -> dict[str, Expression]:
-        return {prefix + name: column for name, column in self._asdict().items()}
-
-
-def value_columns(table: sa.FromClause, prefix: str) -> ValueColumns:
-    return ValueColumns(*(table.c[prefix + name] for name in Values._fields))
+        return {prefix + name: self[name] for name in Values._fields}
 
 
 def number(value: int) -> Expression:
@@ -73,19 +69,11 @@ class RowView:
         self.row = TABLES[data_type]
         self.owner = TABLES[data_type.parent or data_type]  # the row that holds the target
         self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
-        row, owner, entry = self.row.c, self.owner.c, self.entry.c
-        text, integer = console.backend.text, console.backend.integer
+        row, entry, integer = self.row.c, self.entry.c, console.backend.integer
 
-        self.current = ValueColumns(
-            text(owner[data_type.term_column]),
-            text(owner[data_type.kind_column] if data_type.kind_column else sa.null()),
-            integer(owner.mall_id),
-            integer(row.schedule_id),
-            integer(row.schedule_priority),
-            flag(row.status.in_(map(number, self.codes.active))),
-        )
-        self.acked = value_columns(self.entry, "acked_")
-        self.tried = value_columns(self.entry, "tried_")
+        self.current = self._current_values()
+        self.acked = ValueColumns.of(self.entry, "acked_")
+        self.tried = ValueColumns.of(self.entry, "tried_")
 
         self.entry_row_id = sa.func.coalesce(entry.former_row_id, entry.row_id)
         self.deleted = self._is_deleted(data_type)
@@ -105,8 +93,21 @@ class RowView:
         self.parked: Expression = self.open_create
         if not console.settings.holds_unknown_creates:
             self.parked = entry.parked == 1
-        # A pause that PLG refused or failed on. Its row can no longer be edited to mend it.
+        # A pause that PLG refused or failed on. Its row can no longer be edited to fix it.
         self.pause_failed = (entry.pausing == 1) & entry.last_error.is_not(None)
+
+    def _current_values(self) -> ValueColumns:
+        backend, data_type, owner = self.console.backend, self.data_type, self.owner.c
+        columns: dict[str, Expression] = {
+            "term": owner[data_type.term_column],
+            "kind": owner[data_type.kind_column] if data_type.kind_column else sa.null(),
+            "mall_id": owner.mall_id,
+            **{name: self.row.c[name] for name in SHARED_FIELDS},
+        }
+        current = ValueColumns(active=flag(self.row.c.status.in_(map(number, self.codes.active))))
+        for name, column in columns.items():
+            current[name] = backend.text(column) if name in TEXT_FIELDS else backend.integer(column)
+        return current
 
     def _is_deleted(self, data_type: DataType) -> Expression:
         missing: Expression = TABLES[data_type].c.id.is_(None)
@@ -141,15 +142,15 @@ class RowView:
         return sa.select(*columns).select_from(source)
 
     def differ(
-        self, ours: ValueColumns, theirs: ValueColumns, *, target: bool = False
+        self, ours: ValueColumns, theirs: ValueColumns, fields: Iterable[str] = Values._fields
     ) -> Expression:
-        exact = self.console.backend.exact
-        texts = [0, 1] if self.data_type.kind_column else [0]
-        numbers = [2] if target else [2, 3, 4, 5]
-        return sa.or_(
-            *(exact(ours[at]).is_distinct_from(exact(theirs[at])) for at in texts),
-            *(ours[at].is_distinct_from(theirs[at]) for at in numbers),
-        )
+        """Whether any of the fields differs. Text is compared byte for byte."""
+
+        def exact(values: ValueColumns, name: str) -> Expression:
+            return self.console.backend.exact(values[name]) if name in TEXT_FIELDS else values[name]
+
+        used = (name for name in fields if name != "kind" or self.data_type.kind_column)
+        return sa.or_(*(exact(ours, name).is_distinct_from(exact(theirs, name)) for name in used))
 
     def reason(self, operation: Operation) -> Expression:
         """Why the row is in the operation's set, or NULL."""
@@ -194,8 +195,8 @@ class RowView:
 
     def _pause_reason(self) -> Expression:
         entry = self.entry.c
-        has_values = sa.func.coalesce(self.acked.active, self.tried.active, self.owner.c.id)
-        may_crawl = (sa.func.coalesce(self.acked.active, 1) == 1) | self.is_open
+        has_values = sa.func.coalesce(self.acked["active"], self.tried["active"], self.owner.c.id)
+        may_crawl = (sa.func.coalesce(self.acked["active"], 1) == 1) | self.is_open
         owed = may_crawl | (entry.asked > 0) | (entry.extra_send_at <= NOW)
         return _first((has_values.is_not(None) & owed & self._pause_is_due(), Reason.GONE))
 
@@ -214,17 +215,15 @@ class RowView:
 
     def to_send(self, pausing: Expression) -> ValueColumns:
         """The row's current values; for one that has gone, the last that PLG is known to take."""
-        chosen = [
-            sa.case(
-                (~self.gone, current),
-                (self.acked.active.is_not(None), acked),
-                (self.tried.active.is_not(None), tried),
-                else_=current,
+        chosen = ValueColumns(active=sa.case((pausing, number(0)), else_=self.current["active"]))
+        for name in (*TARGET_FIELDS, *SHARED_FIELDS):
+            chosen[name] = sa.case(
+                (~self.gone, self.current[name]),
+                (self.acked["active"].is_not(None), self.acked[name]),
+                (self.tried["active"].is_not(None), self.tried[name]),
+                else_=self.current[name],
             )
-            for current, acked, tried in zip(self.current[:5], self.acked, self.tried, strict=False)
-        ]
-        active = sa.case((pausing, number(0)), else_=self.current.active)
-        return ValueColumns._make([*chosen, active])
+        return chosen
 
     def uncontested(self, contested: Contested) -> Expression:
         """The SQL twin of `Contested.bars`."""

@@ -6,8 +6,10 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.models import SHARED_FIELDS, TEXT_FIELDS, Values
 
 console_metadata = sa.MetaData()
+WRITTEN_COLUMNS = ("sending_status", "crawl_status", "crawl_config_id")
 
 # SQLite numbers rows by itself only where the key is spelled INTEGER.
 KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -15,10 +17,12 @@ KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 malls = sa.Table("malls", console_metadata, sa.Column("id", KEY, primary_key=True))
 
 
-def _own_column(data_type: DataType, name: str) -> sa.Column[int] | sa.Column[str]:
+def _console_column(data_type: DataType, name: str) -> sa.Column[Any]:
     if name == data_type.parent_column:
         return sa.Column(name, sa.BigInteger, unique=True)
-    return sa.Column(name, sa.BigInteger) if name == "mall_id" else sa.Column(name, sa.String(255))
+    if name in (data_type.term_column, data_type.kind_column, *TEXT_FIELDS):
+        return sa.Column(name, sa.String(255))
+    return sa.Column(name, sa.BigInteger if name == "mall_id" else sa.Integer)
 
 
 def _table(data_type: DataType) -> sa.Table:
@@ -26,9 +30,7 @@ def _table(data_type: DataType) -> sa.Table:
         data_type.table,
         console_metadata,
         sa.Column("id", KEY, primary_key=True),
-        *(_own_column(data_type, name) for name in data_type.own_columns),
-        sa.Column("schedule_id", sa.Integer),
-        sa.Column("schedule_priority", sa.Integer),
+        *(_console_column(data_type, name) for name in (*data_type.own_columns, *SHARED_FIELDS)),
         sa.Column("sending_status", sa.Integer),
         sa.Column("crawl_status", sa.Integer),
         sa.Column("status", sa.Integer),
@@ -46,6 +48,8 @@ def column_types(data_type: DataType) -> dict[str, str]:
     """The columns that the pipeline needs, with their SQL types."""
     return {column.name: str(column.type).lower() for column in TABLES[data_type].columns}
 
+
+# The ledger. Its times are microseconds since 1970, on the database's clock.
 
 REVISION = "0001"
 VERSION_TABLE = "plg_sync_version"
@@ -77,13 +81,9 @@ def _zeroed(*names: str) -> list[sa.Column[int]]:
 
 
 def _values(prefix: str) -> list[sa.Column[Any]]:
-    """The fields of domain.values.Values. `active` is NULL until there are values."""
-    return [
-        sa.Column(f"{prefix}term", _TEXT),
-        sa.Column(f"{prefix}kind", _TEXT),
-        *_big(f"{prefix}mall_id", f"{prefix}schedule_id", f"{prefix}schedule_priority"),
-        sa.Column(f"{prefix}active", sa.SmallInteger),
-    ]
+    """A column for each field of Values. `active` is NULL until there are values."""
+    kinds: dict[str, Any] = {"active": sa.SmallInteger(), **dict.fromkeys(TEXT_FIELDS, _TEXT)}
+    return [sa.Column(prefix + name, kinds.get(name, sa.BigInteger())) for name in Values._fields]
 
 
 def _entries(data_type: DataType) -> sa.Table:
@@ -103,7 +103,7 @@ def _entries(data_type: DataType) -> sa.Table:
         *_zeroed("pausing"),  # the intent was for a config that no row needs
         *_zeroed("open_requests"),  # of unknown outcome, since the last acceptance
         *_zeroed("parked", "attempts"),
-        # Counts, so that an ask made while a request is out outlives that request's reply.
+        # Operator requests: counts, so that one made while a batch is out outlives its reply.
         *_zeroed("asked", "seen_asked", "recrawl"),
         *_zeroed("new_target"),  # the target changed while the config was paused
         *_big("next_attempt_at", "extra_send_at", "not_found_at", "waiting_since", "asked_at"),
@@ -139,7 +139,7 @@ pending = _ledger_table(
     "pending",
     _key("data_type"),
     _key("operation"),
-    _key("turn", sa.BigInteger),  # 0, or when the row was last tried; for a crawl, its time
+    _key("turn", sa.BigInteger),  # the order: 0, or when last tried; for a crawl, its time
     _key("row_id", sa.BigInteger),
     sa.Column("reason", sa.SmallInteger, nullable=False),
     *_big("config_id"),
@@ -173,7 +173,7 @@ history = _ledger_table(
 
 
 def storable(message: str | None) -> str | None:
-    """A stranger's text, cut to size and without what some database would refuse."""
+    """Untrusted text, cut to size and without what some database would refuse."""
     if message is None:
         return None
     return message[:MESSAGE_LENGTH].replace("\0", "\ufffd").encode(errors="replace").decode()

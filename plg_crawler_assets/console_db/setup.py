@@ -62,7 +62,7 @@ def count_by_status(console: Console, data_type: DataType) -> list[tuple[int | N
     row = schema.TABLES[data_type].c
     groups = (row.sending_status, flag(row.crawl_config_id.is_not(None)))
     query = sa.select(*groups, sa.func.count()).group_by(*groups).order_by(*groups)
-    found = console.read(lambda connection: connection.execute(query).all(), Access.SCAN)
+    found = console.all(query, Access.SCAN)
     return [(status, bool(has_id), count) for status, has_id, count in found]
 
 
@@ -93,9 +93,9 @@ def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
         entries = schema.ENTRIES[data_type]
         connection.execute(console.backend.upsert(entries, rows, overwrite=False))
         connection.execute(sa.insert(schema.types).values(data_type=data_type.code))
-        lines = [{"data_type": data_type.code, "operation": int(each)} for each in Operation]
-        connection.execute(sa.insert(schema.leases), lines)
-        connection.execute(sa.insert(schema.progress), lines)
+        keys = [{"data_type": data_type.code, "operation": int(each)} for each in Operation]
+        connection.execute(sa.insert(schema.leases), keys)
+        connection.execute(sa.insert(schema.progress), keys)
 
     console.write(work, Access.SCAN)
 

@@ -25,6 +25,9 @@ class DataType:
         """The table's columns beyond those that all four share."""
         return (self.parent_column,) if self.parent_column else self.target_columns
 
+    def __hash__(self) -> int:
+        return self.code
+
     def __str__(self) -> str:
         return self.name
 

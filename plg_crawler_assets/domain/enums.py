@@ -12,7 +12,7 @@ class _Named(IntEnum):
 
 
 class Operation(_Named):
-    """One line of work. Each has a stored set and a lease for every data type."""
+    """The three passes. Each has a stored set and a lease for every data type."""
 
     CREATE = 1
     UPDATE = 2

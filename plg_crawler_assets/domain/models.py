@@ -1,9 +1,9 @@
 """Plain values: what is sent for a row, what became of it, and what a pass reports."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Outcome, Reason
@@ -42,9 +42,13 @@ def _name(code: int | None, codes: tuple[int, ...], names: tuple[str, ...]) -> s
 
 
 class Values(NamedTuple):
-    """The same shape for every data type. The first three are the target."""
+    """What a config holds, in the same shape for every data type.
 
-    term: str | None
+    To sync one more column, add it here under the console's name, before `active`, and add it to
+    the ledger with a migration.
+    """
+
+    term: str | None  # these two are the columns that the data type names
     kind: str | None
     mall_id: int | None
     schedule_id: int | None
@@ -53,12 +57,33 @@ class Values(NamedTuple):
 
     def named(self, data_type: DataType) -> dict[str, object]:
         """Under the names that the console and PLG use."""
-        return dict(zip(value_names(data_type), _without_unused(self, data_type), strict=True))
+        named: dict[str, object] = dict(zip(_field_names(data_type), self, strict=True))
+        named.pop("", None)
+        return named
 
 
-def values_of(columns: Sequence[Any]) -> Values | None:
-    """From the six columns of a query; None where `active` is NULL, which means no values."""
-    return None if columns[5] is None else Values._make([*columns[:5], bool(columns[5])])
+TARGET_FIELDS = ("term", "kind", "mall_id")
+# Columns that all of the console's tables have, and that are sent as they are.
+SHARED_FIELDS = tuple(name for name in Values._fields if name not in (*TARGET_FIELDS, "active"))
+TEXT_FIELDS = {name for name, kind in Values.__annotations__.items() if kind == str | None}
+
+
+@cache
+def _field_names(data_type: DataType) -> tuple[str, ...]:
+    """The console's name for each field; an empty one where the type has no such column."""
+    own = {"term": data_type.term_column, "kind": data_type.kind_column or ""}
+    return tuple(own.get(name, name) for name in Values._fields)
+
+
+def value_names(data_type: DataType) -> tuple[str, ...]:
+    return tuple(filter(None, _field_names(data_type)))
+
+
+def values_of(row: object, prefix: str) -> Values | None:
+    """From a query's columns with this prefix. None where `active` is NULL: there are none."""
+    found = {name: getattr(row, prefix + name) for name in Values._fields}
+    active = found.pop("active")
+    return None if active is None else Values(**found, active=bool(active))
 
 
 def changed_fields(old: Values | None, new: Values, data_type: DataType) -> dict[str, list[object]]:
@@ -67,47 +92,30 @@ def changed_fields(old: Values | None, new: Values, data_type: DataType) -> dict
     return {name: [was, after[name]] for name, was in before.items() if was != after[name]}
 
 
-def value_names(data_type: DataType) -> tuple[str, ...]:
-    return (*data_type.target_columns, "schedule_id", "schedule_priority", "active")
-
-
-def _without_unused(values: Values, data_type: DataType) -> tuple[object, ...]:
-    return values if data_type.kind_column else (values.term, *values[2:])
+def flaw(values: Values, data_type: DataType) -> str | None:
+    """Why no request could carry these values. Whether they make sense is for PLG to say."""
+    if values.term is None:
+        return f"{data_type.term_column} is NULL"
+    if values.mall_id is None:
+        return "mall_id is NULL"
+    if values.kind is None and data_type.kind_column:
+        return f"{data_type.kind_column} is NULL"
+    try:
+        f"{values.term}{values.kind}".encode()
+    except UnicodeEncodeError:
+        return f"{data_type.term_column} is not valid UTF-8"
+    return None
 
 
 class Intent(NamedTuple):
-    """One row of a request, as the ledger recorded it. Flat, since a pass makes millions."""
+    """One row of a request, as the ledger recorded it."""
 
     key: int  # of the ledger's entry: the row's id, unless the config is one that it gave up
     row_id: int
     config_id: int | None
-    pausing: bool
-    term: str | None
-    kind: str | None
-    mall_id: int | None
-    schedule_id: int | None
-    schedule_priority: int | None
-    active: bool
+    values: Values
+    pausing: bool = False
     lost_passes: int = 0  # how many have left its outcome unknown since it was last accepted
-
-    @property
-    def values(self) -> Values:
-        return Values(*self[4:9], bool(self.active))
-
-
-def flaw(intent: Intent, data_type: DataType) -> str | None:
-    """Why no request could carry this row. Whether its values make sense is for PLG to say."""
-    if intent.term is None:
-        return f"{data_type.term_column} is NULL"
-    if intent.mall_id is None:
-        return "mall_id is NULL"
-    if intent.kind is None and data_type.kind_column:
-        return f"{data_type.kind_column} is NULL"
-    try:
-        f"{intent.term}{intent.kind}".encode()
-    except UnicodeEncodeError:
-        return f"{data_type.term_column} is not valid UTF-8"
-    return None
 
 
 class RowResult(NamedTuple):

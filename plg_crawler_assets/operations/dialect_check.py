@@ -70,7 +70,7 @@ def _wire(request: Request) -> tuple[object, ...]:
 
 
 def _intent(values: Values, config_id: int | None = None, row_id: int = 1) -> Intent:
-    return Intent(key=row_id, row_id=row_id, config_id=config_id, pausing=False, **values._asdict())
+    return Intent(key=row_id, row_id=row_id, config_id=config_id, values=values)
 
 
 def _requests(dialect: Dialect, data_type: DataType) -> Iterator[str]:

@@ -14,7 +14,7 @@ from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.domain.identifiers import require_id
-from plg_crawler_assets.domain.models import Values, values_of
+from plg_crawler_assets.domain.models import values_of
 from plg_crawler_assets.domain.time import clock_time, from_stamp, moment
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
@@ -83,7 +83,7 @@ def explain(
 
 def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> Explanation:
     def named(prefix: str, source: Row = row) -> dict[str, object] | None:
-        values = values_of([getattr(source, prefix + name) for name in Values._fields])
+        values = values_of(source, prefix)
         return values and values.named(view.data_type)
 
     failures = row_report.read_failures(view, row.config_id) if row.config_id is not None else []

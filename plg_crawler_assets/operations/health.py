@@ -63,7 +63,9 @@ class Examination:
         if since is None or since > self._stuck_before:
             return Finding(None, age)
         found = [
-            Example(row.intent.row_id, row.intent.config_id, row.intent.term, row.reason.words)
+            Example(
+                row.intent.row_id, row.intent.config_id, row.intent.values.term, row.reason.words
+            )
             for operation, (_, contested) in surveys.items()
             for row in first_planned(self._view, operation, contested, PREVIEW_ROWS)
         ]

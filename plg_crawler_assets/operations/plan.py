@@ -122,7 +122,7 @@ class Plan:
             rows = (
                 (intent, to_config(intent, data_type, settings.plg_reference_prefix))
                 for intent in intents
-                if not flaw(intent, data_type)
+                if not flaw(intent.values, data_type)
             )
             if batch := next(into_batches(rows, dialect.key, size), None):
                 build = (
@@ -151,7 +151,7 @@ def _change(data_type: DataType, operation: Operation, row: planning.Planned) ->
         intent.row_id,
         intent.config_id,
         reason,
-        intent.term,
+        intent.values.term,
         intent.values.named(data_type),
         changed,
     )

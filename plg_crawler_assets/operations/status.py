@@ -76,7 +76,7 @@ def _type_status(view: RowView, threads: ThreadPoolExecutor, exact: bool) -> Typ
     def count(operation: Operation) -> dict[Reason, Tally]:
         if exact:
             return survey_pending(view, operation)[0]
-        return reports.glance_at_pending(view, operation, unsent=unsent)
+        return reports.estimate_pending(view, operation, unsent=unsent)
 
     pending = dict(zip(SENDS, threads.map(count, SENDS), strict=True))
     create, update = (sum(tally.rows for tally in pending[each].values()) for each in SENDS)

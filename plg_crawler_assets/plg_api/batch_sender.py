@@ -50,7 +50,7 @@ class BatchSender:
         data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
         rows, refused = [], []
         for intent in intents:
-            if message := flaw(intent, data_type):
+            if message := flaw(intent.values, data_type):
                 refused.append(RowResult(intent, Outcome.REFUSED, message=f"not sent: {message}"))
             else:
                 rows.append((intent, to_config(intent, data_type, prefix)))
@@ -200,7 +200,7 @@ class BatchSender:
 
 def _gist(message: str, intent: Intent) -> str:
     """A refusal without its ids and what it quotes of its row, to tell like from unlike."""
-    without_term = message.replace(intent.term, "") if intent.term else message
+    without_term = message.replace(intent.values.term, "") if intent.values.term else message
     return " ".join(
         word for word in re.findall(r"[\w-]+", without_term) if not re.search(r"\d", word)
     )

@@ -12,20 +12,10 @@ from plg_crawler_assets.plg_api.dialect import Answer, Config, require_int64
 
 
 def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
-    _, row_id, config_id, _, term, kind, mall_id, schedule_id, priority, active, _ = intent
-    config: Config = {
-        "reference": f"{prefix}:{data_type.name}:{row_id}",
-        data_type.term_column: term,
-        "mall_id": mall_id,
-        "schedule_id": schedule_id,
-        "schedule_priority": priority,
-        "active": bool(active),
-    }
-    if data_type.kind_column:
-        config[data_type.kind_column] = kind
-    if config_id is not None:
-        config["id"] = config_id
-    return config
+    config = {"reference": f"{prefix}:{data_type.name}:{intent.row_id}"}
+    if intent.config_id is None:
+        return config | intent.values.named(data_type)
+    return config | intent.values.named(data_type) | {"id": intent.config_id}
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ class Batch:
     def results(
         self, answers: Iterable[Answer], clean: Callable[[str], str]
     ) -> list[RowResult] | None:
-        """None where the answers name no row of this batch. Strangers among them are ignored."""
+        """None where the answers name no row of this batch. Those for other rows are ignored."""
         by_key: dict[Hashable, Answer] = {}
         for answer in answers:
             if answer.config_id is not None:

@@ -1,18 +1,18 @@
 """One HTTP exchange, bounded in time and size, sorted by what PLG may have done with it."""
 
 import asyncio
-import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 import httpx
 import pydantic_core
 
+from plg_crawler_assets.http_replies import decompress, http_date, retry_after
 from plg_crawler_assets.plg_api.dialect import Request
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
+_TOO_LARGE = "a body of over 32 MB"
 
 
 class Kind(Enum):
@@ -41,7 +41,7 @@ class Reply:
     status: int | None = None
     body: bytes = b""
     trouble: str | None = None  # why there is no reply, or no whole body
-    retry_after: float | None = None
+    retry_after: float = 0
     date: datetime | None = None  # on PLG's clock
 
 
@@ -64,11 +64,11 @@ async def exchange(client: httpx.AsyncClient, request: Request, seconds: float) 
         return Reply(Kind.UNKNOWN, trouble=f"no whole reply in {seconds:g} s (PLG_TIMEOUT_SECONDS)")
     except (httpx.TransportError, OSError) as error:
         return Reply(Kind.UNKNOWN, trouble=f"the connection was lost ({_cause(error)})")
-    status, date = response.status_code, _http_date(response.headers.get("Date"))
+    status, date = response.status_code, http_date(response.headers.get("Date"))
     kind = _KINDS.get(status) or {2: Kind.OK, 4: Kind.REFUSED}.get(status // 100, Kind.UNKNOWN)
-    return Reply(
-        kind, status, body, trouble, _wait(response.headers.get("Retry-After"), date), date
-    )
+    # A date in Retry-After is on PLG's clock, so it is measured against PLG's Date.
+    wait = retry_after(response.headers.get("Retry-After"), date or datetime.now(UTC))
+    return Reply(kind, status, body, trouble, wait, date)
 
 
 async def _send(
@@ -82,36 +82,19 @@ async def _send(
 
 
 async def _read(response: httpx.Response) -> tuple[bytes, str | None]:
-    # We ask for no compression. Should it come anyway, httpx would unpack it with no limit.
-    packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "deflate")
-    unpack = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress if packed else None
     body = bytearray()
     async for chunk in response.aiter_raw():
-        try:
-            body += unpack(chunk, MAX_REPLY_BYTES + 1 - len(body)) if unpack else chunk
-        except zlib.error:
-            return b"", "a body that does not unpack"
+        body += chunk
         if len(body) > MAX_REPLY_BYTES:
-            return b"", "a body of over 32 MB"
-    return bytes(body), None
+            return b"", _TOO_LARGE
+    # We ask for no compression, but it may come anyway.
+    if (coding := response.headers.get("Content-Encoding", "").lower()) not in ("gzip", "deflate"):
+        return bytes(body), None
+    content, damaged = decompress(bytes(body), coding, MAX_REPLY_BYTES)
+    if damaged:
+        return b"", "a body that does not unpack"
+    return (b"", _TOO_LARGE) if len(content) > MAX_REPLY_BYTES else (content, None)
 
 
 def _cause(error: Exception) -> str:
     return str(error) or type(error).__name__
-
-
-def _http_date(text: str | None) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(text or "")
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _wait(retry_after: str | None, server_now: datetime | None) -> float | None:
-    """Retry-After in seconds. A date is on PLG's clock, so it is measured against PLG's Date."""
-    text = (retry_after or "").strip()
-    if text.isascii() and text.replace(".", "", 1).isdigit():
-        return float(text)
-    until = _http_date(text)
-    return (until - (server_now or datetime.now(UTC))).total_seconds() if until else None
