@@ -13,7 +13,7 @@ storage:
 # A step's stdout would be kept on its worker's disk, out of the UI's reach. What it logs is stored
 # with its run's events.
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
 telemetry:

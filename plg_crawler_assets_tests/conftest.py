@@ -10,6 +10,7 @@ from hypothesis import settings
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.settings import Settings
+from plg_crawler_assets_tests.deploy.stack import broker_url  # noqa: F401
 from plg_crawler_assets_tests.support.command import command  # noqa: F401
 from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres

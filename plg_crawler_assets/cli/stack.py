@@ -18,6 +18,7 @@ from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets.domain.errors import SyncError
 
 _LOCATION = "plg_crawler_assets"
+_DEFS_MODULE = "plg_crawler_assets.defs.local"
 
 
 @contextlib.contextmanager
@@ -86,7 +87,7 @@ class Stack:
         """Returns the UI's address, once it answers."""
         self._start_code_server()
         cwd, shared = self._dagster_home, ("--workspace=workspace.yaml", "--log-level=warning")
-        self.children.start("Dagster daemon", "dagster._daemon", "run", *shared, cwd=cwd)
+        self.children.start("Dagster daemon", _DEFS_MODULE, "daemon", "run", *shared, cwd=cwd)
         address = (f"--host={HOST}", f"--port={port}")
         ui = self.children.start("Dagster UI", "dagster_webserver", *address, *shared, cwd=cwd)
         self.children.wait_until(ui, lambda: answers(port, "/server_info"))
@@ -95,7 +96,7 @@ class Stack:
     def materialise_all(self) -> None:
         self._prepare_home()
         self.children.wait_for_end(
-            self.children.start("Dagster run", "plg_crawler_assets.defs.once", cwd=self._cwd)
+            self.children.start("Dagster run", _DEFS_MODULE, "once", cwd=self._cwd)
         )
 
     def _start_code_server(self) -> None:
@@ -105,7 +106,7 @@ class Stack:
         server = self.children.start(
             "Dagster code server",
             *("dagster", "api", "grpc", f"--host={HOST}", f"--port={port}"),
-            *("--module-name=plg_crawler_assets.defs.up_location", "--empty-working-directory"),
+            *(f"--module-name={_DEFS_MODULE}", "--empty-working-directory"),
             cwd=self._dagster_home,
         )
         location = {"grpc_server": {"host": HOST, "port": port, "location_name": _LOCATION}}
@@ -113,5 +114,6 @@ class Stack:
         self.children.wait_until(server, lambda: listens(port))
 
     def _prepare_home(self) -> None:
-        module = "plg_crawler_assets.defs.prepare_home"
-        self.children.wait_for_end(self.children.start("Dagster set-up", module, cwd=self._cwd))
+        self.children.wait_for_end(
+            self.children.start("Dagster set-up", _DEFS_MODULE, "prepare", cwd=self._cwd)
+        )

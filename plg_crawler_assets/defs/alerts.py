@@ -7,11 +7,20 @@ import dagster as dg
 from pydantic import SecretStr, ValidationError
 
 from plg_crawler_assets import slack
-from plg_crawler_assets.defs.cadence import CHECKS_JOB, Cadence
-from plg_crawler_assets.defs.checks import HEALTH, check_keys
-from plg_crawler_assets.defs.failures import cause_of, line_failure, standing_failure
-from plg_crawler_assets.defs.lines import LINES
-from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs import dagster_internals
+from plg_crawler_assets.defs.checks import check_keys
+from plg_crawler_assets.defs.names import (
+    CHECKS_JOB,
+    HEALTH,
+    PRUNING_JOB,
+    STAGES,
+    Names,
+)
+from plg_crawler_assets.defs.resources import (
+    console_resource,
+)
+from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
+from plg_crawler_assets.defs.schedules import Cadence
 from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.alerts import (
@@ -36,7 +45,7 @@ def alerts_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
-            settings = getattr(context.resources, names.console).load_settings()
+            settings = console_resource(context, names).load_settings()
         except SettingError as error:
             return dg.SensorResult(skip_reason=str(error))
         if settings.plg_slack_webhook_url is None:
@@ -61,8 +70,8 @@ def _recall(cursor: str | None) -> Memory:
 
 def _failed(instance: dg.DagsterInstance, names: Names) -> Iterator[FailedRun]:
     records = {
-        f"{names.of(line.job)} ({data_type})": line_failure(instance, names, line, data_type)
-        for line in LINES.values()
+        f"{names.of(stage.job)} ({data_type})": stage_failure(instance, names, stage, data_type)
+        for stage in STAGES.values()
         for data_type in DATA_TYPES
     }
     checks_job = names.of(CHECKS_JOB)
@@ -77,22 +86,17 @@ def _checked(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
     """A check that is running, or could not run, is left out: what was said of it stands."""
     for data_type in DATA_TYPES:
         for key, check in check_keys(names, data_type).items():
-            record = instance.get_latest_asset_check_evaluation_record(key)
-            if record and record.event and record.status.value in ("SUCCEEDED", "FAILED"):
-                result = record.event.get_dagster_event().asset_check_evaluation_data
+            if latest := dagster_internals.latest_check_result(instance, key):
+                at, result = latest
                 problem = None if result.passed else result.description or check.description
                 is_an_age = check.unit == "seconds"
-                yield Checked(
-                    key.name, record.event.timestamp, problem, check.warns_only, is_an_age
-                )
+                yield Checked(key.name, at, problem, check.warns_only, is_an_age)
 
 
 def _pruned(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
     """Told as a check is: it runs so seldom that it would hold back the news of a recovery."""
-    job, ended = (
-        names.of("prune_history"),
-        [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE],
-    )
+    job = names.of(PRUNING_JOB)
+    ended = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE]
     for record in instance.get_run_records(dg.RunsFilter(job_name=job, statuses=ended), limit=1):
         run = record.dagster_run
         problem = None if run.is_success else cause_of(instance, run)

@@ -11,19 +11,19 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
-from plg_crawler_assets.defs import metadata, steps
-from plg_crawler_assets.defs.cadence import CHECKS_JOB, Cadence
-from plg_crawler_assets.defs.lines import LINES
-from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.schedules import AssetJob
-from plg_crawler_assets.defs.ticks import is_under_way
+from plg_crawler_assets.defs import metadata
+from plg_crawler_assets.defs.names import (
+    HEALTH,
+    STAGES,
+    Names,
+)
+from plg_crawler_assets.defs.resources import (
+    failure,
+    open_console,
+)
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.health import CHECKS, Check, Examination
-
-HEALTH = "sync_health"
-_PURPOSE = "Look for rows that need an operator."
-_SILENCE_SECONDS = 600  # a check logs nothing while it reads a table
 
 
 def check_keys(names: Names, data_type: DataType) -> dict[dg.AssetCheckKey, Check]:
@@ -48,14 +48,14 @@ def evaluate(
         finding = check.run(examination)
         # Dagster plots a series of one type.
         figure = float(finding.figure) if check.unit in ("seconds", "share") else finding.figure
-        shown: metadata.Metadata = {check.unit: round(figure, 4)}
+        details: metadata.Metadata = {check.unit: round(figure, 4)}
         if finding.examples:
-            shown["examples"] = metadata.table(Example._fields, finding.examples)
+            details["examples"] = metadata.table(Example._fields, finding.examples)
         yield dg.AssetCheckEvaluation(
             key.asset_key,
             key.name,
             passed=finding.problem is None,
-            metadata=shown,
+            metadata=details,
             severity=dg.AssetCheckSeverity["WARN" if check.warns_only else "ERROR"],
             description=finding.problem,
         )
@@ -66,7 +66,7 @@ def health_asset(names: Names) -> dg.AssetsDefinition:
     spec = dg.AssetSpec(
         key,
         description="The checks of every data type. Materialising it runs them.",
-        deps=[names.asset(line.act_asset) for line in LINES.values()],
+        deps=[names.asset(stage.result_asset) for stage in STAGES.values()],
         group_name=names.group,
         skippable=True,
     )
@@ -82,7 +82,7 @@ def health_asset(names: Names) -> dg.AssetsDefinition:
         can_subset=True,
         required_resource_keys={names.console},
     )
-    def health(context: dg.AssetExecutionContext) -> Iterator[Any]:
+    def sync_health(context: dg.AssetExecutionContext) -> Iterator[Any]:
         found, problems = _evaluate_selected(context, names)
         if key in context.selected_asset_keys and not problems:
             yield dg.MaterializeResult(asset_key=key, metadata=_summary(found))
@@ -96,9 +96,9 @@ def health_asset(names: Names) -> dg.AssetsDefinition:
                 description=each.description,
             )
         if problems:
-            raise steps.failure(" ".join(dict.fromkeys(problems)))
+            raise failure(" ".join(dict.fromkeys(problems)))
 
-    return health
+    return sync_health
 
 
 def _summary(found: list[dg.AssetCheckEvaluation]) -> metadata.Metadata:
@@ -114,32 +114,10 @@ def _evaluate_selected(
     """A table that cannot be read costs only its own type's checks."""
     selected, problems = context.selected_asset_check_keys, []
     found: list[dg.AssetCheckEvaluation] = []
-    with steps.open_console(context, names) as console:
+    with open_console(context, names) as console:
         for data_type in DATA_TYPES:
             try:
                 found += evaluate(names, console, data_type, lambda key, _: key in selected)
             except SyncError as error:
                 problems.append(str(error))
     return found, problems
-
-
-def health_job(names: Names, executor: dg.ExecutorDefinition) -> AssetJob:
-    return dg.define_asset_job(
-        names.of(CHECKS_JOB), [names.asset(HEALTH)], description=_PURPOSE, executor_def=executor
-    )
-
-
-def health_schedule(names: Names, job: AssetJob, cadence: Cadence) -> dg.ScheduleDefinition:
-    @dg.schedule(
-        cadence.crons[CHECKS_JOB],
-        name=f"{job.name}_schedule",
-        description=_PURPOSE,
-        job=job,
-        default_status=cadence.schedule_status,
-    )
-    def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        if is_under_way(context.instance, names.of(CHECKS_JOB), _SILENCE_SECONDS):
-            return dg.SkipReason("the last run has not ended")
-        return dg.RunRequest()
-
-    return tick

@@ -7,7 +7,6 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.reports import SourceSummary
 from plg_crawler_assets.console_db.schema import column_types
-from plg_crawler_assets.defs.columns import column_names, member_cells
 from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
@@ -93,6 +92,18 @@ def of_records(count: int, columns: Sequence[str], newest: list[dict[str, object
     }
 
 
+def column_names(data_type: DataType, operation: Operation) -> tuple[str, ...]:
+    """A stored set's columns, the same in a preview and in a DataFrame."""
+    of_failure = ("failed_at", "message") if operation is Operation.PULL else ()
+    return ("row_id", "config_id", *value_names(data_type), "reason", *of_failure)
+
+
+def member_cells(member: Member, data_type: DataType, operation: Operation) -> tuple[object, ...]:
+    of_failure = (member.crawled_at, member.message) if operation is Operation.PULL else ()
+    values = member.values.named(data_type).values()
+    return (member.row_id, member.config_id, *values, str(member.reason), *of_failure)
+
+
 def _members(
     members: Iterable[Member], data_type: DataType, operation: Operation
 ) -> dg.TableMetadataValue:
@@ -101,7 +112,7 @@ def _members(
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMetadataValue:
-    """Not Markdown, which strangers' text could exploit. All text: a browser rounds big ids."""
+    """Not Markdown, which untrusted text could exploit. All text: a browser rounds big ids."""
     return dg.MetadataValue.table(
         [dg.TableRecord(dict(zip(header, map(as_text, row), strict=True))) for row in rows],
         dg.TableSchema([dg.TableColumn(name) for name in header]),

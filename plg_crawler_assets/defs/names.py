@@ -1,4 +1,4 @@
-"""What one console's definitions are called."""
+"""What one console's assets, jobs and resources are called."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,33 @@ from dataclasses import dataclass
 from typing import Self
 
 import dagster as dg
+
+from plg_crawler_assets.domain.enums import Operation
+
+HEALTH = "sync_health"
+CRAWL_RESULTS = "crawl_results"
+CHECKS_JOB = "check_health"
+PRUNING_JOB = "prune_history"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A job of two assets: the first stores a set of rows, and the second works through it."""
+
+    operation: Operation
+    job: str
+    set_asset: str
+    result_asset: str
+
+
+STAGES = {
+    stage.operation: stage
+    for stage in (
+        Stage(Operation.CREATE, "create_configs", "pending_create", "created_configs"),
+        Stage(Operation.UPDATE, "update_configs", "pending_update", "updated_configs"),
+        Stage(Operation.PULL, "sync_failed_crawls", "failed_crawls", "crawl_errors"),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -44,3 +71,7 @@ class Names:
     @property
     def stored_sets(self) -> str:
         return self.of("stored_sets")
+
+    @property
+    def crawl_records(self) -> str:
+        return self.of("crawl_records")

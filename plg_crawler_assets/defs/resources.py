@@ -3,14 +3,18 @@
 Only the constructors are public.
 """
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
 
 import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.defs.metadata import Metadata
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.records import RecordRows
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.settings import SettingError, Settings
@@ -63,6 +67,46 @@ class PlgResource(dg.ConfigurableResource["PlgResource"]):
 
     def records(self) -> RecordRows:
         return RecordRows.configured(self.load_settings())
+
+
+Context = (
+    dg.OpExecutionContext
+    | dg.AssetExecutionContext
+    | dg.ScheduleEvaluationContext
+    | dg.SensorEvaluationContext
+)
+
+
+# Dagster binds a resource parameter by its name, but these resources' keys vary with key_prefix.
+def console_resource(context: Context, names: Names) -> ConsoleResource:
+    resource: ConsoleResource = getattr(context.resources, names.console)
+    return resource
+
+
+def plg_resource(context: Context, names: Names) -> PlgResource:
+    resource: PlgResource = getattr(context.resources, names.plg)
+    return resource
+
+
+@contextlib.contextmanager
+def open_console(context: Context, names: Names) -> Iterator[Console]:
+    """Opens the console for a step, which any of our own errors then fails."""
+    with errors_as_failures(), console_resource(context, names).open() as console:
+        yield console
+
+
+@contextlib.contextmanager
+def errors_as_failures() -> Iterator[None]:
+    try:
+        yield
+    except (SyncError, SettingError) as error:
+        error.__context__ = None  # Dagster would show it, and a driver's error may hold a secret
+        raise failure(str(error)) from None
+
+
+def failure(description: str, details: Metadata | None = None) -> dg.Failure:
+    """Not retried: the PLG client has done that, and the next tick tries again."""
+    return dg.Failure(description, metadata=details, allow_retries=False)
 
 
 R = TypeVar("R", ConsoleResource, PlgResource)

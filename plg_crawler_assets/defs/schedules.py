@@ -1,64 +1,95 @@
-"""A job and a schedule for each line of work, with one run a data type."""
+"""When the jobs run, and why a tick starts no run for a data type."""
 
 import time
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
 
 import dagster as dg
 
 from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.leases import lease_holder, skip_if_paused
+from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.defs.cadence import Cadence
-from plg_crawler_assets.defs.failures import line_failure
-from plg_crawler_assets.defs.lines import Line
-from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.ticks import (
-    NOTHING_TO_SEND,
-    in_words,
-    may_have_work,
-    obstacle,
-    runs_under_way,
-)
+from plg_crawler_assets.defs.dagster_internals import AssetJob
+from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names, Stage
+from plg_crawler_assets.defs.resources import console_resource
+from plg_crawler_assets.defs.run_status import is_under_way, runs_under_way, stage_failure
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.settings import SettingError
+from plg_crawler_assets.domain.errors import Skipped, SyncError
+from plg_crawler_assets.settings import SettingError, Settings
 
-if TYPE_CHECKING:
-    from dagster._core.definitions.unresolved_asset_job_definition import (
-        UnresolvedAssetJobDefinition,
-    )
+NOTHING_TO_SEND = "nothing to send"
+# Dagster ends a tick after 60 s: it then starts no run, and loses its cursor.
+TICK_SECONDS = 10
+_CHECKS_SILENCE_SECONDS = 600  # a check logs nothing while it reads a table
 
-AssetJob: TypeAlias = "UnresolvedAssetJobDefinition"  # Dagster does not export the type
-
-
-def line_job(
-    names: Names, line: Line, executor: dg.ExecutorDefinition, *also: dg.AssetKey
-) -> AssetJob:
-    keys = [names.asset(line.set_asset), names.asset(line.act_asset), *also]
-    return dg.define_asset_job(
-        names.of(line.job), keys, description=line.purpose, executor_def=executor
-    )
+_SETTINGS = {
+    STAGES[Operation.CREATE].job: "plg_create_cron",
+    STAGES[Operation.UPDATE].job: "plg_update_cron",
+    STAGES[Operation.PULL].job: "plg_failures_cron",
+    CHECKS_JOB: "plg_checks_cron",
+}
 
 
-def line_schedule(
-    names: Names, line: Line, job: AssetJob, cadence: Cadence
+@dataclass(frozen=True)
+class Cadence:
+    crons: Mapping[str, str]  # by job
+    autostart: bool = False
+    pulls_successes: bool = False
+
+    @classmethod
+    def from_settings(cls, settings: Settings, given: Mapping[str, str]) -> Self:
+        if unknown := given.keys() - _SETTINGS.keys():
+            raise ValueError(f"cadence has no job {min(unknown)}: it takes {', '.join(_SETTINGS)}.")
+        crons = {
+            job: _cron(f"The cadence of {job}", given[job])
+            if job in given
+            else _cron(name.upper(), getattr(settings, name))
+            for job, name in _SETTINGS.items()
+        }
+        return cls(crons, settings.plg_autostart, settings.plg_pull_successes)
+
+    @property
+    def schedule_status(self) -> dg.DefaultScheduleStatus:
+        return dg.DefaultScheduleStatus["RUNNING" if self.autostart else "STOPPED"]
+
+    @property
+    def sensor_status(self) -> dg.DefaultSensorStatus:
+        return dg.DefaultSensorStatus["RUNNING" if self.autostart else "STOPPED"]
+
+
+def _cron(source: str, text: str) -> str:
+    """Dagster's own check is public only as a part of making a schedule."""
+    try:
+        dg.ScheduleDefinition(name="trial", cron_schedule=text, job_name="trial")
+    except dg.DagsterInvalidDefinitionError:
+        raise SettingError(
+            f"{source} is not valid: it takes five cron fields, such as */5 * * * *."
+        ) from None
+    return text
+
+
+def stage_schedule(
+    names: Names, stage: Stage, job: AssetJob, cadence: Cadence
 ) -> dg.ScheduleDefinition:
     @dg.schedule(
-        cadence.crons[line.job],
-        name=names.of(f"{line.job}_schedule"),
-        description=line.purpose,
+        cadence.crons[stage.job],
+        name=names.of(f"{stage.job}_schedule"),
+        description=job.description,
         job=job,
         default_status=cadence.schedule_status,
         required_resource_keys={names.console},
     )
     def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        began, skipped = time.monotonic(), runs_under_way(context.instance, names, line)
+        began, skipped = time.monotonic(), runs_under_way(context.instance, names, stage)
         try:
-            with getattr(context.resources, names.console).open() as console:
+            with console_resource(context, names).open() as console:
                 require_ready(console)
                 for each in DATA_TYPES:
-                    failed = line_failure(context.instance, names, line, each) is not None
-                    why = skipped.get(each.name) or _why_not(console, each, line, failed, began)
+                    failed = stage_failure(context.instance, names, stage, each) is not None
+                    why = skipped.get(each.name) or _why_not(console, each, stage, failed, began)
                     if why:
                         skipped[each.name] = why
         except (SyncError, SettingError) as error:
@@ -75,12 +106,54 @@ def line_schedule(
 
 
 def _why_not(
-    console: Console, data_type: DataType, line: Line, failed: bool, began: float
+    console: Console, data_type: DataType, stage: Stage, failed: bool, began: float
 ) -> str | None:
-    if reason := obstacle(console, data_type, line.operation):
+    if reason := obstacle(console, data_type, stage.operation):
         return reason
     # A failure stands, in the UI and for the alerts, until a run succeeds, even an idle one.
     # And only PLG knows whether there are failures to pull.
-    if failed or line.operation is Operation.PULL:
+    if failed or stage.operation is Operation.PULL:
         return None
-    return None if may_have_work(console, data_type, line.operation, began) else NOTHING_TO_SEND
+    return None if may_have_work(console, data_type, stage.operation, began) else NOTHING_TO_SEND
+
+
+def health_schedule(names: Names, job: AssetJob, cadence: Cadence) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        cadence.crons[CHECKS_JOB],
+        name=f"{job.name}_schedule",
+        description=job.description,
+        job=job,
+        default_status=cadence.schedule_status,
+    )
+    def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if is_under_way(context.instance, names.of(CHECKS_JOB), _CHECKS_SILENCE_SECONDS):
+            return dg.SkipReason("the last run has not ended")
+        return dg.RunRequest()
+
+    return tick
+
+
+def obstacle(console: Console, data_type: DataType, operation: Operation) -> str | None:
+    """Why a run started now would only skip its steps."""
+    try:
+        console.read(lambda connection: skip_if_paused(connection, data_type))
+    except Skipped as reason:
+        return str(reason)
+    holder = lease_holder(console, data_type, operation)
+    return holder and f"another pass holds the lease ({holder})"
+
+
+def may_have_work(
+    console: Console, data_type: DataType, operation: Operation, tick_began: float
+) -> bool:
+    """Finding out reads the whole table. A tick that is late leaves that to the run."""
+    is_late = time.monotonic() - tick_began >= TICK_SECONDS
+    return is_late or has_work(console, data_type, operation)
+
+
+def in_words(reasons: Mapping[str, str]) -> str:
+    """Data types that share a reason are named together."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(name)
+    return "; ".join(f"{', '.join(types)}: {reason}" for reason, types in by_reason.items())

@@ -10,17 +10,22 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready, require_tables
 from plg_crawler_assets.console_db.reports import highest_id, newest_rows, summarise_source
 from plg_crawler_assets.defs import metadata
-from plg_crawler_assets.defs.cadence import Cadence
-from plg_crawler_assets.defs.lines import LINES
-from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.schedules import AssetJob
-from plg_crawler_assets.defs.ticks import (
+from plg_crawler_assets.defs.dagster_internals import AssetJob
+from plg_crawler_assets.defs.names import (
+    STAGES,
+    Names,
+)
+from plg_crawler_assets.defs.resources import (
+    console_resource,
+)
+from plg_crawler_assets.defs.run_status import runs_under_way
+from plg_crawler_assets.defs.schedules import (
     NOTHING_TO_SEND,
     TICK_SECONDS,
+    Cadence,
     in_words,
     may_have_work,
     obstacle,
-    runs_under_way,
 )
 from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets.domain.enums import Operation
@@ -28,10 +33,10 @@ from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.settings import SettingError
 
 Seen = dict[str, str]  # a sensor's cursor: what it last saw of each data type
-Look = Callable[[dg.SensorEvaluationContext, Names, Console, Seen], dg.SensorResult]
+Poll = Callable[[dg.SensorEvaluationContext, Names, Console, Seen], dg.SensorResult]
 
-_LOOK_SECONDS = 60
-_REST = 50  # times as long as the last look at a table took, so that it is read 2% of the time
+_POLL_SECONDS = 60
+_REST = 50  # times as long as the last poll of a table took, so that it is read 2% of the time
 
 
 def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorDefinition:
@@ -39,7 +44,7 @@ def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorD
         name=names.of("new_rows"),
         description="Starts a create when a table's highest id changes.",
         job=job,
-        # The daemon looks every 5 s, and an interval of 5 would miss every other look.
+        # The daemon polls every 5 s, and an interval of 5 would miss every other poll.
         minimum_interval_seconds=1,
         default_status=cadence.sensor_status,
         required_resource_keys={names.console},
@@ -51,7 +56,7 @@ def source_tables_sensor(names: Names, checks: AssetJob, cadence: Cadence) -> dg
         name=names.of("source_tables"),
         description="Reports a wishlist table as materialised when the console has changed it.",
         job=checks,
-        minimum_interval_seconds=_LOOK_SECONDS,
+        minimum_interval_seconds=_POLL_SECONDS,
         default_status=cadence.sensor_status,
         required_resource_keys={names.console},
     )(_tick(names, _report_sources))
@@ -60,7 +65,7 @@ def source_tables_sensor(names: Names, checks: AssetJob, cadence: Cadence) -> dg
 def changed_sources(
     names: Names, console: Console, seen: Seen, clock: Callable[[], float] = time.time
 ) -> list[dg.AssetMaterialization]:
-    """For the tables that are due a look and differ from `seen`, which is brought up to date."""
+    """For the tables that are due a poll and differ from `seen`, which is brought up to date."""
     require_tables(console)
     events, deadline = [], clock() + TICK_SECONDS
     for data_type in DATA_TYPES:
@@ -70,20 +75,20 @@ def changed_sources(
             continue
         summary = summarise_source(console, data_type)
         rest = _REST * (clock() - began)
-        seen[rest_key] = str(int(began + rest)) if rest > _LOOK_SECONDS else ""
+        seen[rest_key] = str(int(began + rest)) if rest > _POLL_SECONDS else ""
         if seen.get(data_type.name) != summary.version:
             seen[data_type.name] = summary.version
-            shown = metadata.of_source(summary, data_type, newest_rows(console, data_type))
+            details = metadata.of_source(summary, data_type, newest_rows(console, data_type))
             key = names.asset(data_type.table)
-            events.append(dg.AssetMaterialization(key, metadata=shown, partition=data_type.name))
+            events.append(dg.AssetMaterialization(key, metadata=details, partition=data_type.name))
     return events
 
 
-def _tick(names: Names, look: Look) -> Callable[[dg.SensorEvaluationContext], dg.SensorResult]:
+def _tick(names: Names, poll: Poll) -> Callable[[dg.SensorEvaluationContext], dg.SensorResult]:
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
-            with getattr(context.resources, names.console).open() as console:
-                return look(context, names, console, _read_cursor(context.cursor))
+            with console_resource(context, names).open() as console:
+                return poll(context, names, console, _read_cursor(context.cursor))
         except (SyncError, SettingError) as error:
             # The schedules' runs report an outage; an error here would repeat every few seconds.
             return dg.SensorResult(skip_reason=str(error))
@@ -106,7 +111,7 @@ def _request_creates(
     require_ready(console)
     highest = {each: str(highest_id(console, each)) for each in DATA_TYPES}
     changed = [each for each in DATA_TYPES if seen.get(each.name) != highest[each]]
-    under_way = runs_under_way(context.instance, names, LINES[Operation.CREATE]) if changed else {}
+    under_way = runs_under_way(context.instance, names, STAGES[Operation.CREATE]) if changed else {}
     requests, skipped = [], {}
     for each in changed:
         # The cursor stays, since a run under way may have stored its set before this row came.

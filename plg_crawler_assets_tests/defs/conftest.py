@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from plg_crawler_assets.defs.build import standalone_definitions
+from plg_crawler_assets.defs.factory import standalone_definitions
 
 
 @pytest.fixture
@@ -32,3 +32,10 @@ def deploy(monkeypatch):
 @pytest.fixture
 def defs(small_world, deploy):
     return deploy(**small_world.env)
+
+
+@pytest.fixture
+def tick_instance(stored_instance):
+    """The stored one, with no runs."""
+    stored_instance.run_storage.wipe()
+    return stored_instance

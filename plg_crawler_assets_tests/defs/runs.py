@@ -1,6 +1,11 @@
 """Running the jobs and ticks, and reading what they report."""
 
+import time
+
 import dagster as dg
+from dagster._core.remote_origin import RemoteJobOrigin, RemoteRepositoryOrigin
+from dagster._core.test_utils import create_run_for_test
+from dagster._core.workspace.load import location_origin_from_module_name
 
 SEARCH = "sq_ranking_group"
 
@@ -68,3 +73,19 @@ def sensor_tick(defs, name, instance, after=None):
 
 def started(tick):
     return [request.partition_key for request in tick.run_requests]
+
+
+def add_run(instance, status, *, silent_for=0, job_name="create_configs", **options):
+    origin = location_origin_from_module_name("plg_crawler_assets.definitions", None, None)
+    run = create_run_for_test(
+        instance,
+        job_name=job_name,
+        status=dg.DagsterRunStatus[status],
+        tags={"dagster/partition": SEARCH},
+        remote_job_origin=RemoteJobOrigin(RemoteRepositoryOrigin(origin, "repository"), job_name),
+        **options,
+    )
+    instance.store_event(
+        dg.EventLogEntry(None, 20, "at work", run.run_id, time.time() - silent_for)
+    )
+    return run

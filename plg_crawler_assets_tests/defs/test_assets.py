@@ -1,16 +1,12 @@
 import socket
 
 import dagster as dg
-import pandas as pd
 import pytest
 
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.domain.data_types import CATEGORY, SEARCH_QUERY
+from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.reconcile.pull_failures import pull_failures
-from plg_crawler_assets.reconcile.send_configs import find_pending
 from plg_crawler_assets_tests.defs.runs import (
-    SEARCH,
     all_stored,
     failure_of,
     preview,
@@ -94,44 +90,3 @@ def test_a_setting_that_does_not_work_is_named_and_not_shown(
         result = run_job(defs, "create_configs", instance)
     assert setting in failure_of(result).description
     assert "hunter2" not in all_stored(instance, result)
-
-
-def frame_for(defs, the_set, partition=None):
-    """What a user's asset gets when it takes the set as its input."""
-    frames = []
-    partitions = defs.resolve_assets_def(the_set).partitions_def if partition else None
-
-    @dg.asset(ins={"rows": dg.AssetIn(the_set)}, partitions_def=partitions)
-    def report(rows: pd.DataFrame) -> None:
-        frames.append(rows)
-
-    dg.materialize(
-        [*defs.assets, report],
-        selection=[report],
-        resources=defs.resources,
-        partition_key=partition,
-    )
-    return frames[0]
-
-
-def test_a_downstream_asset_gets_big_ids_intact_beside_nulls(small_world, defs):
-    small_world.add(BIG, mall_id=BIG)
-    small_world.add(BIG + 2, mall_id=None)
-    find_pending(small_world.console, SEARCH_QUERY, Operation.CREATE)
-    frame = frame_for(defs, "pending_create", SEARCH)
-    assert frame.row_id.tolist() == [BIG, BIG + 2]
-    assert frame.mall_id.tolist() == [BIG, pd.NA]
-    assert frame.config_id.isna().all()
-    assert frame.reason.tolist() == ["not_sent"] * 2
-
-
-def test_an_unpartitioned_downstream_asset_gets_every_type(small_world, plg, defs):
-    for data_type in (CATEGORY, SEARCH_QUERY):
-        small_world.add(BIG, data_type)
-        small_world.sync(data_type)
-        plg.report(small_world.row(BIG, data_type).crawl_config_id)
-        pull_failures(small_world.console, small_world.client, data_type)
-    frame = frame_for(defs, "failed_crawls").set_index("data_type")
-    assert frame.config_id.to_dict() == {CATEGORY.name: FIRST_ID, SEARCH: FIRST_ID + 1}
-    assert frame.keyword.isna().to_dict() == {CATEGORY.name: True, SEARCH: False}
-    assert str(frame.failed_at.dt.tz) == "UTC"

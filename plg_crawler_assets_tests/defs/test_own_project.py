@@ -5,7 +5,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from plg_crawler_assets.defs import ConsoleResource, PlgResource, build_definitions, neighbours
+from plg_crawler_assets.defs import ConsoleResource, PlgResource, build_definitions, factory
 from plg_crawler_assets.plg_api import Dialect
 from plg_crawler_assets.settings import SettingError
 from plg_crawler_assets_tests.defs.runs import SEARCH, all_stored, failure_of, reported, run_job
@@ -23,7 +23,7 @@ class Branded(Dialect):
 
 @pytest.fixture(autouse=True)
 def _a_code_location_of_its_own(monkeypatch):
-    monkeypatch.setattr(neighbours, "BUILT", {})
+    monkeypatch.setattr(factory, "_BUILT", {})
 
 
 def test_the_manual_shows_the_example_as_it_is():

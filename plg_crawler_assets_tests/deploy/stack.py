@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import pytest
 import yaml
 
 from plg_crawler_assets.cli.processes import HOST, Child, Children, answers, listens
-from plg_crawler_assets_tests.support.servers import free_port
+from plg_crawler_assets_tests.support.servers import find_program, free_port, missing
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PASSWORD = "p@ss:w/rd #?%41 $x&+é"
@@ -55,6 +56,13 @@ def running_redis(program: str) -> Iterator[str]:
             yield f"redis://:{REDIS_PASSWORD}@{HOST}:{port}/0"
         finally:
             process.kill()
+
+
+@pytest.fixture
+def broker_url():
+    program = find_program("redis-server") or missing("Redis", "apt-get install redis-server")
+    with running_redis(program) as url:
+        yield url
 
 
 class Stack:

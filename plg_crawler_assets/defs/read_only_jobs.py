@@ -1,4 +1,4 @@
-"""The jobs that only look: `status`, `explain`, `plan` and `doctor`."""
+"""The jobs that change nothing: `status`, `explain`, `plan` and `doctor`."""
 
 import json
 from collections.abc import Iterator
@@ -7,10 +7,15 @@ from dataclasses import asdict
 import dagster as dg
 from pydantic import Field
 
-from plg_crawler_assets.defs import steps
+from plg_crawler_assets.defs.jobs import Answer, AnyType, OneType, OperatorJob
 from plg_crawler_assets.defs.metadata import Metadata, as_text, records, table
 from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.operator_jobs import Answer, AnyType, OneType, Work
+from plg_crawler_assets.defs.resources import (
+    console_resource,
+    errors_as_failures,
+    open_console,
+    plg_resource,
+)
 from plg_crawler_assets.operations import explain as explaining
 from plg_crawler_assets.operations.doctor import diagnose
 from plg_crawler_assets.operations.plan import Plan
@@ -34,7 +39,7 @@ class PlanConfig(AnyType):
 
 def status(context: dg.OpExecutionContext, names: Names, config: StatusConfig) -> Answer:
     """Show where each data type stands."""
-    with steps.open_console(context, names) as console:
+    with open_console(context, names) as console:
         found = [asdict(each) for each in read_status(console, config.types(), exact=config.exact)]
     header = ["fact", *(each.pop("data_type") for each in found)]
     rows = ([fact, *(each[fact] for each in found)] for fact in found[0])
@@ -43,15 +48,15 @@ def status(context: dg.OpExecutionContext, names: Names, config: StatusConfig) -
 
 def explain(context: dg.OpExecutionContext, names: Names, config: ExplainConfig) -> Answer:
     """Say why a row is in the state that it is in."""
-    with steps.open_console(context, names) as console:
-        asked = {"row_id": config.row_id, "config_id": config.config_id}
-        found = explaining.explain(console, config.type(), **asked, target=config.target)
-    shown: Metadata = {
+    with open_console(context, names) as console:
+        ids = {"row_id": config.row_id, "config_id": config.config_id}
+        found = explaining.explain(console, config.type(), **ids, target=config.target)
+    details: Metadata = {
         f"row {row.row_id} {name}" if len(found) > 1 else name: fact
         for row in found
         for name, fact in _facts(row)
     }
-    return Answer(" ".join(f"Row {row.row_id}: {row.state}" for row in found), shown)
+    return Answer(" ".join(f"Row {row.row_id}: {row.state}" for row in found), details)
 
 
 def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.TableMetadataValue]]:
@@ -74,37 +79,37 @@ def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.TableMet
 
 def plan(context: dg.OpExecutionContext, names: Names, config: PlanConfig) -> Answer:
     """Show what the next passes would send. Writes nothing, and works before `init`."""
-    with steps.open_console(context, names) as console:
+    with open_console(context, names) as console:
         planned = Plan(console, config.types())
         counts, notes = planned.counts(), list(planned.notes())
-        shown: Metadata = {"counts": records(counts)} if counts else {}
+        details: Metadata = {"counts": records(counts)} if counts else {}
         if changes := planned.first_changes(config.limit):
             own = ("data_type", "action", "row_id", "config_id", "target", "reason")
             rows = ([*(getattr(c, name) for name in own), c.changed_in_words] for c in changes)
-            shown["changes"] = table([*own, "changed"], rows)
+            details["changes"] = table([*own, "changed"], rows)
         if config.show_request and (request := planned.first_request()):
             # Not JSON metadata, in which a browser would round big ids.
-            shown["request"] = json.dumps(request, ensure_ascii=False)
+            details["request"] = json.dumps(request, ensure_ascii=False)
     headline = "What the next passes would send." if counts else "Nothing to send."
-    return Answer(" ".join([headline, *notes]), shown)
+    return Answer(" ".join([headline, *notes]), details)
 
 
 def doctor(context: dg.OpExecutionContext, names: Names, _: dg.Config) -> Answer:
     """Check the database, the ledger, PLG and the rows. Fails if something blocks syncing."""
-    with steps.errors_as_failures():
-        plg = getattr(context.resources, names.plg).load_settings()
-        wire = {"plg_api_url": plg.plg_api_url, "plg_api_token": plg.plg_api_token}
-        settings = getattr(context.resources, names.console).load_settings()
-        found = diagnose(settings.model_copy(update=wire))
-    shown: Metadata = {"findings": records(list(map(asdict, found)))}
+    with errors_as_failures():
+        plg = plg_resource(context, names).load_settings()
+        api = {"plg_api_url": plg.plg_api_url, "plg_api_token": plg.plg_api_token}
+        settings = console_resource(context, names).load_settings()
+        found = diagnose(settings.model_copy(update=api))
+    details: Metadata = {"findings": records(list(map(asdict, found)))}
     if blocks := [each.message for each in found if each.level == "blocks"]:
-        return Answer("Syncing cannot work.", shown, " ".join(blocks))
-    return Answer("Nothing blocks syncing.", shown)
+        return Answer("Syncing cannot work.", details, " ".join(blocks))
+    return Answer("Nothing blocks syncing.", details)
 
 
-LOOKING = (
-    Work(status, "show_status", StatusConfig),
-    Work(explain, "explain_row", ExplainConfig),
-    Work(plan, "plan_changes", PlanConfig),
-    Work(doctor, "diagnose", dg.Config),
+READ_ONLY_JOBS = (
+    OperatorJob(status, "show_status", StatusConfig),
+    OperatorJob(explain, "explain_row", ExplainConfig),
+    OperatorJob(plan, "plan_changes", PlanConfig),
+    OperatorJob(doctor, "diagnose", dg.Config),
 )

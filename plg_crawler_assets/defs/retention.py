@@ -9,9 +9,15 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.history import prune_history
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.defs.cadence import Cadence
-from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.steps import open_console
+from plg_crawler_assets.defs import dagster_internals
+from plg_crawler_assets.defs.names import (
+    PRUNING_JOB,
+    Names,
+)
+from plg_crawler_assets.defs.resources import (
+    open_console,
+)
+from plg_crawler_assets.defs.schedules import Cadence
 
 _CRON = "23 */6 * * *"  # not once a night, which a laptop would always miss
 _AD_HOC_JOB = "__ASSET_JOB"  # behind the UI's Materialize button
@@ -35,9 +41,9 @@ class _Ours:
                 assets |= each.keys
             elif isinstance(each, dg.AssetSpec):
                 assets.add(each.key)
-        tickers = (*(definitions.schedules or ()), *(definitions.sensors or ()))
+        triggers = (*(definitions.schedules or ()), *(definitions.sensors or ()))
         jobs = frozenset(job.name for job in definitions.jobs or ())
-        return cls(jobs, frozenset(assets), frozenset(each.name for each in tickers))
+        return cls(jobs, frozenset(assets), frozenset(each.name for each in triggers))
 
     def covers(self, run: dg.DagsterRun) -> bool:
         checked = {check.asset_key for check in run.asset_check_selection or ()}
@@ -58,14 +64,12 @@ def with_pruning(definitions: dg.Definitions, names: Names, cadence: Cadence) ->
             context.log.info(f"Deleted {prune_history(console):,} entries of row history.")
 
     # Never on a worker: the files that it deletes are where the runs were started.
-    @dg.job(
-        name=names.of("prune_history"), description=purpose, executor_def=dg.in_process_executor
-    )
+    @dg.job(name=names.of(PRUNING_JOB), description=purpose, executor_def=dg.in_process_executor)
     def job() -> None:
         prune()
 
     schedule = dg.ScheduleDefinition(
-        name=names.of("prune_history_schedule"),
+        name=f"{job.name}_schedule",
         description=purpose,
         job=job,
         cron_schedule=_CRON,
@@ -75,27 +79,28 @@ def with_pruning(definitions: dg.Definitions, names: Names, cadence: Cadence) ->
     return whole
 
 
+# As a whole: with any part missing, we could not tell which runs are safe to delete.
+@dagster_internals.optional("Pruning Dagster's runs")
 def _prune_dagster(context: dg.OpExecutionContext, ours: _Ours, before: datetime) -> None:
-    # It uses Dagster's private modules. Here, a release that moves one stops only the pruning.
-    from plg_crawler_assets.defs import event_store
-
-    instance, origin = context.instance, context.run.remote_job_origin
-    if not event_store.is_sql(instance):
+    instance = context.instance
+    if not dagster_internals.has_sql_storage(instance):
         context.log.info("This instance's storage is not its own database; its runs are kept.")
         return
-    shown = event_store.runs_on_asset_pages(instance, ours.assets)
+    shown = dagster_internals.runs_on_asset_pages(instance, ours.assets)
     # Another code location may have a job of the same name.
+    here = dagster_internals.code_location(context.run)
     old = [
         run.run_id
         for run in _finished_runs(instance, ours.jobs | {_AD_HOC_JOB}, before)
-        if ours.covers(run) and _location(run) == _location(context.run) and run.run_id not in shown
+        if ours.covers(run)
+        and dagster_internals.code_location(run) == here
+        and run.run_id not in shown
     ]
     for run_id in old:
-        event_store.delete_run(instance, run_id)
-    event_store.delete_runless_history(instance, ours.assets, before)
-    repository = origin.repository_origin.repository_name if origin else "__repository__"
+        dagster_internals.delete_run_and_files(instance, run_id)
+    dagster_internals.delete_runless_history(instance, ours.assets, before)
     for name in ours.schedules_and_sensors:
-        event_store.delete_tick_logs(instance, [repository, name], before)
+        dagster_internals.delete_tick_logs(context, name, before)
     context.log.info(f"Deleted {len(old):,} runs.")
 
 
@@ -105,10 +110,6 @@ def _finished_runs(
     for job in jobs:
         wanted = dg.RunsFilter(job_name=job, statuses=_FINISHED, updated_before=before)
         cursor = None
-        while page := instance.get_runs(wanted, cursor=cursor, limit=_PAGE):
-            yield from page
-            cursor = page[-1].run_id
-
-
-def _location(run: dg.DagsterRun) -> str | None:
-    return run.remote_job_origin.repository_origin.get_label() if run.remote_job_origin else None
+        while page := instance.get_run_records(wanted, cursor=cursor, limit=_PAGE):
+            yield from (record.dagster_run for record in page)
+            cursor = page[-1].dagster_run.run_id

@@ -1,27 +1,48 @@
-"""dagster-celery's executor, made to give up on a step that no worker will finish.
+"""Where a run's steps execute: in its own process, or on Celery workers.
 
-Celery tells no one when a whole worker dies, so the run's process would wait for hours.
+Celery tells no one when a whole worker dies, so a run would wait for hours. Ours watches each step.
 """
 
 import time
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import dagster as dg
-from dagster._core.execution.retries import RetryMode
-from dagster_celery.core_execution_loop import core_celery_execution_loop
-from dagster_celery.executor import CeleryExecutor, _submit_task
 
-from plg_crawler_assets.defs.resources import load_settings
-from plg_crawler_assets.defs.ticks import SILENCE_SECONDS
+from plg_crawler_assets.defs import dagster_internals
+from plg_crawler_assets.defs.resources import (
+    load_settings,
+)
+from plg_crawler_assets.defs.run_status import SILENCE_SECONDS
 from plg_crawler_assets.settings import SettingError
 
 _QUEUE_SECONDS = 600
 
 
-class StepLostError(dg.DagsterError):
-    """Fails the run. The next tick starts another."""
+def chosen_executor() -> dg.ExecutorDefinition:
+    """The one that PLG_EXECUTOR names."""
+    if load_settings({}).plg_executor == "in_process":
+        # A run's steps cannot overlap, and a process for each would more than double its cost.
+        return dg.in_process_executor
+    try:
+        from dagster_celery import celery_executor
+    except ModuleNotFoundError as error:
+        raise SettingError(
+            f"PLG_EXECUTOR=celery needs {error.name}: pip install 'plg-crawler-assets[celery]'"
+        ) from None
+    celery_options()  # so that a missing broker shows as the code loads, and not in every run
+
+    # Neither executor takes config, so no run stores the broker's URL.
+    make_executor = dagster_internals.watching_celery_executor(_watch)
+    if make_executor is None:
+        return celery_executor.configured(lambda _: celery_options(), "celery", config_schema={})
+
+    @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
+    def watching_executor(_: dg.InitExecutorContext) -> dg.Executor:
+        """Runs each step on a Celery worker."""
+        return make_executor(**celery_options())
+
+    return watching_executor
 
 
 def celery_options() -> dict[str, Any]:
@@ -43,6 +64,14 @@ def celery_options() -> dict[str, Any]:
     }
 
 
+def _watch(result: Any, log: Callable[[str], None]) -> "WatchedStep":
+    return WatchedStep(result, log, timeout=load_settings({}).plg_lease_seconds)
+
+
+class StepLostError(dg.DagsterError):
+    """Fails the run. The next tick starts another."""
+
+
 class WatchedStep:
     """Stands in for a task's AsyncResult. `ready` raises once the wait is hopeless."""
 
@@ -50,10 +79,10 @@ class WatchedStep:
         self,
         result: Any,
         log: Callable[[str], None],
-        patience: float,
+        timeout: float,
         queue_seconds: float = _QUEUE_SECONDS,
     ) -> None:
-        self._result, self._patience, self._queue_seconds = result, patience, queue_seconds
+        self._result, self._timeout, self._queue_seconds = result, timeout, queue_seconds
         self._worker: str | None = None
         self._heard_at = self._logged_at = time.monotonic()
         self._log = log
@@ -86,32 +115,14 @@ class WatchedStep:
 
     def _check_worker(self) -> None:
         silence = time.monotonic() - self._heard_at
-        if silence < self._patience / 2:
+        if silence < self._timeout / 2:
             return
         # By the task, since a restarted worker answers to the same name.
         workers = self._result.app.control.inspect([self._worker], timeout=3)
         if any((workers.query_task(self._result.id) or {}).values()):
             self._heard_at = time.monotonic()
-        elif silence > self._patience and not self._result.ready():
+        elif silence > self._timeout and not self._result.ready():
             raise StepLostError(
                 f"The Celery worker {self._worker} stopped in the middle of a step."
                 " A later run finishes its work."
             )
-
-
-class _WatchingExecutor(CeleryExecutor):
-    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        patience = load_settings({}).plg_lease_seconds
-        # dagster-celery declares its one task again for each step.
-        warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
-
-        def submit(*arguments: Any) -> WatchedStep:
-            return WatchedStep(_submit_task(*arguments), plan_context.log.info, patience)  # type: ignore[no-untyped-call]
-
-        yield from core_celery_execution_loop(plan_context, execution_plan, submit)  # type: ignore[no-untyped-call]
-
-
-@dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
-def celery_executor(_: dg.InitExecutorContext) -> dg.Executor:
-    """Runs each step on a Celery worker. It takes no config, so no run stores the broker's URL."""
-    return _WatchingExecutor(RetryMode.ENABLED, **celery_options())  # type: ignore[no-untyped-call]

@@ -1,8 +1,11 @@
+import sys
+
+import dagster as dg
 import pytest
 from dagster_celery.make_app import make_app
 
 from plg_crawler_assets.defs import build_definitions
-from plg_crawler_assets.defs.celery_steps import StepLostError, WatchedStep
+from plg_crawler_assets.defs.executor import StepLostError, WatchedStep
 from plg_crawler_assets.settings import SettingError
 
 
@@ -17,6 +20,16 @@ def test_steps_run_in_process_unless_the_setting_says_celery(monkeypatch):
     assert executors() == ["in_process", "in_process"]
     monkeypatch.setenv("PLG_EXECUTOR", "celery")
     assert executors() == ["celery", "in_process"]
+
+
+def test_without_dagster_celerys_internals_its_own_executor_is_used(monkeypatch, caplog):
+    monkeypatch.setenv("PLG_EXECUTOR", "celery")
+    monkeypatch.setenv("PLG_CELERY_BROKER_URL", "redis://:hunter2@127.0.0.1/0")
+    monkeypatch.setitem(sys.modules, "dagster_celery.core_execution_loop", None)
+    job = build_definitions().resolve_job_def("create_configs")
+    assert "Noticing a lost Celery worker is switched off" in caplog.text
+    assert "redis://:hunter2@127.0.0.1/0" in repr(dg.validate_run_config(job)["execution"])
+    assert "hunter2" not in repr(job.get_job_snapshot())
 
 
 @pytest.mark.parametrize("url", ["", "amqp://:hunter2@127.0.0.1", "redis://:hunter2/x@127.0.0.1"])
@@ -39,19 +52,19 @@ def queued(broker_url):
 
 
 def test_a_step_waits_for_a_worker_but_not_for_ever(queued):
-    assert not WatchedStep(queued, print, patience=0).ready()
+    assert not WatchedStep(queued, print, timeout=0).ready()
     with pytest.raises(StepLostError, match="No Celery worker took"):
-        WatchedStep(queued, print, patience=0, queue_seconds=0).ready()
+        WatchedStep(queued, print, timeout=0, queue_seconds=0).ready()
 
 
 def test_a_step_that_waits_for_a_worker_keeps_its_run_from_seeming_dead(queued, monkeypatch):
     said = []
-    step = WatchedStep(queued, said.append, patience=0)
-    monkeypatch.setattr("plg_crawler_assets.defs.celery_steps.SILENCE_SECONDS", 0)
+    step = WatchedStep(queued, said.append, timeout=0)
+    monkeypatch.setattr("plg_crawler_assets.defs.executor.SILENCE_SECONDS", 0)
     assert (step.ready(), said) == (False, ["Waiting for a free Celery worker."])
 
 
 def test_a_step_that_breaks_off_on_its_worker_fails_the_run(queued):
     queued.backend.mark_as_failure(queued.id, MemoryError())
     with pytest.raises(StepLostError, match="MemoryError"):
-        WatchedStep(queued, print, patience=60).ready()
+        WatchedStep(queued, print, timeout=60).ready()

@@ -1,4 +1,4 @@
-"""The jobs that act: `retry`, `resolve`, `pause` and `resume`."""
+"""The jobs that change something: `retry`, `resolve`, `pause` and `resume`."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -8,11 +8,14 @@ from pydantic import Field
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
-from plg_crawler_assets.defs import steps
 from plg_crawler_assets.defs.checks import evaluate
+from plg_crawler_assets.defs.jobs import Answer, AnyType, OneType, OperatorJob
 from plg_crawler_assets.defs.metadata import table
 from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.operator_jobs import Answer, AnyType, OneType, Work
+from plg_crawler_assets.defs.resources import (
+    open_console,
+    plg_resource,
+)
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.operations import actions
@@ -48,21 +51,21 @@ class PauseConfig(AnyType):
 
 def retry(context: dg.OpExecutionContext, names: Names, config: RetryConfig) -> Answer:
     """Send Error rows now, and have failed crawls tried again."""
-    with steps.open_console(context, names) as console:
-        acted = actions.retry(
+    with open_console(context, names) as console:
+        result = actions.retry(
             console,
-            getattr(context.resources, names.plg).client(),
+            plg_resource(context, names).client(),
             config.types(),
             row_ids=config.row_ids,
             reason=config.reason,
             only=config.only.value if config.only else None,
         )
-        return _answer(acted, names, console, config.types())
+        return _answer(result, names, console, config.types())
 
 
 def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig) -> Answer:
     """Say what PLG made of parked creates. With no rows given, list them."""
-    with steps.open_console(context, names) as console:
+    with open_console(context, names) as console:
         given = {each.row_id: each.config_id for each in config.found} | dict.fromkeys(
             config.resend
         )
@@ -72,25 +75,25 @@ def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig)
             parked = list_parked(console, config.type())
             listed = table(Example._fields, parked[:_LISTED_ROWS])
             return Answer(f"Parked rows: {len(parked):,}", {"parked": listed})
-        plg = getattr(context.resources, names.plg).client()
-        acted = resolve_parked(console, plg, config.type(), given)
-        return _answer(acted, names, console, [config.type()])
+        plg = plg_resource(context, names).client()
+        result = resolve_parked(console, plg, config.type(), given)
+        return _answer(result, names, console, [config.type()])
 
 
 def pause(context: dg.OpExecutionContext, names: Names, config: PauseConfig) -> Answer:
     """Stop syncing: schedules, sensors and commands all skip until `resume`."""
-    with steps.open_console(context, names) as console:
+    with open_console(context, names) as console:
         return _answer(actions.pause(console, config.types(), config.note), names, console)
 
 
 def resume(context: dg.OpExecutionContext, names: Names, config: AnyType) -> Answer:
     """Start syncing again."""
-    with steps.open_console(context, names) as console:
+    with open_console(context, names) as console:
         return _answer(actions.resume(console, config.types()), names, console)
 
 
 def _answer(
-    acted: actions.ActionReport, names: Names, console: Console, recheck: Sequence[DataType] = ()
+    result: actions.ActionReport, names: Names, console: Console, recheck: Sequence[DataType] = ()
 ) -> Answer:
     """The check that only warns is about identifiers, which no action changes."""
     checks = [
@@ -98,12 +101,12 @@ def _answer(
         for data_type in recheck
         for evaluation in evaluate(names, console, data_type, lambda _, check: not check.warns_only)
     ]
-    return Answer("; ".join(acted.lines), problem=" ".join(acted.problems), checks=checks)
+    return Answer("; ".join(result.lines), problem=" ".join(result.problems), checks=checks)
 
 
-ACTING = (
-    Work(retry, "retry_rows", RetryConfig),
-    Work(resolve, "resolve_rows", ResolveConfig),
-    Work(pause, "pause_syncing", PauseConfig),
-    Work(resume, "resume_syncing", AnyType),
+ADMIN_JOBS = (
+    OperatorJob(retry, "retry_rows", RetryConfig),
+    OperatorJob(resolve, "resolve_rows", ResolveConfig),
+    OperatorJob(pause, "pause_syncing", PauseConfig),
+    OperatorJob(resume, "resume_syncing", AnyType),
 )

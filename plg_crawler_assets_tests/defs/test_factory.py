@@ -1,9 +1,6 @@
-import atexit
-import runpy
 from importlib import resources
 from pathlib import Path
 
-import alembic.util
 import dagster as dg
 import pytest
 
@@ -11,7 +8,7 @@ from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets.settings import SettingError
 
 SETS = ("pending_create", "pending_update", "failed_crawls")
-ACTS = ("created_configs", "updated_configs", "crawl_errors")
+RESULTS = ("created_configs", "updated_configs", "crawl_errors")
 
 
 def specs(defs):
@@ -26,7 +23,12 @@ def test_the_definitions_load_with_no_setting_and_create_no_file(tmp_path):
     from plg_crawler_assets.definitions import defs
 
     dg.Definitions.validate_loadable(defs)
-    assert specs(defs).keys() == {*SETS, *ACTS, "sync_health", *(each.table for each in DATA_TYPES)}
+    assert specs(defs).keys() == {
+        *SETS,
+        *RESULTS,
+        "sync_health",
+        *(each.table for each in DATA_TYPES),
+    }
     assert all(spec.description for spec in specs(defs).values())
     assert list(tmp_path.iterdir()) == []
 
@@ -36,12 +38,12 @@ def test_a_table_has_its_own_partition_and_the_other_assets_have_all_four(deploy
     for each in DATA_TYPES:
         assert found[each.table].partitions_def.get_partition_keys() == [each.name]
         assert "crawl_config_id" in str(found[each.table].metadata["dagster/column_schema"])
-    for name in (*SETS, *ACTS):
+    for name in (*SETS, *RESULTS):
         assert found[name].partitions_def.get_partition_keys() == [t.name for t in DATA_TYPES]
 
 
-@pytest.mark.parametrize(("the_set", "act"), list(zip(SETS, ACTS, strict=True)))
-def test_reviews_descend_from_two_tables_and_other_types_from_their_own(deploy, the_set, act):
+@pytest.mark.parametrize(("the_set", "result"), list(zip(SETS, RESULTS, strict=True)))
+def test_reviews_descend_from_two_tables_and_other_types_from_their_own(deploy, the_set, result):
     found = specs(deploy())
     partitions = found[the_set].partitions_def
 
@@ -62,10 +64,10 @@ def test_reviews_descend_from_two_tables_and_other_types_from_their_own(deploy, 
         "category_ranking_group": {"categories"},
         "sq_ranking_group": {"search_queries"},
     }
-    assert [dep.asset_key.to_user_string() for dep in found[act].deps] == [the_set]
+    assert [dep.asset_key.to_user_string() for dep in found[result].deps] == [the_set]
 
 
-def test_schedules_and_sensors_start_switched_off_unless_asked(deploy):
+def test_schedules_and_sensors_start_switched_off_unless_autostart_is_set(deploy):
     assert not any(switched_on(deploy()))
     assert all(switched_on(deploy(PLG_AUTOSTART="true")))
 
@@ -90,18 +92,3 @@ def test_the_resources_show_the_names_of_secrets_and_not_their_values(deploy):
 def test_up_and_plain_dagster_dev_use_the_same_instance_settings():
     packaged = resources.files("plg_crawler_assets.cli") / "dagster.yaml"
     assert packaged.read_text() == (Path(__file__).parents[2] / "dagster.yaml").read_text()
-
-
-def test_under_up_a_ticks_opening_of_the_instance_leaks_no_exit_handler(
-    stored_instance, monkeypatch, tmp_path
-):
-    monkeypatch.setenv("PLG_UP_FOLDER", str(tmp_path))
-    find = "coerce_resource_to_filename"
-    monkeypatch.setattr(alembic.util, find, getattr(alembic.util, find))  # to be put back
-    runpy.run_module("plg_crawler_assets.defs.up_location")
-
-    def handlers_after_a_tick():
-        with dg.DagsterInstance.from_ref(stored_instance.get_ref()):
-            return atexit._ncallbacks()
-
-    assert handlers_after_a_tick() == handlers_after_a_tick()

@@ -1,4 +1,5 @@
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -11,19 +12,11 @@ from dagster._core.test_utils import create_run_for_test
 from dagster._core.workspace.load import location_origin_from_module_name
 
 from plg_crawler_assets.console_db.schema import history
-from plg_crawler_assets.defs import build_definitions
-from plg_crawler_assets_tests.defs.runs import SEARCH, failure_of, run_job
+from plg_crawler_assets_tests.defs.runs import SEARCH, all_stored, failure_of, run_job
 from plg_crawler_assets_tests.deploy.stack import DEPLOY, dagster_database
 from plg_crawler_assets_tests.support.plg import Reply
 
 OURS, THEIRS = dg.AssetKey("summary_wishlist_search_queries"), dg.AssetKey("theirs")
-
-
-@pytest.fixture
-def defs(small_world, monkeypatch):
-    for name, value in small_world.env.items():
-        monkeypatch.setenv(name, value)
-    return build_definitions()
 
 
 @pytest.fixture
@@ -36,12 +29,6 @@ def prune(defs, monkeypatch):
         return job.execute_in_process(instance=instance, raise_on_error=False)
 
     return run
-
-
-@pytest.fixture
-def instance():
-    with dg.DagsterInstance.ephemeral() as ephemeral:
-        yield ephemeral
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -95,6 +82,22 @@ def test_old_row_history_is_deleted(small_world, instance, prune):
     small_world.create()
     assert prune(instance).success
     assert {row.row_id for row in small_world.sql(sa.select(history))} == {2}
+
+
+@pytest.mark.parametrize("module", ["event_log", "event_log.schema", "local_compute_log_manager"])
+def test_without_dagsters_internals_runs_are_kept_and_row_history_is_still_pruned(
+    small_world, instance, prune, monkeypatch, module
+):
+    small_world.add(1)
+    small_world.sync()
+    small_world.pass_time(91 * 86_400)
+    run_id = add_run(instance, "create_configs")
+    monkeypatch.setitem(sys.modules, f"dagster._core.storage.{module}", None)
+    result = prune(instance)
+    assert result.success
+    assert "runs is switched off" in all_stored(instance, result)
+    assert instance.has_run(run_id)
+    assert small_world.sql(sa.select(history)) == []
 
 
 def test_a_wrong_number_of_days_deletes_nothing(instance, prune):

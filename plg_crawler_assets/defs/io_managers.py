@@ -1,4 +1,4 @@
-"""Loading a stored set as a pandas DataFrame, for assets downstream of ours."""
+"""Loading our assets as pandas DataFrames, for the assets downstream of them."""
 
 from typing import TYPE_CHECKING
 
@@ -7,17 +7,22 @@ import dagster as dg
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.pending import stored_members
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.defs.columns import column_names, member_cells
-from plg_crawler_assets.defs.lines import LINES
-from plg_crawler_assets.defs.resources import ConsoleResource
-from plg_crawler_assets.defs.steps import errors_as_failures
+from plg_crawler_assets.defs.metadata import column_names, member_cells
+from plg_crawler_assets.defs.names import (
+    STAGES,
+)
+from plg_crawler_assets.defs.resources import (
+    ConsoleResource,
+    PlgResource,
+    errors_as_failures,
+)
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.enums import Operation
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_OPERATIONS = {line.set_asset: operation for operation, line in LINES.items()}
+_OPERATIONS = {stage.set_asset: operation for operation, stage in STAGES.items()}
 # Left to itself, pandas makes floats of integers that stand beside a NULL, and rounds big ids.
 _DTYPES = {
     **dict.fromkeys(
@@ -58,3 +63,20 @@ def _frame(console: Console, data_type: DataType, operation: Operation) -> "pd.D
     ]
     untyped = pd.DataFrame(rows, columns=names, dtype=object)
     return untyped.astype({name: _DTYPES.get(name, _TEXT) for name in names})
+
+
+class RecordsIOManager(dg.ConfigurableIOManager):
+    """Reads this console's records from the crawler, all that it holds at that moment."""
+
+    plg: PlgResource
+
+    def handle_output(self, context: dg.OutputContext, obj: None) -> None:
+        """The crawler has stored them already."""
+
+    def load_input(self, context: dg.InputContext) -> "pd.DataFrame":
+        # Here, or every run would pay for importing pandas.
+        from plg_crawler_assets.results import record_frame
+
+        data_types = [data_type_named(key) for key in context.asset_partition_keys]
+        with errors_as_failures():
+            return record_frame(self.plg.records(), data_types)

@@ -1,0 +1,138 @@
+"""Putting the assets, jobs, schedules, sensors and resources together."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import dagster as dg
+
+from plg_crawler_assets.defs import assets
+from plg_crawler_assets.defs.admin_jobs import ADMIN_JOBS
+from plg_crawler_assets.defs.alerts import alerts_sensor
+from plg_crawler_assets.defs.checks import health_asset
+from plg_crawler_assets.defs.dagster_internals import AssetJob
+from plg_crawler_assets.defs.executor import chosen_executor
+from plg_crawler_assets.defs.io_managers import RecordsIOManager, StoredSetIOManager
+from plg_crawler_assets.defs.jobs import asset_job
+from plg_crawler_assets.defs.names import CHECKS_JOB, CRAWL_RESULTS, HEALTH, STAGES, Names
+from plg_crawler_assets.defs.read_only_jobs import READ_ONLY_JOBS
+from plg_crawler_assets.defs.resources import (
+    ConsoleResource,
+    PlgResource,
+    load_settings,
+    sharing_settings,
+)
+from plg_crawler_assets.defs.retention import with_pruning
+from plg_crawler_assets.defs.schedules import Cadence, health_schedule, stage_schedule
+from plg_crawler_assets.defs.sensors import new_rows_sensor, source_tables_sensor
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.settings import SettingError
+
+
+def build_definitions(
+    *,
+    key_prefix: str | Sequence[str] = (),
+    console: ConsoleResource | None = None,
+    plg: PlgResource | None = None,
+    cadence: Mapping[str, str] | None = None,
+) -> dg.Definitions:
+    """Everything for one console, to merge with other definitions.
+
+    `key_prefix` goes before every asset key, and before the name of everything else. `cadence`
+    maps a job's unprefixed name to a cron line. What is left out comes from the environment.
+    The result sets no executor or default resource, so it changes nothing of yours.
+    """
+    names = Names.under(key_prefix)
+    console, plg = sharing_settings(
+        console or ConsoleResource.from_environment(), plg or PlgResource.from_environment()
+    )
+    _check_reference_prefix(names, console, plg)
+    timing = Cadence.from_settings(load_settings(console.settings), cadence or {})
+    executor = chosen_executor()
+    resources = {
+        names.console: console,
+        names.plg: plg,
+        names.stored_sets: StoredSetIOManager(console=console),
+    }
+    if timing.pulls_successes:
+        resources[names.crawl_records] = RecordsIOManager(plg=plg)
+    whole = dg.Definitions.merge(
+        dg.Definitions(resources=resources),
+        _sync_definitions(names, timing, executor),
+        _operator_definitions(names, timing, executor),
+    )
+    return with_pruning(whole, names, timing)
+
+
+def standalone_definitions() -> dg.Definitions:
+    """For a code location of our own, where the lineage page's runs take our executor too."""
+    return dg.Definitions.merge(build_definitions(), dg.Definitions(executor=chosen_executor()))
+
+
+def _sync_definitions(
+    names: Names, cadence: Cadence, executor: dg.ExecutorDefinition
+) -> dg.Definitions:
+    jobs: dict[Operation, AssetJob] = {}
+    for operation, stage in STAGES.items():
+        selection = [stage.set_asset, stage.result_asset]
+        if operation is Operation.PULL and cadence.pulls_successes:
+            selection.append(CRAWL_RESULTS)  # which spares it a run of its own
+        jobs[operation] = asset_job(names, stage.job, selection, executor)
+    return dg.Definitions(
+        assets=[
+            *assets.source_assets(names),
+            *assets.create_assets(names),
+            *assets.update_assets(names),
+            *assets.failure_assets(names),
+            *([assets.crawl_results_asset(names)] if cadence.pulls_successes else []),
+        ],
+        jobs=list(jobs.values()),
+        schedules=[stage_schedule(names, STAGES[each], jobs[each], cadence) for each in jobs],
+        sensors=[new_rows_sensor(names, jobs[Operation.CREATE], cadence)],
+    )
+
+
+def _operator_definitions(
+    names: Names, cadence: Cadence, executor: dg.ExecutorDefinition
+) -> dg.Definitions:
+    checks = asset_job(names, CHECKS_JOB, [HEALTH], executor)
+    return dg.Definitions(
+        assets=[health_asset(names)],
+        jobs=[checks, *(job.build(names, executor) for job in (*READ_ONLY_JOBS, *ADMIN_JOBS))],
+        schedules=[health_schedule(names, checks, cadence)],
+        sensors=[source_tables_sensor(names, checks, cadence), alerts_sensor(names, cadence)],
+    )
+
+
+class _Wiring(NamedTuple):
+    console_url: str
+    plg_url: str
+    reference_prefix: str
+
+
+_BUILT: dict[Names, _Wiring] = {}
+
+
+def _check_reference_prefix(names: Names, console: ConsoleResource, plg: PlgResource) -> None:
+    """Refuses two consoles that would send one PLG the same references.
+
+    PLG would answer the second one's creates with the first one's configs, and each would then
+    overwrite the other's targets. Only the consoles of one code location can be compared.
+    """
+    settings = load_settings(console.settings)
+    plg_url = _value(plg.url, "PLG_API_URL").rstrip("/")
+    own = _Wiring(_value(console.url, "GB_CONSOLE_URL"), plg_url, settings.plg_reference_prefix)
+    for other_names, other in _BUILT.items():
+        same_references = (own.plg_url, own.reference_prefix) == other[1:]
+        are_two = other_names != names and own.console_url != other.console_url
+        if plg_url and same_references and are_two:
+            raise SettingError(
+                f"{other_names.console} and {names.console} share a PLG and a PLG_REFERENCE_PREFIX,"
+                " so their rows would share configs. Give the newer console its own prefix, in its"
+                " resource's `settings`."
+            )
+    _BUILT[names] = own
+
+
+def _value(given: str | None, variable: str) -> str:
+    source = dg.EnvVar(variable) if given is None else given
+    return ((source.get_value() if isinstance(source, dg.EnvVar) else source) or "").strip()

@@ -1,0 +1,100 @@
+"""Dagster's side of `up` and `demo`: their code location, and the programs that they run.
+
+Each program is `python -m plg_crawler_assets.defs.local NAME`, with a name from the last lines.
+"""
+
+import os
+import sys
+import time
+from importlib.metadata import entry_points
+
+import dagster as dg
+
+from plg_crawler_assets.defs import dagster_internals
+from plg_crawler_assets.defs.factory import standalone_definitions
+from plg_crawler_assets.defs.names import (
+    CHECKS_JOB,
+    STAGES,
+    Names,
+)
+from plg_crawler_assets.defs.resources import (
+    ConsoleResource,
+)
+from plg_crawler_assets.defs.run_status import find_runs
+from plg_crawler_assets.defs.sensors import changed_sources
+from plg_crawler_assets.domain.data_types import DATA_TYPES
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.operations.status import read_status
+
+_CRAWL_SECONDS = 60
+_IN_PROGRESS = [
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    """The definitions as `up` loads them.
+
+    Dagster lets a `.env` in the folder where it starts override the environment, which would undo
+    the wiring of `up`. So it starts elsewhere, and moves to the folder that relative paths mean.
+    """
+    os.chdir(os.environ["PLG_UP_FOLDER"])
+    return standalone_definitions()
+
+
+def prepare_home() -> None:
+    """Makes the storage, and ends the runs that were cut off when the last `up` stopped.
+
+    It runs alone, since the webserver and the daemon would race to create the storage.
+    """
+    with dg.DagsterInstance.get() as instance:
+        for run in find_runs(instance, dg.RunsFilter(statuses=_IN_PROGRESS)):
+            reason = "Dagster was stopped; a later run finishes this work."
+            dagster_internals.fail_run(instance, run, reason)
+
+
+def materialise_all() -> None:
+    """Materialises every asset with no daemon, and waits for the crawls."""
+    names, definitions = Names(), standalone_definitions()
+    with dg.DagsterInstance.get() as instance, ConsoleResource().open() as console:
+
+        def run(operation: Operation, partitions: list[str]) -> None:
+            job = definitions.resolve_job_def(names.of(STAGES[operation].job))
+            for partition in partitions:
+                _run(job, partition, instance)
+
+        for event in changed_sources(names, console, {}):
+            instance.report_runless_asset_event(event)
+        for operation in Operation:
+            run(operation, [data_type.name for data_type in DATA_TYPES])
+        deadline = time.monotonic() + _CRAWL_SECONDS
+        while time.monotonic() < deadline:
+            statuses = read_status(console)
+            crawling = [each.data_type for each in statuses if "Crawling" in each.crawl_status]
+            if not crawling:
+                break
+            time.sleep(2)
+            run(Operation.PULL, crawling)
+        _run(definitions.resolve_job_def(CHECKS_JOB), None, instance)
+
+
+def _run(job: dg.JobDefinition, partition: str | None, instance: dg.DagsterInstance) -> None:
+    result = job.execute_in_process(
+        partition_key=partition, instance=instance, raise_on_error=False
+    )
+    if not result.success:
+        causes = dagster_internals.step_errors(result) or ""
+        sys.exit(f"error: {job.name} failed for {partition or 'all types'}. {causes}")
+
+
+def run_daemon() -> None:
+    """Runs `dagster-daemon`, which may not be on PATH and has no public module to run."""
+    entry_points(group="console_scripts")["dagster-daemon"].load()()
+
+
+if __name__ == "__main__":
+    programs = {"prepare": prepare_home, "once": materialise_all, "daemon": run_daemon}
+    programs[sys.argv.pop(1)]()

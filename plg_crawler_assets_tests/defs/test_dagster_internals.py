@@ -1,0 +1,111 @@
+"""The internals that retention and Celery need are tested with those features."""
+
+import inspect
+import re
+import subprocess
+import sys
+from importlib import metadata, resources
+
+import dagster as dg
+import pytest
+from dagster._annotations import is_public
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from plg_crawler_assets.defs import dagster_internals
+from plg_crawler_assets_tests.defs.runs import SEARCH, add_run, run_job, schedule_tick, started
+
+PRIVATE_MODULE = re.compile(r"\b(?:dagster|dg)\._\w+|\bdagster_(?:celery|postgres|shared)\.\w+")
+CHECK = dg.AssetCheckKey(dg.AssetKey("table"), "sane")
+
+
+def private_uses(source):
+    attributes = re.findall(r"\binstance\.(\w+)", source) if "import dagster" in source else []
+    return PRIVATE_MODULE.findall(source) + [
+        name
+        for name in attributes
+        if not is_public(inspect.getattr_static(dg.DagsterInstance, name))
+    ]
+
+
+def test_no_other_module_goes_past_dagsters_public_api():
+    files = resources.files("plg_crawler_assets").rglob("*.py")
+    uses = {file.name: found for file in files if (found := private_uses(file.read_text("utf-8")))}
+    assert {"dagster._core", "report_run_failed"} < set(uses.pop("dagster_internals.py"))
+    assert uses == {}
+
+
+def test_each_dagster_package_has_a_ceiling_at_the_next_minor_version():
+    required = map(Requirement, metadata.requires("plg-crawler-assets"))
+    ranges = {each.name: each.specifier for each in required if each.name.startswith("dagster")}
+    assert len(ranges) >= 4
+    for name, allowed in ranges.items():
+        installed = Version(metadata.version(name))
+        assert installed in allowed
+        assert f"{installed.major}.{installed.minor + 1}.0" not in allowed
+
+
+def test_a_failed_steps_words_are_read_from_its_run(deploy, instance):
+    result = run_job(deploy(), "create_configs", instance)
+    assert "GB_CONSOLE_URL" in dagster_internals.failure_description(instance, result.dagster_run)
+    assert "GB_CONSOLE_URL" in dagster_internals.step_errors(result)
+
+
+def test_a_checks_latest_result_is_read(instance):
+    assert dagster_internals.latest_check_result(instance, CHECK) is None
+    for passed in (True, False):
+        instance.report_runless_asset_event(dg.AssetCheckEvaluation(*CHECK, passed=passed))
+    _, result = dagster_internals.latest_check_result(instance, CHECK)
+    assert not result.passed
+
+
+def test_a_run_is_failed_from_outside_and_that_is_its_last_event(instance):
+    run = add_run(instance, "STARTED", silent_for=3600)
+    before = dagster_internals.last_event_time(instance, run)
+    dagster_internals.fail_run(instance, run, "stopped")
+    assert instance.get_run_by_id(run.run_id).is_failure
+    assert dagster_internals.last_event_time(instance, run) >= before + 3600
+
+
+def remove_method(monkeypatch, name):
+    for owner in dg.DagsterInstance.__mro__:
+        if name in vars(owner):
+            monkeypatch.delattr(owner, name)
+
+
+@pytest.mark.parametrize(
+    ("method", "function", "more"),
+    [
+        ("get_records_for_run", dagster_internals.last_event_time, ()),
+        ("get_records_for_run", dagster_internals.failure_description, ()),
+        ("report_run_failed", dagster_internals.fail_run, ("stopped",)),
+        ("get_latest_asset_check_evaluation_record", dagster_internals.latest_check_result, ()),
+    ],
+)
+def test_a_missing_method_is_a_warning(instance, monkeypatch, caplog, method, function, more):
+    run = add_run(instance, "STARTED")
+    subject = CHECK if function is dagster_internals.latest_check_result else run
+    remove_method(monkeypatch, method)
+    assert function(instance, subject, *more) is None
+    assert "is switched off" in caplog.text
+    assert method in caplog.text
+
+
+def test_a_schedule_still_starts_runs_when_it_cannot_read_events(
+    small_world, defs, tick_instance, monkeypatch
+):
+    small_world.add(1)
+    add_run(tick_instance, "STARTED")
+    remove_method(monkeypatch, "get_records_for_run")
+    assert started(schedule_tick(defs, "create_configs", tick_instance)) == [SEARCH]
+
+
+@pytest.mark.slow
+def test_the_definitions_load_when_the_private_modules_are_gone(monkeypatch):
+    monkeypatch.setenv("PLG_EXECUTOR", "celery")
+    monkeypatch.setenv("PLG_CELERY_BROKER_URL", "redis://127.0.0.1/0")
+    program = "plg_crawler_assets_tests.defs.load_without_internals"
+    monkeypatch.setenv("PYTHONPATH", str(resources.files("plg_crawler_assets_tests").parent))
+    done = subprocess.run([sys.executable, "-m", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Noticing a lost Celery worker is switched off" in done.stderr

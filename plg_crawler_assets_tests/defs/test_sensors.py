@@ -1,0 +1,67 @@
+import itertools
+
+import pytest
+
+from plg_crawler_assets.console_db.leases import Lease
+from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.sensors import changed_sources
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets_tests.defs.runs import (
+    SEARCH,
+    preview,
+    sensor_tick,
+    started,
+)
+
+
+@pytest.fixture
+def instance(tick_instance):
+    return tick_instance
+
+
+def test_the_sensor_starts_one_create_for_each_arrival(small_world, defs, instance):
+    small_world.add(1)
+    first = sensor_tick(defs, "new_rows", instance)
+    second = sensor_tick(defs, "new_rows", instance, after=first)
+    small_world.add(1, PRODUCT)
+    third = sensor_tick(defs, "new_rows", instance, after=second)
+    assert [started(tick) for tick in (first, second, third)] == [[SEARCH], [], ["product"]]
+    assert second.skip_message == "no new rows"
+
+
+def test_a_row_that_arrives_during_a_pass_is_started_when_it_ends(small_world, defs, instance):
+    with Lease(small_world.console, SEARCH_QUERY, Operation.CREATE):
+        small_world.add(1)
+        during = sensor_tick(defs, "new_rows", instance)
+    assert "holds the lease" in during.skip_message
+    assert started(sensor_tick(defs, "new_rows", instance, after=during)) == [SEARCH]
+
+
+def test_a_table_is_reported_at_first_sight_and_when_it_changes(small_world, defs, instance):
+    small_world.add(1)
+    first = sensor_tick(defs, "source_tables", instance)
+    assert [(e.asset_key.path[-1], e.partition) for e in first.asset_events] == [
+        (data_type.table, data_type.name) for data_type in DATA_TYPES
+    ]
+    small_world.sync()
+    second = sensor_tick(defs, "source_tables", instance, after=first)
+    assert not second.asset_events
+    small_world.edit(1, keyword="Term 1")
+    (event,) = sensor_tick(defs, "source_tables", instance, after=second).asset_events
+    assert event.metadata["rows"].value == 1
+    assert preview(event.metadata)[0]["keyword"] == "Term 1"
+
+
+def test_a_table_that_is_slow_to_read_is_read_seldom_and_a_tick_stays_short(small_world):
+    seen = {}
+
+    def reported_at(start):
+        four_seconds_a_poll = itertools.count(start, 4).__next__
+        events = changed_sources(Names(), small_world.console, seen, four_seconds_a_poll)
+        return [event.partition for event in events]
+
+    assert reported_at(0) == ["product"]
+    small_world.add(1, PRODUCT)
+    assert reported_at(60) == ["reviews"]
+    assert reported_at(300) == ["product"]
