@@ -1,1 +1,1 @@
-"""Benchmarks. Each compares whole commands within one run; docs/performance.md has the method."""
+"""Benchmarks that compare whole commands. docs/reference/performance.md has the method."""

@@ -1,4 +1,4 @@
-# The production Dagster instance, stored in PostgreSQL. docs/deployment.md describes it.
+# The production Dagster instance, stored in PostgreSQL. docs/how-to/deploy.md describes it.
 storage:
   postgres:
     postgres_db:

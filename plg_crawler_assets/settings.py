@@ -1,4 +1,4 @@
-"""Settings, read from the environment. docs/settings.md describes each one."""
+"""Settings, read from the environment. docs/reference/settings.md describes each one."""
 
 import codecs
 import io

@@ -11,7 +11,7 @@ from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -22,7 +22,7 @@ def test_the_settings_page_has_every_setting_with_its_default():
         return str(default).lower() if isinstance(default, bool) else str(default or "")
 
     rows = re.findall(
-        r"^\| `(\w+)` \|(?: `(.*?)`)? \|", (ROOT / "docs/settings.md").read_text(), re.M
+        r"^\| `(\w+)` \|(?: `(.*?)`)? \|", (ROOT / "docs/reference/settings.md").read_text(), re.M
     )
     fields = Settings.model_fields | CrawlerSettings.model_fields
 
@@ -30,7 +30,9 @@ def test_the_settings_page_has_every_setting_with_its_default():
 
 
 def test_the_commands_page_has_every_command():
-    listed = re.findall(r"^\| `([a-z][\w:-]*)", (ROOT / "docs/commands.md").read_text(), re.M)
+    listed = re.findall(
+        r"^\| `([a-z][\w:-]*)", (ROOT / "docs/reference/commands.md").read_text(), re.M
+    )
 
     assert sorted(listed) == sorted(COMMANDS)
 
@@ -51,3 +53,18 @@ def test_a_pages_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]*\.md)", PAGES[0].read_text())
+
+    assert {ROOT / path for path in linked} == set(PAGES[1:])
+
+
+def test_the_code_names_only_pages_that_exist():
+    files = [*ROOT.glob("plg_crawler_assets*/**/*.py"), *ROOT.glob("benchmarks/*.py")]
+    files += [ROOT / ".env.example", *(path for path in ROOT.glob("deploy/*") if path.is_file())]
+    named = {path for file in files for path in re.findall(r"docs/[\w/-]+\.\w+", file.read_text())}
+
+    assert named
+    assert [path for path in named if not (ROOT / path).exists()] == []

@@ -1,4 +1,4 @@
-"""The crawler's settings, read from the environment. docs/settings.md describes each one."""
+"""The crawler's settings. docs/reference/settings.md describes each one."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The Dagster definitions. The names here are public: see docs/dagster.md.
+"""The public Dagster names: see docs/how-to/use-in-your-dagster-project.md.
 
 No module here may use `from __future__ import annotations`: Dagster reads a step's annotations.
 """

@@ -1,4 +1,4 @@
-"""Talking to PLG. The names here are what a dialect of your own needs: see docs/plg-contract.md."""
+"""Talking to PLG. These names are for your own dialect: see docs/how-to/write-a-dialect.md."""
 
 from plg_crawler_assets.domain.crawl_results import CrawlResult, ResultPage
 from plg_crawler_assets.plg_api.dialect import Answer, Config, Dialect, Request

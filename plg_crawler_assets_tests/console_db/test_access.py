@@ -1,4 +1,4 @@
-"""The grants, TLS settings and proxy settings of docs/database-access.md, as written there."""
+"""The grants, TLS settings and proxy settings of docs/how-to/grant-access.md, as written there."""
 
 import re
 import ssl
@@ -16,7 +16,7 @@ from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, SENT, World
 
 pytestmark = pytest.mark.slow
-PAGE = CONTRACT.with_name("database-access.md")
+PAGE = CONTRACT.parent / "how-to/grant-access.md"
 
 
 def grants(world, purpose):

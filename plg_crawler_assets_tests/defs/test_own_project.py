@@ -27,7 +27,8 @@ def _a_code_location_of_its_own(monkeypatch):
 
 
 def test_the_manual_shows_the_example_as_it_is():
-    assert EXAMPLE.read_text("utf-8") in (DOCS / "dagster.md").read_text("utf-8")
+    page = DOCS / "how-to/use-in-your-dagster-project.md"
+    assert EXAMPLE.read_text("utf-8") in page.read_text("utf-8")
 
 
 @pytest.mark.slow
