@@ -79,12 +79,12 @@ def main() -> None:
     parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--sample", type=int, help="insert only N one at a time, and scale up")
-    asked = parser.parse_args()
-    codes = [jan(number) for number in range(1, asked.rows + 1)]
+    options = parser.parse_args()
+    codes = [jan(number) for number in range(1, options.rows + 1)]
     with tempfile.TemporaryDirectory() as folder:
         files = write_files(Path(folder), codes)
-        for kind in asked.databases:
-            compare(kind, files, codes, asked.sample or asked.rows)
+        for kind in options.databases:
+            compare(kind, files, codes, options.sample or options.rows)
 
 
 if __name__ == "__main__":

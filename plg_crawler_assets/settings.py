@@ -1,6 +1,5 @@
 """Settings, read from the environment. docs/reference/settings.md describes each one."""
 
-import codecs
 import io
 import os
 from pathlib import Path
@@ -19,6 +18,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from plg_crawler_assets.encoding import decode
+
 
 class SettingError(Exception):
     """A setting is missing or wrong. The message names it and never repeats its value."""
@@ -28,14 +29,12 @@ def load_env_file(path: Path = Path(".env")) -> None:
     """Add the file's variables to the environment; those already set there win."""
     if not path.is_file():
         return
-    raw = path.read_bytes()
-    # PowerShell's `>` writes UTF-16, and Notepad may add a BOM or save comments as cp932.
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp932", errors="replace")
-    for name, value in dotenv_values(stream=io.StringIO(text)).items():
+    decoded = decode(path.read_bytes())
+    if decoded is None:
+        raise SettingError(
+            f"{path.absolute()} is not text in UTF-8, UTF-16 or cp932. Save it as UTF-8."
+        )
+    for name, value in dotenv_values(stream=io.StringIO(decoded.text)).items():
         if value is not None:
             os.environ.setdefault(name, value)
 

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from plg_crawler_assets.importer import ImportOptions, ImportReport
     from plg_crawler_assets.operations.actions import ActionReport
 
+_Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="If the file is not UTF-8, UTF-16 or cp932.")
+]
 _Filler = Annotated[int | None, typer.Option(metavar="N", help="For rows that give none.")]
 RowIds = Annotated[
     list[int] | None, typer.Option("--id", metavar="ID", help="A row's id; may be repeated.")
@@ -76,9 +79,7 @@ def import_file(
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where several sheets hold a wishlist.")
     ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or cp932.")
-    ] = None,
+    encoding: _Encoding = None,
 ) -> None:
     """Add a wishlist's rows, skipping those already present.
 
@@ -95,6 +96,8 @@ def import_file(
 
 def _tell(report: "ImportReport", data_type: DataType, options: "ImportOptions") -> None:
     checked, added = report.checked, report.added
+    if report.read_as:
+        warn(str(report.read_as))
     if report.ignored_columns:
         warn(f"Ignored columns: {', '.join(report.ignored_columns)[:500]}")
     for line, cause in checked.problems:
@@ -164,6 +167,7 @@ def resolve(
         Path | None,
         typer.Option(metavar="FILE", help="Write the parked rows, to fill in for --csv."),
     ] = None,
+    encoding: _Encoding = None,
 ) -> None:
     """List parked creates, or say what PLG made of them."""
     from plg_crawler_assets.operations import resolve as operation
@@ -180,7 +184,7 @@ def resolve(
         elif csv or resend or ids:
             ids = ids or [row.row_id for row in operation.list_parked(console, chosen)]
             given = (
-                operation.read_config_ids(csv, resend=resend)
+                operation.read_config_ids(csv, encoding, resend=resend)
                 if csv
                 else dict.fromkeys(ids, config_id)
             )

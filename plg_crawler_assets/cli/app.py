@@ -50,8 +50,8 @@ def run() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     escape_what_cannot_be_printed()
-    load_env_file()
     try:
+        load_env_file()
         app(prog_name="plg-crawler")
     except UsageError as error:
         fail(str(error), code=2)

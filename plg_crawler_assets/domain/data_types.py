@@ -15,6 +15,7 @@ class DataType:
     kind_column: str | None = None  # how to read the term
     parent: "DataType | None" = None  # the type whose row holds the target, if not its own
     parent_column: str | None = None
+    free_text: bool = False  # the term is kept as typed, where an identifier is tidied
 
     @property
     def target_columns(self) -> tuple[str, ...]:
@@ -49,7 +50,12 @@ CATEGORY = DataType(
     3, "category_ranking_group", "SummaryCategory", "summary_wishlist_categories", "category_id"
 )
 SEARCH_QUERY = DataType(
-    4, "sq_ranking_group", "SummarySearchQuery", "summary_wishlist_search_queries", "keyword"
+    4,
+    "sq_ranking_group",
+    "SummarySearchQuery",
+    "summary_wishlist_search_queries",
+    "keyword",
+    free_text=True,
 )
 DATA_TYPES = (PRODUCT, REVIEWS, CATEGORY, SEARCH_QUERY)
 

@@ -9,7 +9,7 @@ from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Added, Impor
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.importer.readers import read_sheet
-from plg_crawler_assets.importer.sheets import Layout
+from plg_crawler_assets.importer.sheets import Layout, ReadAs
 from plg_crawler_assets.importer.validate import Checked, RowChecker
 
 
@@ -28,6 +28,7 @@ class ImportOptions:
 class ImportReport:
     checked: Checked
     ignored_columns: list[str]
+    read_as: ReadAs | None  # None for UTF-8 and xlsx
     added: Added | None  # None where bad rows stopped the import
 
 
@@ -38,6 +39,7 @@ def import_wishlist(
     options: ImportOptions,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ImportReport:
+    """Add the file's new rows in one transaction, or none if a row is bad and not skipped."""
     if options.with_reviews and data_type is not PRODUCT:
         raise UsageError("--with-reviews goes only with --data-type=product.")
     if options.mall_id is not None and "mall_id" not in data_type.own_columns:
@@ -52,12 +54,11 @@ def import_wishlist(
         "status": console.codes.active[0],
     }
     checked = RowChecker(data_type, sheet, limits[data_type], defaults).check(progress)
-    if checked.bad and not options.skip_bad:
-        return ImportReport(checked, sheet.header.ignored, None)
-    importer = Importer(console, limits, options.dry_run, progress)
-    try:
-        return ImportReport(
-            checked, sheet.header.ignored, importer.add_missing(data_type, checked.wanted)
-        )
-    except SyncError as error:
-        raise SyncError(f"{error} Nothing was imported.") from None
+    added = None
+    if options.skip_bad or not checked.bad:
+        importer = Importer(console, limits, options.dry_run, progress)
+        try:
+            added = importer.add_missing(data_type, checked.wanted)
+        except SyncError as error:
+            raise SyncError(f"{error} Nothing was imported.") from None
+    return ImportReport(checked, sheet.header.ignored, sheet.read_as, added)

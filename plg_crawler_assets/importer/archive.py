@@ -1,12 +1,16 @@
-"""The XML parts of an xlsx file, read within limits on time and memory."""
+"""Making an xlsx archive fit for openpyxl, which has no limits and is strict about much.
+
+The archive is held to our limits and copied with only what the cells depend on.
+"""
 
 import io
 import re
 import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass
-from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
-from xml.parsers import expat
+from itertools import pairwise
+from xml.sax.saxutils import quoteattr
+
+from openpyxl.xml import constants
 
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.importer.sheets import (
@@ -17,103 +21,161 @@ from plg_crawler_assets.importer.sheets import (
     TOO_LONG,
 )
 
-_SCAN_STEP = 2**20
-_PARSE_STEP = 2**14  # its elements then stay in the processor's cache
-_LARGEST_ITEM = 8 * 2**20  # of XML held at once
+_STEP = 2**20
+_LARGEST_ELEMENT = 8 * 2**20
 _SMALL_PART = 4 * 2**20
 # Real sheets pack to about a tenth, since every cell carries its own address.
 _MAX_RATIO = 100
 _MAX_COLUMNS = 16_384
-_FAR_ROW = re.compile(rb'<row r="([0-9]{7,18})')
-_MERGE = re.compile(rb"mergeCell ref=[\"']([A-Z]{1,3})([0-9]+):[A-Z]+([0-9]+)[\"']")
+
+# The parts that are copied, by the name of their root element.
+_KINDS = ("Relationships", "workbook", "styleSheet", "sst", "worksheet")
+_CONTENT_TYPES = {"workbook": constants.XLSX, "sst": constants.SHARED_STRINGS}
+_ROOT = re.compile(rb"<(\w+:)?(\w+)[^>]*>")
+_ITEM = re.compile(rb"<(?:\w+:)?(?:row|si|xf)\b")
+_ROW_NUMBER = re.compile(rb"""row(?<=[<:]row)\s(?:[^<>]*?\s)??r=["']([0-9]{1,18})["']""")
+_MERGE = re.compile(rb"""mergeCell ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["']""")
+_TARGET = re.compile(rb"""(?<=Target=)("[^"]*"|'[^']*')""")
+# openpyxl refuses a whole workbook over a slip in any of these.
+_UNUSED = re.compile(
+    rb"<((?:\w+:)?(?:fonts|fills|borders|cellStyles|dxfs|colors|tableStyles|bookViews|definedNames))"
+    rb"\b[^>]*(?<!/)>.*?</\1>",
+    re.DOTALL,
+)
+_RESPELLED = {
+    # Excel's "Strict Open XML" has namespaces of its own.
+    b"http://purl.oclc.org/ooxml/spreadsheetml/main": constants.SHEET_MAIN_NS.encode(),
+    b"http://purl.oclc.org/ooxml/officeDocument/relationships": constants.REL_NS.encode(),
+    # openpyxl decodes this one escape and no other, after which the rest can't be told from text.
+    b"_x005F_": b"_x005f_",
+}
+_FORMULA_END = rb"(?:</f>|</\w+:f>|<(?:\w+:)?f\b[^<>]*/>)\s*+"
+_WITHOUT_VALUE = re.compile(_FORMULA_END + rb"</")
+_WITH_DOUBTFUL_VALUE = re.compile(_FORMULA_END + rb"(?!<v>[^<])")
 
 
 @dataclass(frozen=True)
 class Outline:
+    """What openpyxl does not tell of a sheet that it reads row by row."""
+
     rows: int
-    merged_until: dict[tuple[int, str], int]  # by a range's first row and column, its last row
+    merged: list[str]  # ranges, such as B5:B6
+    doubtful_formulas: bool  # whether some formula may lack its result
+    valueless_formulas: bool  # whether some formula has not even an empty one
 
 
-class Archive:
-    """zipfile never unpacks more of a part than its declared size, so that size is checked."""
+def repack(content: bytes) -> tuple[io.BytesIO, dict[str, Outline]]:
+    """The copy, and the outline of each of its sheets by path."""
+    source = zipfile.ZipFile(io.BytesIO(content))
+    parts = _checked_parts(source)
+    outlines = {}
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        copy.writestr(constants.ARC_CONTENT_TYPES, _manifest(parts))
+        for path, (kind, part) in parts.items():
+            xml = source.read(part)
+            if kind == "worksheet":
+                outlines[path] = _outline(xml)
+            copy.writestr(constants.ARC_STYLE if kind == "styleSheet" else path, _tidy(kind, xml))
+    return file, outlines
 
-    def __init__(self, content: bytes) -> None:
-        self._zip = zipfile.ZipFile(io.BytesIO(content))
-        self.parts = {part.filename.lower(): part for part in self._zip.infolist()}
-        if sum(part.file_size for part in self.parts.values()) > MAX_BYTES:
-            raise SyncError(TOO_LARGE)
 
-    def refuse_a_bomb(self) -> None:
-        for part in self.parts.values():
-            if part.file_size > max(_SMALL_PART, _MAX_RATIO * part.compress_size):
-                raise SyncError(
-                    f"The file unpacks to over {_MAX_RATIO} times its size, as a zip bomb does."
-                    " Save the wishlist as CSV."
-                )
+def _checked_parts(source: zipfile.ZipFile) -> dict[str, tuple[str, zipfile.ZipInfo]]:
+    """The parts to copy and their kinds, by path. Only a megabyte is unpacked at a time."""
+    # zipfile never unpacks more of a part than its declared size, so that size is checked.
+    if sum(part.file_size for part in source.infolist()) > MAX_BYTES:
+        raise SyncError(TOO_LARGE)
+    parts = {}
+    for part in source.infolist():
+        with source.open(part) as stream:
+            root = _ROOT.search(stream.read(2**14))
+        path, kind = _path(part.filename), root[2].decode() if root else ""
+        if kind == "worksheet":
+            _check_rows(source, part)
+        # The links of a sheet lead only to pictures and web pages, and can be many.
+        if kind in _KINDS and "worksheets/_rels/" not in path:
+            parts[path] = kind, part
+    for part in source.infolist():
+        if part.file_size > max(_SMALL_PART, _MAX_RATIO * part.compress_size):
+            raise SyncError(
+                f"The file unpacks to over {_MAX_RATIO} times its size, as a zip bomb does."
+                " Save the wishlist as CSV."
+            )
+    return parts
 
-    def outline(self, path: str) -> Outline:
-        """A look through a sheet that is far quicker than parsing it."""
-        rows, tail = 0, b""
-        merged: dict[tuple[int, str], int] = {}
-        for chunk in self._chunks(path, _SCAN_STEP):
+
+def _check_rows(source: zipfile.ZipFile, sheet: zipfile.ZipInfo) -> None:
+    rows, numbers = 0, [0]
+    with source.open(sheet) as stream:
+        while chunk := stream.read(_STEP):
             begun = chunk.count(b"<row")
             rows += begun
-            if max([rows, *map(int, _FAR_ROW.findall(chunk))]) > MAX_ROWS + HEADER_LINES:
+            numbers = [numbers[-1], *map(int, _ROW_NUMBER.findall(chunk))]
+            if max([rows, *numbers]) > MAX_ROWS + HEADER_LINES:
                 raise SyncError(TOO_LONG)
+            # openpyxl would pass over such rows in silence.
+            if any(before >= after for before, after in pairwise(numbers)):
+                raise ValueError("its rows are out of order")
             if not begun and chunk.count(b"<c ") + chunk.count(b"<c/") > _MAX_COLUMNS:
                 raise SyncError(f"A row has over {_MAX_COLUMNS:,} cells, so the file is damaged.")
-            for column, first, last in _MERGE.findall(tail + chunk):
-                merged[int(first), column.decode()] = int(last)
-            tail = chunk[-64:]
-        return Outline(rows, merged)
-
-    def items(self, path: str, holder: str | None = None) -> Iterator[Element]:
-        """The children of the part's root, or of the root's child `holder`, a few at a time."""
-        builder = TreeBuilder()
-        # With an element of our own on top, the tree can be seen and pruned while it grows.
-        top, parser = builder.start("top", {}), XMLParser(target=builder)
-        self._refuse_entities(path)
-        held = 0
-        for chunk in self._chunks(path, _PARSE_STEP):
-            parser.feed(chunk)
-            held += len(chunk)
-            if held > _LARGEST_ITEM:
-                raise ValueError("an element is far too large")
-            if (found := _holder(top, holder)) is None:
-                continue
-            if holder and found is not top[0][-1]:
-                break
-            if whole := found[:-1]:
-                del found[:-1]
-                held = 0
-                yield from whole
-        else:
-            parser.close()
-        if (found := _holder(top, holder)) is not None:
-            yield from found
-
-    def _refuse_entities(self, path: str) -> None:
-        """They can swell a small file without end, and are declared before the first element."""
-
-        def refuse(*_: object) -> None:
-            raise ValueError("it declares XML entities")
-
-        begun: list[str] = []
-        parser = expat.ParserCreate()
-        parser.StartDoctypeDeclHandler = refuse
-        parser.StartElementHandler = lambda name, _: begun.append(name)
-        for chunk in self._chunks(path, _PARSE_STEP):
-            parser.Parse(chunk)
-            if begun:
-                return
-
-    def _chunks(self, path: str, size: int) -> Iterator[bytes]:
-        if path.lower() not in self.parts:
-            raise ValueError(f"it lacks {path}")
-        with self._zip.open(self.parts[path.lower()]) as source:
-            while chunk := source.read(size):
-                yield chunk
 
 
-def _holder(top: Element, name: str | None) -> Element | None:
-    return top.find(f"*/{{*}}{name}" if name else "*")
+def _path(name: str) -> str:
+    """Names in an archive are the same in any case."""
+    return name.lower()
+
+
+def _manifest(parts: dict[str, tuple[str, zipfile.ZipInfo]]) -> str:
+    """Written anew, since some programs list a part that they had no need to write."""
+    if not any(re.fullmatch(r"xl/workbook\w*\.xml", path) for path in parts):
+        raise SyncError(
+            "The file is a zip archive but not an xlsx workbook."
+            " Save the wishlist as CSV, TSV or xlsx."
+        )
+    listed = "".join(
+        f'<Override PartName={quoteattr("/" + path)} ContentType="{_CONTENT_TYPES[kind]}"/>'
+        for path, (kind, _) in parts.items()
+        if kind in _CONTENT_TYPES
+    )
+    return f"<Types>{listed}</Types>"
+
+
+def _outline(xml: bytes) -> Outline:
+    has_formulas = b"<f" in xml or b":f" in xml
+    return Outline(
+        rows=xml.count(b"<row"),
+        merged=[cells.decode() for cells in _MERGE.findall(xml)],
+        doubtful_formulas=has_formulas and bool(_WITH_DOUBTFUL_VALUE.search(xml)),
+        valueless_formulas=has_formulas and bool(_WITHOUT_VALUE.search(xml)),
+    )
+
+
+def _tidy(kind: str, xml: bytes) -> bytes:
+    # Entities can swell a small file without end.
+    if b"<!DOCTYPE" in xml:
+        raise ValueError("it declares XML entities")
+    if kind == "worksheet":
+        xml = _rows_only(xml)
+    elif kind == "Relationships":
+        xml = _TARGET.sub(lambda target: _path(target[0].decode()).encode(), xml)
+    elif kind != "sst":
+        xml = _UNUSED.sub(b"", xml)
+    for end in range(_LARGEST_ELEMENT, len(xml), _LARGEST_ELEMENT):
+        if not _ITEM.search(xml, end - _LARGEST_ELEMENT, end):
+            raise ValueError("an element is far too large")
+    for old, new in _RESPELLED.items():
+        xml = xml.replace(old, new)
+    return xml
+
+
+def _rows_only(xml: bytes) -> bytes:
+    """The sheet without its views, links and rules."""
+    root = _ROOT.search(xml)
+    assert root  # by which the part was known for a sheet
+    prefix = root[1] or b""
+    start, end = xml.find(b"<%ssheetData" % prefix), xml.rfind(b"</%ssheetData>" % prefix)
+    if end < 0:  # it is empty or cut short
+        return xml
+    # Where a sheet states no size, openpyxl reads all of it once more to look for one.
+    size = b'<%sdimension ref="A1"/>' % prefix
+    closing = b"</%ssheetData></%sworksheet>" % (prefix, prefix)
+    return b"".join((xml[: root.end()], size, xml[start:end], closing))

@@ -7,7 +7,7 @@ from plg_crawler_assets.domain.identifiers import (
     likely_input_type,
     rounding_problem,
 )
-from plg_crawler_assets.importer.sheets import Number
+from plg_crawler_assets.importer.sheets import RETYPE, Number, quoted
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NARROW = _FULL_WIDTH | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
@@ -19,7 +19,6 @@ _INTEGER = re.compile(r"[-+]?([0-9]{1,30}|[0-9]{1,3}(,[0-9]{3}){1,9})")
 # A code that is one short of these lengths has lost a leading zero: JAN-8, ISBN-10, UPC.
 _FULL_LENGTHS = (8, 10, 12)
 _ROUNDED = "0000000"  # how 4.90123E+12 ends, once it is written out
-_LOST = "format the column as text and enter it again"
 
 
 class BadCell(Exception):
@@ -27,7 +26,7 @@ class BadCell(Exception):
 
 
 def refusal(cell: str, cause: str) -> BadCell:
-    return BadCell(f"{cell[:60] + '…' * (len(cell) > 60)!r}: {cause}")
+    return BadCell(f"{quoted(cell)}: {cause}")
 
 
 def identifier(cell: str) -> str:
@@ -36,7 +35,7 @@ def identifier(cell: str) -> str:
     if guarded := _GUARDED.fullmatch(text):
         text = (guarded[1] or guarded[2] or "").strip()
     if problem := rounding_problem(text):
-        raise refusal(cell, f"{problem}; {_LOST}")
+        raise refusal(cell, f"{problem}; {RETYPE}")
     return text
 
 
@@ -72,7 +71,7 @@ def _tidied_input(cell: str, input_type: str | None) -> tuple[str, str]:
     problem = identifier_problem(code, input_type)
     # One rounded JAN in ten has a check digit that happens to fit.
     if code.endswith(_ROUNDED) and input_type == "jan" and (problem or isinstance(cell, Number)):
-        problem = f"a spreadsheet rounded it through scientific notation; {_LOST}"
+        problem = f"a spreadsheet rounded it through scientific notation; {RETYPE}"
     if problem:
         raise refusal(cell, problem)
     return code, input_type

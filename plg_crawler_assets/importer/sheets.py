@@ -13,6 +13,7 @@ HEADER_LINES = 100  # how far down the header may stand
 
 TOO_LARGE = "The file is over the limit of 200 MB unpacked. Split it into smaller files."
 TOO_LONG = "The file is over the limit of 2 million rows. Split it into smaller files."
+RETYPE = "format the column as text and enter it again"
 
 
 class Number(str):
@@ -45,10 +46,31 @@ class Header:
 
 
 @dataclass(frozen=True)
+class ReadAs:
+    """How a file that is not UTF-8 was read, for a person to check."""
+
+    encoding: str
+    samples: Sequence[str]  # values that are not ASCII
+
+    def __str__(self) -> str:
+        shown = ", ".join(map(quoted, self.samples)) or "only ASCII"
+        return (
+            f"Read the file as {self.encoding}, which gives {shown}."
+            " If that is wrong, name its encoding with --encoding."
+        )
+
+
+@dataclass(frozen=True)
 class Sheet:
     header: Header
     lines: Iterator[Line]  # those below the header
     last_line: int
+    read_as: ReadAs | None = None
+
+
+def quoted(cell: str) -> str:
+    """A cell as a message shows it."""
+    return repr(cell[:60] + "…" * (len(cell) > 60))
 
 
 def find_header(lines: Iterable[Line], layout: Layout) -> Header | None:

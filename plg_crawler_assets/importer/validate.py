@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Extras, Limits, Target
-from plg_crawler_assets.domain.data_types import SEARCH_QUERY, DataType
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.domain.identifiers import INPUT_TYPES
 from plg_crawler_assets.importer.cells import (
@@ -91,7 +91,7 @@ class RowChecker:
                 code, input_type = product_input(cell, input_type)
                 target = self._fit(name, code), self._fit(self._type.kind_column, input_type)
                 return (*target, mall_id), extras
-            text = cell if self._type is SEARCH_QUERY else identifier(cell)
+            text = cell if self._type.free_text else identifier(cell)
             return (self._fit(name, text), mall_id), extras
         except BadCell as problem:
             raise BadCell(f"{name} {problem}") from None
@@ -109,7 +109,7 @@ class RowChecker:
             except BadCell as problem:
                 raise BadCell(f"{name} {problem}") from None
         extras = tuple(values[name] for name in OPTIONAL_COLUMNS)
-        return values.get("input_type"), values.get("mall_id"), extras
+        return values.get(self._type.kind_column or ""), values.get("mall_id"), extras
 
     def _check_default(self, name: str) -> None:
         """A fault that every row would share is the call's."""
@@ -149,6 +149,9 @@ class RowChecker:
             raise BadCell("is empty")
         if "\0" in text:
             raise refusal(text, "it holds a NUL character")
+        # These codes are ASCII, so the file passes for UTF-8.
+        if "\x1b$" in text:
+            raise refusal(text, "it holds codes of ISO-2022-JP; give --encoding=iso2022_jp")
         return text
 
 

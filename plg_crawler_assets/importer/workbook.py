@@ -1,38 +1,53 @@
-"""Reading xlsx: finding the sheet that holds the wishlist."""
+"""Reading xlsx with openpyxl: the sheet that holds the wishlist, and what its cells show.
+
+python-calamine is quicker, but reads #N/A and a formula with no result as an empty cell, which an
+option would then fill, and does not tell a percentage from a number.
+"""
 
 import contextlib
-import posixpath
 import re
-from collections.abc import Iterator
-from itertools import islice
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import islice, repeat
+from typing import Any
+
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.cell_range import CellRange
 
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.importer.archive import Archive
+from plg_crawler_assets.importer.archive import Outline, repack
 from plg_crawler_assets.importer.sheets import (
     HEADER_LINES,
     MAX_ROWS,
+    RETYPE,
     TOO_LONG,
     Header,
     Layout,
     Line,
+    Number,
     Sheet,
+    Unusable,
     find_header,
     no_header,
 )
-from plg_crawler_assets.importer.xlsx_cells import (
-    CellReader,
-    column_at,
-    number_formats,
-    shared_strings,
-)
 
 _HEADER_COLUMNS = 500
+_KEPT_DIGITS = 15
+# Date formats that openpyxl does not know. Japanese Excel shows a typed 1-2 with number 56.
+_EAST_ASIAN_DATES = {*range(27, 37), *range(50, 59)}
+_FORMAT_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General', re.IGNORECASE)
+_QUOTED_FORMULA = re.compile(r'="([^"]*)"')
+_DATE = Unusable(f"was turned into a date or time; {RETYPE}")
 
 
 def read_workbook(content: bytes, layout: Layout, name: str | None) -> Sheet:
+    """The sheet of that name, or else the one visible sheet that holds a wishlist."""
     with _parsing():
-        book = _Book(Archive(content))
-        if name is not None and name not in book.paths:
+        book = _Book(content)
+        if name is not None and name not in book.outlines:
             raise UsageError(f"There is no sheet {name!r}. The file has {_listed(book.visible)}.")
         tops = {title: book.top(title) for title in (book.visible if name is None else [name])}
     headers = {title: header for title in tops if (header := find_header(tops[title], layout))}
@@ -43,7 +58,8 @@ def read_workbook(content: bytes, layout: Layout, name: str | None) -> Sheet:
     if len(filled) > 1:
         raise UsageError(f"The sheets {_listed(filled)} each hold a wishlist. Choose with --sheet.")
     title = (filled or list(headers))[0]
-    return Sheet(headers[title], _body(book, title, headers[title]), book.outlines[title].rows)
+    lines = _parsed(_body(book, title, headers[title]))
+    return Sheet(headers[title], lines, book.outlines[title].rows)
 
 
 def _listed(titles: list[str]) -> str:
@@ -52,81 +68,141 @@ def _listed(titles: list[str]) -> str:
 
 @contextlib.contextmanager
 def _parsing() -> Iterator[None]:
-    """zipfile and the XML parsers raise many kinds of error on a damaged file."""
+    """One error for the many kinds that a damaged file raises, and none of openpyxl's warnings."""
     try:
-        yield
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield
     except SyncError:
         raise
     except Exception as error:
-        cause = str(error).partition("\n")[0][:100] or type(error).__name__
+        first = error.__cause__ or error
+        cause = str(first).partition("\n")[0][:100] or type(first).__name__
         raise SyncError(f"The xlsx file is damaged ({cause}). Save it again.") from None
 
 
+def _parsed(lines: Iterator[Line]) -> Iterator[Line]:
+    """A batch at a time, so that warnings are not silenced while the caller runs."""
+    while True:
+        with _parsing():
+            batch = list(islice(lines, 1000))
+        if not batch:
+            return
+        yield from batch
+
+
 class _Book:
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        main = next((p for p in archive.parts if re.fullmatch(r"xl/workbook\w*\.xml", p)), None)
-        if main is None:
-            raise SyncError(
-                "The file is a zip archive but not an xlsx workbook."
-                " Save the wishlist as CSV, TSV or xlsx."
-            )
-        self._links = self._read_links(main)
-        self.paths: dict[str, str] = {}  # of the sheets, by title
-        self.visible: list[str] = []
-        for sheet in archive.items(main, "sheets"):
-            link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
-            if path := self._links.get("worksheet", {}).get(link):
-                self.paths[title := sheet.get("name", "")] = path
-                self.visible += [title] * (sheet.get("state", "visible") == "visible")
-        self.outlines = {title: archive.outline(path) for title, path in self.paths.items()}
-        archive.refuse_a_bomb()
-        self._cells = self._read_shared_parts()
+    def __init__(self, content: bytes) -> None:
+        self._file, by_path = repack(content)
+        reader = self._open(data_only=True)
+        self._results = reader.wb
+        self.outlines: dict[str, Outline] = {}  # by title
+        for sheet, link in reader.parser.find_sheets():
+            if link.Type.endswith("/worksheet"):
+                if link.target not in by_path:
+                    raise ValueError(f"it lacks {link.target}")
+                self.outlines[sheet.name] = by_path[link.target]
+        self.visible = [each for each in self.outlines if reader.wb[each].sheet_state == "visible"]
 
-    def _read_links(self, main: str) -> dict[str, dict[str, str]]:
-        """The paths of the other parts, by their kind and id."""
-        links: dict[str, dict[str, str]] = {}
-        for link in self._archive.items(f"xl/_rels/{posixpath.basename(main)}.rels"):
-            path = posixpath.normpath(posixpath.join("/xl", link.get("Target", ""))).lstrip("/")
-            links.setdefault(posixpath.basename(link.get("Type", "")), {})[link.get("Id", "")] = (
-                path
-            )
-        return links
+    @cached_property
+    def _formulas(self) -> Any:
+        """openpyxl gives a cell's result or its formula, so having both takes a second reading."""
+        return self._open(data_only=False).wb
 
-    def _read_shared_parts(self) -> CellReader:
-        archive, strings, formats = self._archive, [], {}
-        # Some programs link to a part that they had no need to write.
-        for path in self._links.get("sharedStrings", {}).values():
-            if path.lower() in archive.parts:
-                strings = shared_strings(archive.items(path))
-        for path in self._links.get("styles", {}).values():
-            if path.lower() in archive.parts:
-                custom, styles = (archive.items(path, each) for each in ("numFmts", "cellXfs"))
-                formats = number_formats(custom, styles)
-        return CellReader(strings, formats)
+    def _open(self, *, data_only: bool) -> Any:
+        """As `load_workbook`, but the reader also knows each sheet's path."""
+        reader = ExcelReader(self._file, read_only=True, data_only=data_only, keep_links=False)
+        reader.read()
+        return reader
 
     def top(self, title: str) -> list[Line]:
-        return list(islice(self.lines(title, _HEADER_COLUMNS), HEADER_LINES + 1))
+        return list(islice(self.lines(title, None), HEADER_LINES + 1))
 
-    def lines(self, title: str, width: int) -> Iterator[tuple[int, list[str]]]:
-        return self._cells.lines(self._archive.items(self.paths[title], "sheetData"), width)
+    def lines(self, title: str, width: int | None) -> Iterator[tuple[int, list[str]]]:
+        """Each row that holds something in its first `width` columns, with its number."""
+        outline = self.outlines[title]
+        results = _rows(self._results[title], width)
+        formulas = _rows(self._formulas[title], width) if outline.doubtful_formulas else repeat(())
+        for number, (row, written) in enumerate(zip(results, formulas, strict=False), start=1):
+            cells = [_text(cell) for cell in row[:_HEADER_COLUMNS]]
+            for at, cell in enumerate(written[:_HEADER_COLUMNS]):
+                if cell.data_type == "f" and _lacks_result(row[at], outline):
+                    cells[at] = _without_result(cell)
+            if any(cells):
+                yield number, cells
+
+
+def _rows(sheet: Any, width: int | None) -> Iterator[Sequence[ReadOnlyCell]]:
+    sheet.reset_dimensions()  # the size that a sheet states is often wrong
+    yield from sheet.iter_rows(max_col=width)
 
 
 def _body(book: _Book, title: str, header: Header) -> Iterator[Line]:
-    """Cells merged down a column all take the value that is shown across them."""
-    with _parsing():
-        merged = book.outlines[title].merged_until.items()
-        merged_until = {(first, column_at(column)): last for (first, column), last in merged}
-        carried: dict[int, tuple[int, str]] = {}
-        width = max(at for at, cell in enumerate(header.cells) if cell) + 1
-        for number, cells in book.lines(title, width):
-            if number - header.line > MAX_ROWS:
-                raise SyncError(TOO_LONG)
-            if number <= header.line:
-                continue
-            for at in header.positions.values() if merged_until else ():
-                if until := merged_until.get((number, at)):
-                    carried[at] = until, cells[at]
-                elif at in carried and number <= carried[at][0]:
-                    cells[at] = carried[at][1]
-            yield number, cells
+    """The rows below the header. Cells merged down a column all take the value that is shown."""
+    ranges = map(CellRange, book.outlines[title].merged)
+    merged_until = {(each.min_row, each.min_col - 1): each.max_row for each in ranges}
+    carried: dict[int, tuple[int, str]] = {}
+    width = max(at for at, cell in enumerate(header.cells) if cell) + 1
+    for number, cells in book.lines(title, width):
+        if number - header.line > MAX_ROWS:
+            raise SyncError(TOO_LONG)
+        if number <= header.line:
+            continue
+        for at in header.positions.values() if merged_until else ():
+            if until := merged_until.get((number, at)):
+                carried[at] = until, cells[at]
+            elif at in carried and number <= carried[at][0]:
+                cells[at] = carried[at][1]
+        yield number, cells
+
+
+def _text(cell: ReadOnlyCell) -> str:
+    """What the cell shows, or why that is no longer what was typed."""
+    value: Any = cell.value
+    kind = cell.data_type
+    if value is None:
+        return ""
+    if kind == "s":
+        return _unescaped(str(value))
+    if kind == "b":
+        return "TRUE" if value else "FALSE"
+    format_id = cell.style_array.numFmtId
+    if kind == "d" or (kind == "n" and format_id in _EAST_ASIAN_DATES):
+        return _DATE
+    if kind == "n":
+        return _number(value, cell.number_format if format_id else "General")
+    if kind == "e":
+        return Unusable(f"holds the spreadsheet error {str(value)[:20]}")
+    return _unescaped(str(value))
+
+
+@lru_cache(4096)
+def _number(value: float, number_format: str) -> str:
+    signs = _FORMAT_LITERALS.sub("", number_format).partition(";")[0].strip()
+    if "%" in signs:
+        return Unusable(f"was turned into a percentage; {RETYPE}")
+    if not abs(value) < 10**_KEPT_DIGITS:
+        return Unusable(
+            f"is a number, of which a spreadsheet keeps only {_KEPT_DIGITS} digits; {RETYPE}"
+        )
+    if value % 1:
+        return f"{value:.{_KEPT_DIGITS}g}"
+    # A format of zeros alone, such as 000, pads the number to that many digits.
+    return Number(str(int(value)).zfill(0 if signs.strip("0") else len(signs)))
+
+
+def _unescaped(text: str) -> str:
+    """A carriage return is stored as _x000D_, and an emoji may be two such halves."""
+    if "_x" not in text:
+        return text
+    return unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _lacks_result(result: ReadOnlyCell, outline: Outline) -> bool:
+    # openpyxl gives None for a result of "" too, which is marked as text.
+    return result.value is None and (result.data_type != "str" or outline.valueless_formulas)
+
+
+def _without_result(formula: ReadOnlyCell) -> str:
+    if quoted := _QUOTED_FORMULA.fullmatch(str(formula.value)):
+        return quoted[1]
+    return Unusable("is a formula with no saved result; open the file in a spreadsheet and save it")

@@ -74,9 +74,9 @@ def export_parked(console: Console, data_type: DataType, path: Path) -> int:
     return write_csv(path, (*_LAYOUT.columns, "target"), rows)
 
 
-def read_config_ids(path: Path, *, resend: bool) -> dict[int, int | None]:
+def read_config_ids(path: Path, encoding: str | None, *, resend: bool) -> dict[int, int | None]:
     """By row id. A line with no config_id is left out, or with `resend` stands as None."""
-    sheet = read_sheet(path, _LAYOUT, None, None)
+    sheet = read_sheet(path, _LAYOUT, None, encoding)
     positions = [sheet.header.positions.get(name) for name in _LAYOUT.columns]
     given: dict[int, int | None] = {}
     for number, cells in sheet.lines:

@@ -1,90 +1,19 @@
 """Files as people save them, through the command, on SQLite."""
 
-import datetime
-import io
-import shutil
-import sqlite3
 import zipfile
-from contextlib import closing
 
-import openpyxl
 import pytest
-import sqlalchemy as sa
-import xlsxwriter
 
-from plg_crawler_assets.console_db.schema import console_metadata
 from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT, SEARCH_QUERY
-
-PRODUCTS = "input,mall_id\n4901234567894,1\nB0SAMPLE01,2\nchaya:matcha-30,1\n0012345678905,1\n"
-PRODUCT_ROWS = [
-    ("4901234567894", "jan", 1),
-    ("B0SAMPLE01", "asin", 2),
-    ("chaya:matcha-30", "rakuten_id", 1),
-    ("0012345678905", "jan", 1),
-]
-KEYWORDS = "keyword,mall_id\n①髙㈱,1\nｉＰｈｏｎｅ　ｹｰｽ ,2\n"
-KEYWORD_ROWS = [("①髙㈱", 1), ("ｉＰｈｏｎｅ　ｹｰｽ ", 2)]
-
-
-@pytest.fixture(scope="module")
-def empty_console(tmp_path_factory):
-    path = tmp_path_factory.mktemp("empty") / "console.db"
-    console_metadata.create_all(sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool))
-    return path
-
-
-@pytest.fixture
-def load(command, empty_console, tmp_path):
-    """Imports the content; the result's `rows` are the table's targets afterwards."""
-    database = shutil.copy(empty_console, tmp_path)
-
-    def run(content, data_type=PRODUCT, *options):
-        if content is not None:
-            raw = content.encode() if isinstance(content, str) else content
-            (tmp_path / "list").write_bytes(raw)
-        arguments = ("import", "list", f"--data-type={data_type}", *options)
-        done = command(*arguments, GB_CONSOLE_URL=f"sqlite:///{database}")
-        query = f"SELECT {', '.join(data_type.own_columns)} FROM {data_type.table} ORDER BY id"
-        with closing(sqlite3.connect(database)) as connection:
-            done.rows = connection.execute(query).fetchall()
-        return done
-
-    return run
-
-
-def xlsx(*sheets, merge=()):
-    book = openpyxl.Workbook()
-    for number, rows in enumerate(sheets, start=1):
-        sheet = book.create_sheet(f"s{number}")
-        for row in rows:
-            sheet.append(row)
-    for cells in merge:
-        sheet.merge_cells(cells)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def as_excel_saves(rows):
-    """With shared strings. A cell is a value, or a value and its number format."""
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
-        for line, row in enumerate(rows):
-            for at, cell in enumerate(row):
-                value, shown_as = cell if isinstance(cell, tuple) else (cell, 0)
-                sheet.write(line, at, value, book.add_format({"num_format": shown_as}))
-    return file.getvalue()
-
-
-def rewritten(workbook, old, new, where="sheet2"):
-    with (
-        zipfile.ZipFile(io.BytesIO(workbook)) as source,
-        zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as target,
-    ):
-        for name in source.namelist():
-            part = source.read(name)
-            target.writestr(name, part.replace(old, new) if where in name else part)
-    return file.getvalue()
-
+from plg_crawler_assets_tests.importer.samples import (
+    KEYWORD_ROWS,
+    KEYWORDS,
+    PRODUCT_ROWS,
+    PRODUCTS,
+    as_excel_saves,
+    rewritten,
+    xlsx,
+)
 
 SAVED = {
     "cp932": lambda text: text.replace("\n", "\r\n").encode("cp932"),
@@ -123,54 +52,6 @@ def test_a_category_id_keeps_its_zeros(load):
     assert load('category_id\n="００７"\n', CATEGORY, "--mall-id=3").rows == [("007", 3)]
 
 
-def test_a_workbook_with_numbers_formulas_and_merged_cells_gives_the_clean_rows(load):
-    rows = [["一覧"], ["input", "mall_id"], [4901234567894, 1], ['="B0SAMPLE01"', "=1+1"]]
-    rows += [["chaya:matcha-30", 1], [12345678905]]
-    book = xlsx([["notes"]], [["input"]], rows, merge=["A1:B1", "B5:B6"])
-    assert "line 4: mall_id is a formula with no saved result" in load(book).stderr
-    book = xlsx(rows, merge=["A1:B1", "B5:B6"])
-    computed = rewritten(rewritten(book, b"1+1</f><v />", b"1+1</f><v>2</v>"), b"A1:B6", b"A1:A1")
-    assert load(computed, PRODUCT, "--mall-id=9").rows == PRODUCT_ROWS
-
-
-def test_a_workbooks_text_is_read_as_it_is_shown(load):
-    book = as_excel_saves(
-        [["keyword"], ["緑茶"], ["a_x0041_\rb"], [(7, "000")], [(1.5, '0.0"mm"')]]
-    )
-    furigana = '<r><t>緑</t></r><r><t>茶</t></r><rPh sb="0" eb="2"><t>リョクチャ</t></rPh>'
-    book = rewritten(book, "<t>緑茶</t>".encode(), furigana.encode(), "sharedStrings")
-    words = [word for word, _ in load(book, SEARCH_QUERY, "--mall-id=1").rows]
-    assert words == ["緑茶", "a_x0041_\rb", "007", "1.5"]
-
-
-@pytest.mark.parametrize("shown_as", [14, 56, 'm"月"d"日"', "[h]:mm", "0%"])
-def test_a_keyword_that_excel_has_read_as_a_date_or_a_share_is_refused(load, shown_as):
-    done = load(as_excel_saves([["keyword"], [(46024, shown_as)]]), SEARCH_QUERY, "--mall-id=1")
-    assert (done.rows, "line 2: keyword was turned into a" in done.stderr) == ([], True)
-
-
-def test_a_long_workbook_is_read_whole(load):
-    words = [f"茶 {n}" for n in range(2000)]
-    book = as_excel_saves([["keyword"], *([word] for word in words)])
-    assert load(book, SEARCH_QUERY, "--mall-id=1").rows == [(word, 1) for word in words]
-
-
-def test_of_several_wishlist_sheets_one_must_be_chosen(load):
-    book = xlsx([["keyword"], ["a"]], [["keyword"], ["b"]])
-    done = load(book, SEARCH_QUERY, "--mall-id=1")
-    assert (done.returncode, done.rows) == (2, [])
-    assert "'s1', 's2'" in done.stderr
-    assert load(book, SEARCH_QUERY, "--mall-id=1", "--sheet=s2").rows == [("b", 1)]
-
-
-def test_cells_that_a_spreadsheet_has_damaged_are_refused(load):
-    cells = [4901230000000, 2**60, datetime.date(2026, 1, 2), "#N/A"]
-    done = load(xlsx([["input"], *([cell] for cell in cells)]), PRODUCT, "--mall-id=1")
-    causes = ["scientific notation", "only 15 digits", "a date", "error #N/A", "4 bad rows"]
-    for cause, line in zip(causes, done.stderr.splitlines(), strict=True):
-        assert cause in line
-
-
 def test_bad_rows_are_named_by_line_and_stop_the_import_unless_skipped(load):
     bad = {
         "4.90123E+12,1": "scientific notation",
@@ -193,13 +74,6 @@ def test_bad_rows_are_named_by_line_and_stop_the_import_unless_skipped(load):
     assert "Skipped 9 bad" in done.stdout
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("crème", "cp1252"), ("ケトル", "euc_jp")])
-def test_another_encoding_is_asked_for_and_never_guessed(load, word, encoding):
-    content = f"keyword,mall_id\n{word},1\n".encode(encoding)
-    assert "--encoding" in load(content, SEARCH_QUERY).stderr
-    assert load(content, SEARCH_QUERY, f"--encoding={encoding}").rows == [(word, 1)]
-
-
 def _book(old, new):
     return rewritten(xlsx([["input", "mall_id"]]), old, new)
 
@@ -210,7 +84,7 @@ WRONG = {
     "no header with the column input": lambda: KEYWORDS,
     "has input twice": lambda: "input,Input\n",
     "not text": lambda: bytes(range(253, 0, -1)),
-    "Line 3 is not utf-8": lambda: "input\n緑茶です\n".encode() + b"\xff",
+    "out of order": lambda: _book(b"</row>", b'</row><row r="1"/>'),
     "xlsx file is damaged": lambda: xlsx([["input"]])[:-200],
     "declares XML entities": lambda: _book(
         b"<worksheet", b'<!DOCTYPE a [<!ENTITY b "c">]><worksheet'

@@ -72,6 +72,16 @@ def test_resend_with_a_file_creates_only_the_rows_that_were_looked_up(small_worl
     assert small_world.having(sending_status=SENT) == [1, 2]
 
 
+def test_a_file_in_another_encoding_is_read_once_that_is_named(small_world, command):
+    (first,) = park(small_world, stored=1)
+    Path("ids.csv").write_text(f"row_id,config_id,target\n1,{first},café\n", "cp1252")
+    arguments = ("resolve", TYPE, "--csv=ids.csv")
+
+    assert "--encoding" in command(*arguments, **small_world.env).stderr
+    assert command(*arguments, "--encoding=cp1252", **small_world.env).returncode == 0
+    assert small_world.having(sending_status=SENT) == [1]
+
+
 def test_a_mistyped_config_id_leaves_its_row_parked(world, command):
     park(world, stored=3)
 

@@ -1,0 +1,101 @@
+"""What an xlsx file's cells show, through the command, on SQLite."""
+
+import datetime
+import io
+import zipfile
+
+import pytest
+
+from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
+from plg_crawler_assets_tests.importer.samples import PRODUCT_ROWS, as_excel_saves, rewritten, xlsx
+
+
+def test_a_workbook_with_numbers_formulas_and_merged_cells_gives_the_clean_rows(load):
+    rows = [["一覧"], ["input", "mall_id"], [4901234567894, 1], ['="B0SAMPLE01"', "=1+1"]]
+    rows += [["chaya:matcha-30", 1], [12345678905]]
+    book = xlsx([["notes"]], [["input"]], rows, merge=["A1:B1", "B5:B6"])
+    assert "line 4: mall_id is a formula with no saved result" in load(book).stderr
+    book = xlsx(rows, merge=["A1:B1", "B5:B6"])
+    computed = rewritten(rewritten(book, b"1+1</f><v />", b"1+1</f><v>2</v>"), b"A1:B6", b"A1:A1")
+    assert load(computed, PRODUCT, "--mall-id=9").rows == PRODUCT_ROWS
+
+
+def test_a_workbooks_text_is_read_as_it_is_shown(load):
+    book = as_excel_saves(
+        [["keyword"], ["緑茶"], ["a_x0041_\rb"], [(7, "000")], [(1.5, '0.0"mm"')]]
+    )
+    furigana = '<r><t>緑</t></r><r><t>茶</t></r><rPh sb="0" eb="2"><t>リョクチャ</t></rPh>'
+    book = rewritten(book, "<t>緑茶</t>".encode(), furigana.encode(), "sharedStrings")
+    words = [word for word, _ in load(book, SEARCH_QUERY, "--mall-id=1").rows]
+    assert words == ["緑茶", "a_x0041_\rb", "007", "1.5"]
+
+
+@pytest.mark.parametrize("shown_as", [14, 56, 'm"月"d"日"', "[h]:mm", "0%"])
+def test_a_keyword_that_excel_has_read_as_a_date_or_a_share_is_refused(load, shown_as):
+    done = load(as_excel_saves([["keyword"], [(46024, shown_as)]]), SEARCH_QUERY, "--mall-id=1")
+    assert (done.rows, "line 2: keyword was turned into a" in done.stderr) == ([], True)
+
+
+def test_a_long_workbook_is_read_whole(load):
+    words = [f"茶 {n}" for n in range(2000)]
+    book = as_excel_saves([["keyword"], *([word] for word in words)])
+    assert load(book, SEARCH_QUERY, "--mall-id=1").rows == [(word, 1) for word in words]
+
+
+def test_of_several_wishlist_sheets_one_must_be_chosen(load):
+    book = xlsx([["keyword"], ["a"]], [["keyword"], ["b"]])
+    done = load(book, SEARCH_QUERY, "--mall-id=1")
+    assert (done.returncode, done.rows) == (2, [])
+    assert "'s1', 's2'" in done.stderr
+    assert load(book, SEARCH_QUERY, "--mall-id=1", "--sheet=s2").rows == [("b", 1)]
+
+
+def test_cells_that_a_spreadsheet_has_damaged_are_refused(load):
+    cells = [4901230000000, 2**60, datetime.date(2026, 1, 2), "#N/A"]
+    done = load(xlsx([["input"], *([cell] for cell in cells)]), PRODUCT, "--mall-id=1")
+    causes = ["scientific notation", "only 15 digits", "a date", "error #N/A", "4 bad rows"]
+    for cause, line in zip(causes, done.stderr.splitlines(), strict=True):
+        assert cause in line
+
+
+def renamed(workbook, rename):
+    """Without the parts whose new name is empty."""
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook)) as source,
+        zipfile.ZipFile(file := io.BytesIO(), "w") as target,
+    ):
+        for name in filter(rename, source.namelist()):
+            target.writestr(rename(name), source.read(name))
+    return file.getvalue()
+
+
+def strict(workbook):
+    usual, own = b"schemas.openxmlformats.org/%s/2006/", b"purl.oclc.org/ooxml/%s/"
+    for space in (b"spreadsheetml", b"officeDocument"):
+        workbook = rewritten(workbook, usual % space, own % space, "")
+    return workbook
+
+
+ODD = {
+    "strict": strict,
+    "names in another case": lambda book: renamed(book, str.title),
+    "no manifest": lambda book: renamed(book, lambda name: "" if "[" in name else name),
+    "a slip in a font": lambda book: rewritten(book, b'family val="2"', b'family val="99"', "sty"),
+    "a slip in a date": lambda book: rewritten(book, b'W3CDTF">', b'W3CDTF">x', "core"),
+    "a slip in a margin": lambda book: rewritten(book, b'left="0.7"', b'left="x"', "sheet1"),
+}
+
+
+@pytest.mark.parametrize("change", ODD.values(), ids=ODD)
+def test_an_odd_workbook_gives_the_clean_rows(load, change):
+    clean = as_excel_saves([["keyword"], ["緑茶"], [(7, "000")]])
+    done = load(change(clean), SEARCH_QUERY, "--mall-id=1")
+    assert (done.rows, done.stderr) == ([("緑茶", 1), ("007", 1)], "")
+
+
+@pytest.mark.parametrize(("saved", "rows"), [(b"<v></v>", [("a", 9)]), (b"", [])])
+def test_a_formula_counts_as_empty_only_where_that_is_its_saved_result(load, saved, rows):
+    book = xlsx([["keyword", "mall_id"], ["a", "=C2"]])
+    book = rewritten(book, b"><f>C2</f><v />", b' t="str"><f>C2</f>' + saved)
+    book = rewritten(book, b'fullCalcOnLoad="1"', b"", "workbook")
+    assert load(book, SEARCH_QUERY, "--mall-id=9").rows == rows
