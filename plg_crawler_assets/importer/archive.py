@@ -52,6 +52,9 @@ _RESPELLED = {
 _FORMULA_END = rb"(?:</f>|</\w+:f>|<(?:\w+:)?f\b[^<>]*/>)\s*+"
 _WITHOUT_VALUE = re.compile(_FORMULA_END + rb"</")
 _WITH_DOUBTFUL_VALUE = re.compile(_FORMULA_END + rb"(?!<v>[^<])")
+_WITH_ZERO = re.compile(_FORMULA_END + rb"<v>0(?:\.0)?<")
+# openpyxl takes this for set where a workbook leaves it out.
+_RECALCULATE = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 
 
 @dataclass(frozen=True)
@@ -62,19 +65,22 @@ class Outline:
     merged: list[str]  # ranges, such as B5:B6
     doubtful_formulas: bool  # whether some formula may lack its result
     valueless_formulas: bool  # whether some formula has not even an empty one
+    uncalculated: bool  # whether the writer left the results to the program that opens the file
 
 
 def repack(content: bytes) -> tuple[io.BytesIO, dict[str, Outline]]:
     """The copy, and the outline of each of its sheets by path."""
     source = zipfile.ZipFile(io.BytesIO(content))
     parts = _checked_parts(source)
+    books = (source.read(part) for kind, part in parts.values() if kind == "workbook")
+    uncalculated = any(map(_RECALCULATE.search, books))
     outlines = {}
     with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
         copy.writestr(constants.ARC_CONTENT_TYPES, _manifest(parts))
         for path, (kind, part) in parts.items():
             xml = source.read(part)
             if kind == "worksheet":
-                outlines[path] = _outline(xml)
+                outlines[path] = _outline(xml, uncalculated)
             copy.writestr(constants.ARC_STYLE if kind == "styleSheet" else path, _tidy(kind, xml))
     return file, outlines
 
@@ -139,13 +145,15 @@ def _manifest(parts: dict[str, tuple[str, zipfile.ZipInfo]]) -> str:
     return f"<Types>{listed}</Types>"
 
 
-def _outline(xml: bytes) -> Outline:
+def _outline(xml: bytes, uncalculated: bool) -> Outline:
     has_formulas = b"<f" in xml or b":f" in xml
+    doubts = [_WITH_DOUBTFUL_VALUE, _WITH_ZERO] if uncalculated else [_WITH_DOUBTFUL_VALUE]
     return Outline(
         rows=xml.count(b"<row"),
         merged=[cells.decode() for cells in _MERGE.findall(xml)],
-        doubtful_formulas=has_formulas and bool(_WITH_DOUBTFUL_VALUE.search(xml)),
+        doubtful_formulas=has_formulas and any(each.search(xml) for each in doubts),
         valueless_formulas=has_formulas and bool(_WITHOUT_VALUE.search(xml)),
+        uncalculated=uncalculated,
     )
 
 

@@ -14,8 +14,10 @@ from typing import Any
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
+from openpyxl.worksheet.formula import ArrayFormula
 
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.importer.archive import Outline, repack
@@ -122,11 +124,16 @@ class _Book:
         outline = self.outlines[title]
         results = _rows(self._results[title], width)
         formulas = _rows(self._formulas[title], width) if outline.doubtful_formulas else repeat(())
+        arrays: list[CellRange] = []  # an array's formula is written only in its first cell
         for number, (row, written) in enumerate(zip(results, formulas, strict=False), start=1):
             cells = [_text(cell) for cell in row[:_HEADER_COLUMNS]]
+            arrays = [each for each in arrays if each.max_row >= number]
             for at, cell in enumerate(written[:_HEADER_COLUMNS]):
-                if cell.data_type == "f" and _lacks_result(row[at], outline):
-                    cells[at] = _without_result(cell)
+                if isinstance(cell.value, ArrayFormula):
+                    arrays.append(CellRange(cell.value.ref))
+                in_array = any(each.min_col <= at + 1 <= each.max_col for each in arrays)
+                if (cell.data_type == "f" or in_array) and _lacks_result(row[at], outline):
+                    cells[at] = _without_result(cell, f"{get_column_letter(at + 1)}{number}")
             if any(cells):
                 yield number, cells
 
@@ -198,11 +205,16 @@ def _unescaped(text: str) -> str:
 
 
 def _lacks_result(result: ReadOnlyCell, outline: Outline) -> bool:
+    if outline.uncalculated:
+        return result.value in (None, 0, "0")  # such a writer stores 0 for want of a result
     # openpyxl gives None for a result of "" too, which is marked as text.
     return result.value is None and (result.data_type != "str" or outline.valueless_formulas)
 
 
-def _without_result(formula: ReadOnlyCell) -> str:
+def _without_result(formula: ReadOnlyCell, address: str) -> str:
     if quoted := _QUOTED_FORMULA.fullmatch(str(formula.value)):
         return quoted[1]
-    return Unusable("is a formula with no saved result; open the file in a spreadsheet and save it")
+    return Unusable(
+        f"is a formula with no saved result ({address});"
+        " open the file in a spreadsheet, recalculate it and save it"
+    )

@@ -5,6 +5,7 @@ import io
 import zipfile
 
 import pytest
+import xlsxwriter
 
 from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
 from plg_crawler_assets_tests.importer.samples import PRODUCT_ROWS, as_excel_saves, rewritten, xlsx
@@ -99,3 +100,25 @@ def test_a_formula_counts_as_empty_only_where_that_is_its_saved_result(load, sav
     book = rewritten(book, b"><f>C2</f><v />", b' t="str"><f>C2</f>' + saved)
     book = rewritten(book, b'fullCalcOnLoad="1"', b"", "workbook")
     assert load(book, SEARCH_QUERY, "--mall-id=9").rows == rows
+
+
+def test_a_formula_that_was_never_calculated_is_refused_by_its_cell(load):
+    rows = [["keyword", "status"], ['=UPPER("a")', 1], ["b", "=0+1"], ['="c"', 0]]
+    done = load(as_excel_saves(rows), SEARCH_QUERY, "--mall-id=1", "--skip-bad")
+    assert done.rows == [("c", 1)]
+    assert "line 2: keyword is a formula with no saved result (A2)" in done.stderr
+    assert "line 3: status is a formula with no saved result (B3)" in done.stderr
+
+
+def test_each_cell_of_an_array_that_was_never_calculated_is_refused(load):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["keyword", None, None, 0])
+        sheet.write_array_formula("A2:A3", "{=C2:C3}")
+    done = load(file.getvalue(), SEARCH_QUERY, "--mall-id=1", "--skip-bad")
+    assert (done.rows, "(A2)" in done.stderr, "(A3)" in done.stderr) == ([("0", 1)], True, True)
+
+
+def test_a_calculated_zero_is_a_result(load):
+    book = rewritten(as_excel_saves([["keyword"], ["=1-1"]]), b'fullCalcOnLoad="1"', b"", "book")
+    assert load(book, SEARCH_QUERY, "--mall-id=1").rows == [("0", 1)]
