@@ -126,13 +126,13 @@ def _check_rows(source: zipfile.ZipFile, sheet: zipfile.ZipInfo) -> None:
 
 
 def _path(name: str) -> str:
-    """Names in an archive are the same in any case."""
-    return name.lower()
+    """Names in an archive are the same in any case, and some Windows programs write backslashes."""
+    return name.lower().replace("\\", "/")
 
 
 def _manifest(parts: dict[str, tuple[str, zipfile.ZipInfo]]) -> str:
     """Written anew, since some programs list a part that they had no need to write."""
-    if not any(re.fullmatch(r"xl/workbook\w*\.xml", path) for path in parts):
+    if not any(kind == "workbook" for kind, _ in parts.values()):
         raise SyncError(
             "The file is a zip archive but not an xlsx workbook."
             " Save the wishlist as CSV, TSV or xlsx."

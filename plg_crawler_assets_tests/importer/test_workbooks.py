@@ -80,6 +80,11 @@ def strict(workbook):
 ODD = {
     "strict": strict,
     "names in another case": lambda book: renamed(book, str.title),
+    "backslashes": lambda book: renamed(book, lambda name: name.replace("/", "\\")),
+    "backslashes in links": lambda book: rewritten(book, b"sheets/", b"sheets\\", ".rels"),
+    "in another folder": lambda book: renamed(book, lambda name: name.replace("xl/", "book/")),
+    "in no folder": lambda book: renamed(book, lambda name: name.removeprefix("xl/")),
+    "another name": lambda book: renamed(book, lambda name: name.replace("workbook", "main")),
     "no manifest": lambda book: renamed(book, lambda name: "" if "[" in name else name),
     "a slip in a font": lambda book: rewritten(book, b'family val="2"', b'family val="99"', "sty"),
     "a slip in a date": lambda book: rewritten(book, b'W3CDTF">', b'W3CDTF">x', "core"),
