@@ -27,7 +27,15 @@ def test_nothing_is_said_of_utf_8(load, word, encoding):
     assert load(f"keyword,mall_id\n{word},1\n".encode(encoding), SEARCH_QUERY).stderr == ""
 
 
-OTHERS = [("crème", "cp1252"), ("ケトル", "euc_jp")]
+OTHERS = [
+    ("crème", "cp1252"),
+    ("ケトル", "euc_jp"),
+    ("Pokémon", "mac_roman"),
+    ("测试", "gbk"),
+    ("測試", "big5"),
+    ("한국어", "euc_kr"),
+    ("чай", "cp1251"),
+]
 
 
 @pytest.mark.parametrize(("word", "encoding"), OTHERS)
