@@ -1,13 +1,14 @@
 """From a cell as people type it to the value that is stored."""
 
 import re
+from decimal import Decimal
 
 from plg_crawler_assets.domain.identifiers import (
     identifier_problem,
     likely_input_type,
     rounding_problem,
 )
-from plg_crawler_assets.importer.sheets import RETYPE, Number, quoted
+from plg_crawler_assets.importer.sheets import KEPT_DIGITS, RETYPE, Number, quoted
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NARROW = _FULL_WIDTH | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
@@ -16,6 +17,7 @@ _GUARDED = re.compile(r"""=?"([^"]*)"|'(.*)""")
 _ZERO_FRACTION = re.compile(r"([-+]?[0-9]+)[.,]00?")
 _GROUPED = re.compile(r"[0-9]+([-,\s\u2010-\u2015\u2212ー][0-9]+)*[-\s]?[0-9X]")
 _INTEGER = re.compile(r"[-+]?([0-9]{1,30}|[0-9]{1,3}(,[0-9]{3}){1,9})")
+_SCIENTIFIC = re.compile(r"[-+]?[0-9](?:[.,]([0-9]{1,30}))?[Ee]\+?([0-9]{1,3})")
 # A code that is one short of these lengths has lost a leading zero: JAN-8, ISBN-10, UPC.
 _FULL_LENGTHS = (8, 10, 12)
 _ROUNDED = "0000000"  # how 4.90123E+12 ends, once it is written out
@@ -40,7 +42,7 @@ def identifier(cell: str) -> str:
 
 
 def integer(cell: str) -> int | None:
-    if not (text := _without_zero_fraction(identifier(cell))):
+    if not (text := _without_zero_fraction(identifier(_written_out(cell)))):
         return None
     if not _INTEGER.fullmatch(text):
         raise refusal(cell, "it is not a whole number")
@@ -52,7 +54,7 @@ def product_input(cell: str, input_type: str | None) -> tuple[str, str]:
     likely = input_type or likely_input_type(cell)
     if likely and not identifier_problem(cell, likely) and not cell.endswith(_ROUNDED):
         return str(cell), likely
-    return _tidied_input(cell, input_type)
+    return _tidied_input(_written_out(cell), input_type)
 
 
 def _tidied_input(cell: str, input_type: str | None) -> tuple[str, str]:
@@ -75,6 +77,20 @@ def _tidied_input(cell: str, input_type: str | None) -> tuple[str, str]:
     if problem:
         raise refusal(cell, problem)
     return code, input_type
+
+
+def _written_out(cell: str) -> str:
+    """A whole number in scientific notation as its digits, where it shows them all, as 2E+00 does.
+
+    Any other cell stays as it is: 1E+03 may have been 1234.
+    """
+    found = _SCIENTIFIC.fullmatch(cell.translate(_NARROW).strip())
+    if not found or int(found[2]) > min(len(found[1] or ""), KEPT_DIGITS - 1):
+        return cell
+    value = Decimal(found[0].replace(",", "."))
+    if value % 1:
+        raise refusal(cell, "it is not a whole number")
+    return Number(int(value))
 
 
 def _without_zero_fraction(text: str) -> str:

@@ -10,6 +10,7 @@ from plg_crawler_assets.domain.errors import SyncError
 MAX_BYTES = 200_000_000
 MAX_ROWS = 2_000_000
 HEADER_LINES = 100  # how far down the header may stand
+KEPT_DIGITS = 15  # of a number, by a spreadsheet
 
 TOO_LARGE = "The file is over the limit of 200 MB unpacked. Split it into smaller files."
 TOO_LONG = "The file is over the limit of 2 million rows. Split it into smaller files."

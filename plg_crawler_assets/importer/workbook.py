@@ -23,6 +23,7 @@ from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.importer.archive import Outline, repack
 from plg_crawler_assets.importer.sheets import (
     HEADER_LINES,
+    KEPT_DIGITS,
     MAX_ROWS,
     RETYPE,
     TOO_LONG,
@@ -37,7 +38,6 @@ from plg_crawler_assets.importer.sheets import (
 )
 
 _HEADER_COLUMNS = 500
-_KEPT_DIGITS = 15
 # Date formats that openpyxl does not know. Japanese Excel shows a typed 1-2 with number 56.
 _EAST_ASIAN_DATES = {*range(27, 37), *range(50, 59)}
 _FORMAT_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General', re.IGNORECASE)
@@ -187,12 +187,12 @@ def _number(value: float, number_format: str) -> str:
     signs = _FORMAT_LITERALS.sub("", number_format).partition(";")[0].strip()
     if "%" in signs:
         return Unusable(f"was turned into a percentage; {RETYPE}")
-    if not abs(value) < 10**_KEPT_DIGITS:
+    if not abs(value) < 10**KEPT_DIGITS:
         return Unusable(
-            f"is a number, of which a spreadsheet keeps only {_KEPT_DIGITS} digits; {RETYPE}"
+            f"is a number, of which a spreadsheet keeps only {KEPT_DIGITS} digits; {RETYPE}"
         )
     if value % 1:
-        return f"{value:.{_KEPT_DIGITS}g}"
+        return f"{value:.{KEPT_DIGITS}g}"
     # A format of zeros alone, such as 000, pads the number to that many digits.
     return Number(str(int(value)).zfill(0 if signs.strip("0") else len(signs)))
 

@@ -48,6 +48,26 @@ def test_identifiers_are_tidied_and_their_types_inferred(load):
     assert done.stderr == "Ignored columns: メモ\n"
 
 
+def test_scientific_notation_is_read_where_it_shows_every_digit(load):
+    malls = {"2E+00": 2, "3e0": 3, "1.2E+01": 12, "4,00E+00": 4, "5.000000000000000000e+00": 5}
+    done = load("input;mall_id\n" + "".join(f"4.901234567894E+12;{each}\n" for each in malls))
+    assert done.rows == [("4901234567894", "jan", mall) for mall in malls.values()]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("49123456,1E+03", "last digits are lost"),
+        ("49123456,1.234567890123456E+15", "last digits are lost"),
+        ("49123456,2.5E+00", "not a whole number"),
+        ("4.901230000000E+12,1", "rounded it"),
+    ],
+)
+def test_scientific_notation_that_may_have_been_rounded_is_refused(load, row, cause):
+    done = load(f"input,mall_id\n{row}\n")
+    assert (done.rows, cause in done.stderr) == ([], True)
+
+
 def test_a_category_id_keeps_its_zeros(load):
     assert load('category_id\n="００７"\n', CATEGORY, "--mall-id=3").rows == [("007", 3)]
 
