@@ -23,6 +23,17 @@ _FOLDER = re.compile(r"https?://[^?#]{1,2000}/(?=[^/?#]*($|[?#]))")
 _PLAIN_PATH = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.ASCII)
 # It means the same on every page of a folder, and menus repeat it on all of them.
 _ANY_PATH = re.compile(r"[\w./%~-]{1,200}", re.ASCII)
+# Python's codecs for these two lack characters such as ① and 髙, or spell them as no browser does.
+_LEAD_BYTES = {
+    "cp932": [*range(0x81, 0xA0), *range(0xE0, 0xED), *range(0xFA, 0xFD)],
+    "euc_jp": [*range(0xA1, 0xFF)],
+}
+_HEAVY = re.compile(
+    r"\.(7z|aac|apk|avi|avif|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|heic"
+    r"|ico|iso|jar|jpe?g|js|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|og[gv]|otf|pdf|png|pptx?|psd"
+    r"|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|wmv|woff2?|xlsx?|xz|zip|zst)",
+    re.IGNORECASE,
+)
 
 
 def normalise(link: str, base: str = "about:blank") -> str | None:
@@ -107,13 +118,6 @@ def is_trap(url: str) -> bool:
     return False
 
 
-# Python's codecs for these two lack characters such as ① and 髙, or spell them as no browser does.
-_LEAD_BYTES = {
-    "cp932": [*range(0x81, 0xA0), *range(0xE0, 0xED), *range(0xFA, 0xFD)],
-    "euc_jp": [*range(0xA1, 0xFF)],
-}
-
-
 def query_bytes(text: str, codec: str, stand_in: str) -> bytes:
     """`stand_in` is formatted with the number of a character that the encoding lacks."""
     if codec.startswith("utf") or codec == "replacement":
@@ -138,14 +142,6 @@ def _pairs(codec: str) -> dict[str, bytes]:
         if "\ufffd" not in (character := to_unicode(pair, codec)):
             found.setdefault(character, pair)
     return found
-
-
-_HEAVY = re.compile(
-    r"\.(7z|aac|apk|avi|avif|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|heic"
-    r"|ico|iso|jar|jpe?g|js|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|og[gv]|otf|pdf|png|pptx?|psd"
-    r"|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|wmv|woff2?|xlsx?|xz|zip|zst)",
-    re.IGNORECASE,
-)
 
 
 def url_to_queue(url: str, keep_params: Collection[str]) -> str | None:

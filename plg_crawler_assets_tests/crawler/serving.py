@@ -11,14 +11,10 @@ import pytest
 import uvicorn
 import yaml
 
-from plg_crawler_assets.crawler.app import build_app
+from plg_crawler_assets.crawler.server import build_app
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesFile
-from plg_crawler_assets_tests.crawler.samples import (
-    VirtualClock,
-    config,
-    source_text,
-)
+from plg_crawler_assets_tests.crawler.samples import VirtualClock, config, source_text
 from plg_crawler_assets_tests.crawler.site import Site
 
 CONTRACT = yaml.safe_load((Path(__file__).parents[2] / "docs/plg-api.yaml").read_text())

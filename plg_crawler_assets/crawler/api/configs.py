@@ -24,6 +24,8 @@ from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.models import Outcome
 from plg_crawler_assets.crawler.store.runs import EndedRun, History
 
+_MAX_OFFSET = 2**62
+
 
 def bulk_routes(intake: Intake, on_new_work: Callable[[], None]) -> APIRouter:
     router = APIRouter(include_in_schema=False)
@@ -55,9 +57,6 @@ async def _read_batch(request: Request) -> Batch:
     if any(each["type"] == "too_long" and each["loc"] == ("configs",) for each in errors):
         raise HTTPException(413, f"a batch holds at most {MAX_BATCH:,} configs")
     raise HTTPException(422, describe(errors))
-
-
-_MAX_OFFSET = 2**62
 
 
 class Window(BaseModel):

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 MAX_ID = 2**63 - 1
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+MAX_BODY_BYTES = 4 * 1024 * 1024
 
 
 def _written_out(value: Any) -> Any:
@@ -56,9 +57,6 @@ class Page(BaseModel, Generic[T]):
     def of(cls, found: Sequence[object], limit: int) -> Self:
         """`found` was read with one more than `limit`."""
         return cls.model_validate({"data": found[:limit], "has_next": len(found) > limit})
-
-
-MAX_BODY_BYTES = 4 * 1024 * 1024
 
 
 async def read_body(request: Request) -> bytearray:

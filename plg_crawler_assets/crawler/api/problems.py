@@ -1,5 +1,6 @@
-"""Every error as the contract's Problem: a status, and a message that repeats no input."""
+"""Every error as the contract's Problem, and the refusal of a request without the token."""
 
+import hmac
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,15 +8,18 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plg_crawler_assets.crawler.models import IllegalChangeError
 from plg_crawler_assets.crawler.store.database import StoreDownError
 from plg_crawler_assets.crawler.store.jobs import NoSuchJobError
 
 log = logging.getLogger(__name__)
+OPEN_PATHS = ("/health",)
 
 
 def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
@@ -66,3 +70,23 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     async def store_down(_: Request, error: StoreDownError) -> JSONResponse:
         log.error("A request was turned away, since %s is down: %s", error.store, error)
         return problem(503, f"{error.store} is unavailable", {"Retry-After": "5"})
+
+
+class RequireToken:
+    """Checks the token ahead of routing, so that no route can be left open by mistake."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._token = token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] in OPEN_PATHS or self._is_known(scope):
+            await self._app(scope, receive, send)
+        else:
+            challenge = {"WWW-Authenticate": "Bearer"}
+            await problem(401, "the token is missing or wrong", challenge)(scope, receive, send)
+
+    def _is_known(self, scope: Scope) -> bool:
+        scheme, _, given = Headers(scope=scope).get("Authorization", "").partition(" ")
+        matches = hmac.compare_digest(given.strip().encode("latin-1"), self._token)
+        return matches and scheme.lower() == "bearer"

@@ -19,6 +19,12 @@ from plg_crawler_assets.http_replies import retry_after
 
 _RECHECK_SECONDS = 0.01
 
+log = logging.getLogger(__name__)
+MAX_REDIRECTS = 5
+MAX_RETRY_AFTER_SECONDS = 86_400
+_REDIRECTS = (301, 302, 303, 307, 308)
+_NO_WHOLE_PAGE = (204, 205, 206)
+
 
 @dataclass(slots=True)
 class _Host:
@@ -55,14 +61,6 @@ class Throttle:
 
     def _remaining(self, host: _Host, delay: float) -> float:
         return max(host.not_before, host.last_request + delay) - self._clock.monotonic()
-
-
-log = logging.getLogger(__name__)
-
-MAX_REDIRECTS = 5
-MAX_RETRY_AFTER_SECONDS = 86_400
-_REDIRECTS = (301, 302, 303, 307, 308)
-_NO_WHOLE_PAGE = (204, 205, 206)
 
 
 @dataclass(frozen=True)

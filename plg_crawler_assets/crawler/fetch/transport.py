@@ -24,6 +24,11 @@ _HEADERS = {
     "Accept-Encoding": "gzip",
 }
 _NOT_PUBLIC = "the host was not named, and has no public address"
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Servers also repeat the type after a comma, or forget the semicolon before its charset.
+_HTML_TYPE = re.compile(r"\s*(text/html|application/xhtml\+xml)(?![^;,\s])|\s*(;|$)", re.IGNORECASE)
+_SNIFFED_BYTES = 1024
 
 
 class Request(NamedTuple):
@@ -182,10 +187,6 @@ def _explain(error: Exception) -> tuple[Cause, str]:
     return "bad_response", "the reply was cut short or malformed"
 
 
-_NAT64 = ip_network("64:ff9b::/96")
-_GLOBAL_UNICAST = ip_network("2000::/3")
-
-
 class NotPublicError(OSError):
     pass
 
@@ -209,11 +210,6 @@ def public_socket(address_info: aiohttp.AddrInfoType) -> socket.socket:
         # One wording for all: aiohttp merges errors that differ into a plain OSError.
         raise NotPublicError("not a public address")
     return socket.socket(family, kind, protocol)
-
-
-# Servers also repeat the type after a comma, or forget the semicolon before its charset.
-_HTML_TYPE = re.compile(r"\s*(text/html|application/xhtml\+xml)(?![^;,\s])|\s*(;|$)", re.IGNORECASE)
-_SNIFFED_BYTES = 1024
 
 
 def may_be_html(content_type: str) -> bool:

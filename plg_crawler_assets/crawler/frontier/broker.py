@@ -19,6 +19,9 @@ from plg_crawler_assets.crawler.urls import for_display, host_of
 
 MAX_SLOTS = 1000
 MIN_WINDOW = 64
+RECENT_URLS = 20_000
+
+log = logging.getLogger(__name__)
 
 
 class LinkQueue(Protocol):
@@ -157,9 +160,6 @@ class Broker:
         self._offer(slot)
 
 
-RECENT_URLS = 20_000
-
-
 class RecentUrls:
     """The URLs seen last, which spares the queue's unique key nearly all duplicates."""
 
@@ -178,9 +178,6 @@ class RecentUrls:
         while len(depths) > self._size:
             depths.popitem(last=False)
         return unseen
-
-
-log = logging.getLogger(__name__)
 
 
 class Crawl(Protocol):

@@ -8,24 +8,24 @@ from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_for, target_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
-from plg_crawler_assets.crawler.store.jobs import Configs, StoredJob
+from plg_crawler_assets.crawler.store.jobs import JobTable, StoredJob
 
 
 @dataclass(frozen=True)
 class Intake:
-    configs: Configs
+    jobs: JobTable
     sources: SourcesFile
 
     def create(self, batch: Batch) -> BatchResult:
         sources = self.sources.current()
         specs, errors = _validate(batch, sources, creating=True)
-        return _answer(specs, self.configs.create(specs, sources), errors)
+        return _answer(specs, self.jobs.create_configs(specs, sources), errors)
 
     def update(self, batch: Batch) -> BatchResult:
         sources = self.sources.current()
         specs, errors = _validate(batch, sources, creating=False)
         ids = {config.reference: config.id for config in batch.configs if config.id is not None}
-        by_id = self.configs.update({ids[name]: spec for name, spec in specs.items()}, sources)
+        by_id = self.jobs.update_configs({ids[name]: spec for name, spec in specs.items()}, sources)
         held = {name: by_id[ids[name]] for name in specs if ids[name] in by_id}
         return _answer(specs, held, errors)
 

@@ -24,6 +24,9 @@ from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Runs
 
 _BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 1800)
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
 
 class RunMetrics:
     """What this server's runs have come to, for Prometheus."""
@@ -44,11 +47,6 @@ class RunMetrics:
         self._runs.labels(mall_id, outcome).inc()
         self._pages.labels(mall_id).inc(pages)
         self._seconds.labels(mall_id).observe(seconds)
-
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 10
 GRACE_SECONDS = 2
 WAKE_GAP_SECONDS = 0.1
+PRUNE_SECONDS = 3600
 
 
 class Scheduler:
@@ -91,9 +92,6 @@ class Scheduler:
                     await self._woken.wait()
 
 
-EVERY_SECONDS = 3600
-
-
 @contextlib.asynccontextmanager
 async def pruning(history: History, clock: Clock, days: float) -> AsyncIterator[None]:
     task = asyncio.create_task(_keep_pruning(history, clock, timedelta(days=days)))
@@ -113,4 +111,4 @@ async def _keep_pruning(history: History, clock: Clock, keep: timedelta) -> None
             pass  # The scheduler reports it.
         except Exception:
             log.exception("Deleting old executions failed.")
-        await asyncio.sleep(EVERY_SECONDS)
+        await asyncio.sleep(PRUNE_SECONDS)

@@ -10,6 +10,20 @@ from plg_crawler_assets.crawler.parse.page import Page
 from plg_crawler_assets.crawler.sources.model import FieldRule, Recipe
 
 _BREAKS = "br, p, div, li, dt, dd, td, th, h1, h2, h3, h4, h5, h6"
+_NARROW = str.maketrans("０１２３４５６７８９，．－−", "0123456789,.--")
+# A large unit multiplies all that stands before it, back to the last large one: 1億2千万.
+_SMALL = {"百": 100, "千": 1000}
+_LARGE = {"万": 10**4, "億": 10**8, "兆": 10**12, "k": 10**3, "K": 10**3, "M": 10**6}
+_DIGITS = "[0-9]+(?:[,.][0-9]+)*"
+_UNITS = "(?:[百千][万億兆]?|[万億兆])"
+# A hyphen that follows a letter or a digit joins words, and is no minus sign.
+_AMOUNT = re.compile(
+    rf"((?<!\w)-[¥￥$]?)?((?:(?<![\w.])\.)?{_DIGITS}(?:{_UNITS}{_DIGITS})*"
+    rf"(?:{_UNITS}|[kKM](?![A-Za-z]))?)"
+)
+_PART = re.compile("([0-9,.]+)([百千]?)([^0-9,.]?)")
+_PLAIN = re.compile(r"([0-9]{1,3}(,[0-9]{3}){1,5}|[0-9]{0,18})(\.[0-9]{1,18})?")
+_ONE_OR_TWO = re.compile(r"[0-9]{1,3}(,?\s|['’])[0-9]{3}(?![0-9])")
 
 
 def read_records(page: Page, recipe: Recipe) -> list[Fields]:
@@ -54,22 +68,6 @@ def _text(node: LexborNode) -> str:
         block.insert_before(" ")
         block.insert_after(" ")
     return " ".join(node.text().split())
-
-
-_NARROW = str.maketrans("０１２３４５６７８９，．－−", "0123456789,.--")
-# A large unit multiplies all that stands before it, back to the last large one: 1億2千万.
-_SMALL = {"百": 100, "千": 1000}
-_LARGE = {"万": 10**4, "億": 10**8, "兆": 10**12, "k": 10**3, "K": 10**3, "M": 10**6}
-_DIGITS = "[0-9]+(?:[,.][0-9]+)*"
-_UNITS = "(?:[百千][万億兆]?|[万億兆])"
-# A hyphen that follows a letter or a digit joins words, and is no minus sign.
-_AMOUNT = re.compile(
-    rf"((?<!\w)-[¥￥$]?)?((?:(?<![\w.])\.)?{_DIGITS}(?:{_UNITS}{_DIGITS})*"
-    rf"(?:{_UNITS}|[kKM](?![A-Za-z]))?)"
-)
-_PART = re.compile("([0-9,.]+)([百千]?)([^0-9,.]?)")
-_PLAIN = re.compile(r"([0-9]{1,3}(,[0-9]{3}){1,5}|[0-9]{0,18})(\.[0-9]{1,18})?")
-_ONE_OR_TWO = re.compile(r"[0-9]{1,3}(,?\s|['’])[0-9]{3}(?![0-9])")
 
 
 def read_number(text: str) -> int | float | None:

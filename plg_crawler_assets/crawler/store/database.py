@@ -46,6 +46,13 @@ _ADVANCE_ON_POSTGRESQL = (
     f"SELECT setval('{jobs.name}_id_seq', greatest(last_value, :floor)) FROM {jobs.name}_id_seq",
 )
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+RETRY_SECONDS = 5
+# Apart from asyncio's few, which the API needs while a store hangs. They are made on demand, and
+# the slots of the jobs and the frontier bound the callers.
+_THREADS = ThreadPoolExecutor(1024, "store")
+
 
 class StoreDownError(Exception):
     """The database cannot be used just now. The message holds no password."""
@@ -99,17 +106,25 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
-            raise StoreDownError(self.explain(error)) from None
+            raise StoreDownError(driver_message(error.orig, self._url)) from None
         except sa.exc.TimeoutError:
             raise StoreDownError("all connections are busy") from None
 
+    def rows(self, query: sa.Executable) -> Sequence[sa.RowMapping]:
+        with self.read() as connection:
+            return connection.execute(query).mappings().all()
+
+    def scalar(self, query: sa.Executable) -> Any:
+        with self.read() as connection:
+            return connection.scalar(query)
+
     @contextlib.contextmanager
     def any_fault_as_down(self) -> Iterator[None]:
-        """For a reader that did not migrate it, and may have been pointed at some other file."""
+        """For a caller that may have been pointed at some other file, or may lack rights."""
         try:
             yield
         except sa.exc.DBAPIError as error:
-            raise StoreDownError(self.explain(error)) from None
+            raise StoreDownError(driver_message(error.orig, self._url)) from None
 
     @contextlib.contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -172,9 +187,6 @@ class Database:
         )
         return connection.execute(insert, {"rows": pydantic_core.to_json(rows).decode()})
 
-    def explain(self, error: sa.exc.DBAPIError) -> str:
-        return driver_message(error.orig, self._url)
-
 
 def _cell_on_sqlite(column: sa.Column[Any]) -> str:
     cell = f"json_extract(value, '$.{column.name}')"
@@ -182,16 +194,6 @@ def _cell_on_sqlite(column: sa.Column[Any]) -> str:
         return cell
     # Times are compared as text, so they take SQLAlchemy's form: a space, six decimals, no zone.
     return f"substr(replace(replace({cell}, 'T', ' '), 'Z', '.000000'), 1, 26)"
-
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-RETRY_SECONDS = 5
-# Apart from asyncio's few, which the API needs while a store hangs. They are made on demand, and
-# the slots of the jobs and the frontier bound the callers.
-_THREADS = ThreadPoolExecutor(1024, "store")
 
 
 async def retry_while_down(clock: Clock, call: Callable[[], T]) -> T:

@@ -16,20 +16,27 @@ from plg_crawler_assets.crawler.store.runs import cut_short
 from plg_crawler_assets.crawler.store.schema import IS_READY, columns_of, job_from, jobs
 
 
+class NoSuchJobError(Exception):
+    pass
+
+
 class StoredJob(NamedTuple):
     id: int
     state: State
 
 
 @dataclass(frozen=True)
-class Configs:
-    """Stores a batch in one transaction, and a few statements whatever its size."""
-
+class JobTable:
     database: Database
     clock: Clock
 
-    def create(self, specs: Mapping[str, JobSpec], sources: Sources) -> dict[str, StoredJob]:
-        """By reference. One that is already held has its job updated."""
+    def create_configs(
+        self, specs: Mapping[str, JobSpec], sources: Sources
+    ) -> dict[str, StoredJob]:
+        """By reference. One that is already held has its job updated.
+
+        One transaction, and a few statements whatever the batch's size.
+        """
         if not specs:
             return {}
         now = self.clock.now()
@@ -50,7 +57,9 @@ class Configs:
                 held |= {row["reference"]: by_id[row["id"]] for row in rows}
         return held
 
-    def update(self, specs: Mapping[int, JobSpec], sources: Sources) -> dict[int, StoredJob]:
+    def update_configs(
+        self, specs: Mapping[int, JobSpec], sources: Sources
+    ) -> dict[int, StoredJob]:
         """By id. An id that is unknown, or is another data type's, is left out of the result."""
         with self.database.write() as connection:
             changes = [
@@ -77,21 +86,6 @@ class Configs:
             connection.execute(jobs.update().where(jobs.c.id == sa.bindparam("job_id")), writes)
         return held
 
-
-def _locked(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Sequence[sa.RowMapping]:
-    query = jobs.select().where(which).order_by(jobs.c.id).with_for_update()
-    return connection.execute(query).mappings().all()
-
-
-class NoSuchJobError(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class JobTable:
-    database: Database
-    clock: Clock
-
     def add(self, spec: JobSpec) -> sa.RowMapping:
         now = self.clock.now()
         values = columns_of(rules.created(spec, now), now) | {"created_at": now}
@@ -104,8 +98,7 @@ class JobTable:
 
     def page(self, equal: Mapping[str, object], after: int, limit: int) -> Sequence[sa.RowMapping]:
         query = jobs.select().filter_by(**equal).where(jobs.c.id > after).order_by(jobs.c.id)
-        with self.database.read() as connection:
-            return connection.execute(query.limit(limit)).mappings().all()
+        return self.database.rows(query.limit(limit))
 
     def counts(self) -> dict[State, int]:
         query = sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state)
@@ -115,8 +108,7 @@ class JobTable:
 
     def seconds_overdue(self) -> float:
         """How long the job that has been due longest has waited for a slot."""
-        with self.database.read() as connection:
-            first = connection.scalar(sa.select(sa.func.min(jobs.c.next_run_at)).where(IS_READY))
+        first = self.database.scalar(sa.select(sa.func.min(jobs.c.next_run_at)).where(IS_READY))
         return max((self.clock.now() - first).total_seconds(), 0) if first else 0
 
     def apply_action(self, job_id: int, action: Action) -> sa.RowMapping:
@@ -131,6 +123,11 @@ class JobTable:
             else:
                 connection.execute(jobs.update().where(this), columns_of(new, now))
             return _one(connection, jobs.select().where(this))
+
+
+def _locked(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Sequence[sa.RowMapping]:
+    query = jobs.select().where(which).order_by(jobs.c.id).with_for_update()
+    return connection.execute(query).mappings().all()
 
 
 def _one(connection: sa.Connection, query: sa.Executable) -> sa.RowMapping:

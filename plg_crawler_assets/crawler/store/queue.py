@@ -58,8 +58,7 @@ class Queue:
 
     def seconds_until_next(self) -> float:
         query = sa.select(jobs.c.next_run_at).where(IS_WAITING).order_by(jobs.c.next_run_at)
-        with self.database.read() as connection:
-            first: datetime | None = connection.scalar(query.limit(1))
+        first: datetime | None = self.database.scalar(query.limit(1))
         # Never 0: a due job that another server has locked would make the caller spin.
         return max((first - self.clock.now()).total_seconds(), 0.05) if first else math.inf
 

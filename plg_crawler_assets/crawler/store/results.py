@@ -14,6 +14,10 @@ from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.schema import documents as table
 from plg_crawler_assets.crawler.store.schema import records
 
+NEWEST_RECORDS = 20
+# A page ends early past this, since a field can be as large as the page that it came from.
+PAGE_CHARACTERS = 1_000_000
+
 
 @dataclass(frozen=True, slots=True)
 class Summary:
@@ -65,9 +69,8 @@ class DocumentTable:
 
     def get(self, source_name: str, document_id: str) -> Document | None:
         query = table.select().where(table.c.source_name == source_name, table.c.id == document_id)
-        with self.database.read() as connection:
-            row = connection.execute(query).mappings().one_or_none()
-        return None if row is None else Document(**row)
+        rows = self.database.rows(query)
+        return Document(**rows[0]) if rows else None
 
     def summaries(self, source_name: str, after: str, limit: int) -> list[Summary]:
         query = (
@@ -76,17 +79,11 @@ class DocumentTable:
             .order_by(table.c.id)
             .limit(limit)
         )
-        with self.database.read() as connection:
-            return [Summary(*row) for row in connection.execute(query)]
+        return [Summary(**row) for row in self.database.rows(query)]
 
 
 def values_of(document: Document) -> dict[str, Any]:
     return {field.name: getattr(document, field.name) for field in fields(document)}
-
-
-NEWEST = 20
-# A page ends early past this, since a field can be as large as the page that it came from.
-PAGE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -122,9 +119,8 @@ class Records:
 
     def summary(self, choice: RecordFilter) -> RecordSummary:
         query = records.select().where(*choice.conditions())
-        newest = self._read(query.order_by(records.c.id.desc()), NEWEST).data
-        with self.database.read() as connection:
-            count = connection.scalar(query.with_only_columns(sa.func.count(records.c.id)))
+        newest = self._read(query.order_by(records.c.id.desc()), NEWEST_RECORDS).data
+        count = self.database.scalar(query.with_only_columns(sa.func.count(records.c.id)))
         return RecordSummary(records=count or 0, newest=newest)
 
     def _read(self, query: sa.Select[*tuple[object, ...]], limit: int) -> RecordPage:

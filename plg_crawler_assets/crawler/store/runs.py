@@ -24,6 +24,8 @@ from plg_crawler_assets.crawler.store.database import Database
 from plg_crawler_assets.crawler.store.results import Documents, DocumentTable
 from plg_crawler_assets.crawler.store.schema import columns_of, executions, job_from, jobs, records
 
+PRUNED_AT_ONCE = 1000
+
 
 class LockLostError(Exception):
     pass
@@ -150,9 +152,6 @@ def _append_records(
     connection.execute(records.insert(), rows)
 
 
-PRUNED_AT_ONCE = 1000
-
-
 class EndedRun(NamedTuple):
     job_id: int
     finished_at: datetime
@@ -180,14 +179,11 @@ class History:
             .limit(limit)
             .offset(offset)
         )
-        with self.database.read() as connection:
-            return [EndedRun(*row) for row in connection.execute(query)]
+        return [EndedRun(**row) for row in self.database.rows(query)]
 
     def of_job(self, job_id: int, before: int, limit: int) -> Sequence[sa.RowMapping]:
         query = executions.select().where(executions.c.job_id == job_id, executions.c.id < before)
-        with self.database.read() as connection:
-            newest = query.order_by(executions.c.id.desc()).limit(limit)
-            return connection.execute(newest).mappings().all()
+        return self.database.rows(query.order_by(executions.c.id.desc()).limit(limit))
 
     def prune_some(self, before: datetime) -> int:
         """Delete a few that ended before then, in a short transaction. Returns how many."""
@@ -198,5 +194,4 @@ class History:
             return connection.execute(executions.delete().where(*old)).rowcount
 
     def check_reachable(self) -> None:
-        with self.database.read() as connection:
-            connection.execute(sa.select(executions.c.id).limit(1)).all()
+        self.database.rows(sa.select(executions.c.id).limit(1))

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from plg_crawler_assets.contract import Batch
-from plg_crawler_assets.crawler.app import build_app
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.models import Link, LinkResult
+from plg_crawler_assets.crawler.server import build_app
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.jobs import Configs
+from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.schema import documents, jobs, links
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
@@ -32,7 +32,7 @@ def serving(database, sources, sources_path, site):
         sources_path.write_text(source_text(site.url).replace("delay_seconds = 0", keys))
         if names:
             batch = Batch(data_type="product", configs=[config(name) for name in names])
-            Intake(Configs(database, Clock()), sources).create(batch)
+            Intake(JobTable(database, Clock()), sources).create(batch)
         settings = CrawlerSettings(plg_api_token="s3cret", crawler_retry_base_seconds=0)
         app = build_app(settings, sources, database, Clock())
         async with app.router.lifespan_context(app):

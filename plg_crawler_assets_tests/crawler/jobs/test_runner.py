@@ -11,7 +11,7 @@ from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
 from plg_crawler_assets.crawler.models import Action, Result
-from plg_crawler_assets.crawler.store.jobs import Configs, JobTable
+from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.runs import History, LockLostError, Runs
 from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 def send(database, sources, clock):
-    intake = Intake(Configs(database, clock), sources)
+    intake = Intake(JobTable(database, clock), sources)
 
     def send(*configs, data_type="product"):
         result = intake.create(Batch(data_type=data_type, configs=list(configs)))

@@ -11,14 +11,14 @@ import httpx
 import pytest
 
 from plg_crawler_assets.contract import Batch
-from plg_crawler_assets.crawler.app import build_app
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.models import Link
 from plg_crawler_assets.crawler.parse.page import Page
+from plg_crawler_assets.crawler.server import build_app
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
-from plg_crawler_assets.crawler.store.jobs import Configs
+from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.migrations import migrate
 from plg_crawler_assets.crawler.store.results import DocumentTable
@@ -123,7 +123,7 @@ async def test_with_the_index_down_the_work_waits_and_no_page_is_lost(
     site.otherwise = linking("/next")
     LinkTable(own_database, Clock()).record([Link(f"{site.url}/linked", 1, "shop_1")], [])
     batch = Batch(data_type="product", configs=[config("a")])
-    Intake(Configs(own_database, Clock()), sources).create(batch)
+    Intake(JobTable(own_database, Clock()), sources).create(batch)
     settings = CrawlerSettings(plg_api_token="s3cret", crawler_search_url=opensearch.url)
     app, paths = (
         build_app(settings, sources, own_database, Clock()),

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import sqlalchemy as sa
 from alembic import command
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
@@ -17,13 +16,11 @@ def migrate(database: Database) -> None:
     config = alembic_config(Path(__file__).parent)
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     try:
-        with database.migrating() as connection:
+        with database.any_fault_as_down(), database.migrating() as connection:
             context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
             if not known.issuperset(context.get_current_heads()):
                 raise StoreDownError("a newer version has migrated it; upgrade plg-crawler-assets")
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
-    except sa.exc.DBAPIError as error:
-        raise StoreDownError(database.explain(error)) from None
     except OSError as error:
         raise StoreDownError(f"{error.filename}: {error.strerror}") from None
