@@ -28,7 +28,7 @@ _LEAD_BYTES = {
     "cp932": [*range(0x81, 0xA0), *range(0xE0, 0xED), *range(0xFA, 0xFD)],
     "euc_jp": [*range(0xA1, 0xFF)],
 }
-_HEAVY = re.compile(
+_NOT_A_PAGE = re.compile(
     r"\.(7z|aac|apk|avi|avif|bin|bmp|bz2|css|csv|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|heic"
     r"|ico|iso|jar|jpe?g|js|m4[av]|mkv|mov|mp[34]|mpe?g|msi|od[pst]|og[gv]|otf|pdf|png|pptx?|psd"
     r"|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|wmv|woff2?|xlsx?|xz|zip|zst)",
@@ -147,7 +147,7 @@ def _pairs(codec: str) -> dict[str, bytes]:
 def url_to_queue(url: str, keep_params: Collection[str]) -> str | None:
     """The URL to queue for a link, with only the kept parameters; None if it is dropped."""
     page, _, query = url.partition("?")
-    if _HEAVY.fullmatch(page, page.rfind(".")):
+    if _NOT_A_PAGE.fullmatch(page, page.rfind(".")):
         return None
     if query:
         pairs = [p for p in query.split("&") if unquote_plus(p.partition("=")[0]) in keep_params]

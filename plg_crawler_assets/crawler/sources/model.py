@@ -120,9 +120,7 @@ def recipe_model(data_type: DataType) -> type[Recipe]:
     """The model of a data type's table, whose URLs may use that type's keys."""
     keys = target_keys(data_type)
     base = InputTypeRecipe if "input_type" in keys else Recipe
-    model: type[Recipe] = create_model(f"{data_type.name}_recipe", __base__=base)
-    model.placeholders = keys
-    return model
+    return create_model(f"{data_type.name}_recipe", __base__=base, placeholders=(ClassVar, keys))
 
 
 class _SourceKeys(_Table):
