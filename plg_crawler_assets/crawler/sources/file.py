@@ -73,7 +73,7 @@ class SourcesFile:
         decoded = decode(raw)
         if decoded is None:
             raise SourcesError(f"{self._path} is not UTF-8 text; save it as UTF-8.")
-        if decoded.encoding not in ("ascii", "utf_8"):
+        if decoded.encoding not in ("ascii", "utf-8", "utf-8-sig"):
             log.warning(
                 "Read %s as %s; if that is wrong, save it as UTF-8.", self._path, decoded.encoding
             )
