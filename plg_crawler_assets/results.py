@@ -9,6 +9,7 @@ from plg_crawler_assets.operations.records import RecordRows, fixed_columns
 from plg_crawler_assets.settings import Settings, load_env_file
 
 __all__ = ["crawl_results"]
+
 _DTYPES = {
     **dict.fromkeys(("row_id", "config_id", "mall_id", "position"), "Int64"),
     "crawled_at": "datetime64[us, UTC]",

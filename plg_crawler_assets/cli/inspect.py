@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from plg_crawler_assets.operations.plan import Change
     from plg_crawler_assets.operations.status import TypeStatus
 
-_HEADER = (
+_STATUS_HEADER = (
     *("data type", "rows", "sending_status", "crawl_status"),
     *("to create", "to update", "oldest", "parked", "last complete pull"),
 )
@@ -43,7 +43,7 @@ def status(
 
 
 def show_status(statuses: "list[TypeStatus]") -> None:
-    say_table(_HEADER, map(_cells, statuses))
+    say_table(_STATUS_HEADER, map(_status_cells, statuses))
     for each in statuses:
         if each.paused_since:
             note = f" ({each.pause_note})" if each.pause_note else ""
@@ -54,7 +54,7 @@ def show_status(statuses: "list[TypeStatus]") -> None:
             say(f"{each.data_type}: edits to Sent rows since the last pass count only with --exact")
 
 
-def _cells(each: "TypeStatus") -> list[str | None]:
+def _status_cells(each: "TypeStatus") -> list[str | None]:
     def counts(by_name: dict[str, int]) -> str | None:
         return ", ".join(f"{rows:,} {name}" for name, rows in sorted(by_name.items())) or None
 

@@ -70,7 +70,8 @@ def _cell(value: object) -> str:
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes the rows done and the rows in all."""
     if not sys.stderr.isatty():
-        yield _plain_lines(label)
+        show = _now_and_then()
+        yield lambda done, total: show(f"{label}: {done:,} of {total:,} rows")
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -95,11 +96,6 @@ def counter(label: str, unit: str) -> Iterator[Callable[[int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done: bar.update(task, completed=done)
-
-
-def _plain_lines(label: str) -> Callable[[int, int], None]:
-    show = _now_and_then()
-    return lambda done, total: show(f"{label}: {done:,} of {total:,} rows")
 
 
 def _now_and_then() -> Callable[[str], None]:

@@ -1,4 +1,7 @@
-"""Records straight from the crawler's database, for a machine that runs the crawler itself."""
+"""Records straight from the crawler's database, for a machine that runs the crawler itself.
+
+Apart from `records`, which has to load without the crawler's extra.
+"""
 
 import contextlib
 from collections.abc import Iterator

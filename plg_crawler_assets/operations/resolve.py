@@ -17,10 +17,7 @@ from plg_crawler_assets.domain.identifiers import require_id
 from plg_crawler_assets.importer.cells import BadCell, integer
 from plg_crawler_assets.importer.readers import read_sheet
 from plg_crawler_assets.importer.sheets import Layout, Unusable
-from plg_crawler_assets.operations.actions import (
-    ActionReport,
-    send_requested,
-)
+from plg_crawler_assets.operations.actions import ActionReport, send_requested
 from plg_crawler_assets.operations.files import write_csv
 from plg_crawler_assets.plg_api.client import PlgClient
 
@@ -46,9 +43,8 @@ def resolve_parked(
             admin.unpark(lease, config_ids)
     except Skipped as reason:
         raise SyncError(f"Nothing was resolved, since {reason}. Try again when it ends.") from None
-    report = ActionReport(
-        len(config_ids), [f"{data_type}: resolved {len(config_ids):,} parked rows"]
-    )
+    rows = len(config_ids)
+    report = ActionReport(rows, [f"{data_type}: resolved {rows:,} parked rows"])
     send_requested(console, plg, data_type, since, report)
     return report
 
