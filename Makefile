@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 CORE := domain console_db plg_api reconcile crawler test_manual.py
 
 .PHONY: demo test test-quick test-slow lint install constraints
@@ -11,13 +11,14 @@ demo: $(READY)
 	$(BIN)/plg-crawler demo $(ARGS)
 
 test: $(READY)
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) --dist=worksteal -m "not slow" $(ARGS)
 
 test-quick: $(READY)
-	$(PYTEST) -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%) $(ARGS)
+	$(PYTEST) --dist=worksteal -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%) $(ARGS)
 
+# Only loadgroup keeps the tests that share the demo and the browser on one worker, and last.
 test-slow: $(READY)
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) --dist=loadgroup --no-loadscope-reorder -m slow $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -11,7 +11,9 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.settings import Settings
 from plg_crawler_assets_tests.deploy.stack import broker_url  # noqa: F401
+from plg_crawler_assets_tests.support.browser import browser, page, ui_url  # noqa: F401
 from plg_crawler_assets_tests.support.command import command  # noqa: F401
+from plg_crawler_assets_tests.support.demo import is_a_developers_setting, live_demo  # noqa: F401
 from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres
 from plg_crawler_assets_tests.support.world import World
@@ -29,6 +31,19 @@ def pytest_itemcollected(item):
     named = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
     if named & {"postgres", "postgresql", "mariadb", "mysql"}:
         item.add_marker(pytest.mark.server)
+    if {"browser", "live_demo"} & set(item.fixturenames):
+        # `make test-slow` gives a group to one worker, so each of the two starts once.
+        item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.xdist_group("ui"))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The browser and the demo stay up until the end, so their tests come last.
+
+    The demo would take CPU from later tests, and Playwright's event loop would break async ones.
+    """
+    items.sort(key=lambda item: ("live_demo" in item.fixturenames, "browser" in item.fixturenames))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -45,8 +60,7 @@ def _one_authority(tmp_path_factory):
 def _isolated(monkeypatch, tmp_path):
     """Keep a developer's own settings, `.env` and proxies away from every test."""
     for name in list(os.environ):
-        ours = name.startswith(("PLG_", "GB_", "CRAWLER_", "DAGSTER_"))
-        if ours or name.lower().endswith("_proxy"):
+        if is_a_developers_setting(name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
     monkeypatch.chdir(tmp_path)

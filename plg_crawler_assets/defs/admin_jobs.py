@@ -12,10 +12,7 @@ from plg_crawler_assets.defs.checks import evaluate
 from plg_crawler_assets.defs.jobs import Answer, AnyType, OneType, OperatorJob
 from plg_crawler_assets.defs.metadata import table
 from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.resources import (
-    open_console,
-    plg_resource,
-)
+from plg_crawler_assets.defs.resources import open_console, plg_resource
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.operations import actions

@@ -9,16 +9,8 @@ from pydantic import SecretStr, ValidationError
 from plg_crawler_assets import slack
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.checks import check_keys
-from plg_crawler_assets.defs.names import (
-    CHECKS_JOB,
-    HEALTH,
-    PRUNING_JOB,
-    STAGES,
-    Names,
-)
-from plg_crawler_assets.defs.resources import (
-    console_resource,
-)
+from plg_crawler_assets.defs.names import CHECKS_JOB, HEALTH, PRUNING_JOB, STAGES, Names
+from plg_crawler_assets.defs.resources import console_resource
 from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
 from plg_crawler_assets.defs.schedules import Cadence
 from plg_crawler_assets.domain.data_types import DATA_TYPES

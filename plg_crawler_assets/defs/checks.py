@@ -12,15 +12,8 @@ import dagster as dg
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.defs import metadata
-from plg_crawler_assets.defs.names import (
-    HEALTH,
-    STAGES,
-    Names,
-)
-from plg_crawler_assets.defs.resources import (
-    failure,
-    open_console,
-)
+from plg_crawler_assets.defs.names import HEALTH, STAGES, Names
+from plg_crawler_assets.defs.resources import failure, open_console
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.health import CHECKS, Check, Examination

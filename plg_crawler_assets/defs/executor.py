@@ -10,9 +10,7 @@ from typing import Any
 import dagster as dg
 
 from plg_crawler_assets.defs import dagster_internals
-from plg_crawler_assets.defs.resources import (
-    load_settings,
-)
+from plg_crawler_assets.defs.resources import load_settings
 from plg_crawler_assets.defs.run_status import SILENCE_SECONDS
 from plg_crawler_assets.settings import SettingError
 

@@ -8,14 +8,8 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.pending import stored_members
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs.metadata import column_names, member_cells
-from plg_crawler_assets.defs.names import (
-    STAGES,
-)
-from plg_crawler_assets.defs.resources import (
-    ConsoleResource,
-    PlgResource,
-    errors_as_failures,
-)
+from plg_crawler_assets.defs.names import STAGES
+from plg_crawler_assets.defs.resources import ConsoleResource, PlgResource, errors_as_failures
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.enums import Operation
 

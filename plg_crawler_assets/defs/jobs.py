@@ -9,13 +9,8 @@ from pydantic import Field
 
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.dagster_internals import AssetJob
-from plg_crawler_assets.defs.names import (
-    CHECKS_JOB,
-    Names,
-)
-from plg_crawler_assets.defs.resources import (
-    failure,
-)
+from plg_crawler_assets.defs.names import CHECKS_JOB, Names
+from plg_crawler_assets.defs.resources import failure
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 
 _CHOICES = ", ".join(each.name for each in DATA_TYPES)

@@ -1,6 +1,6 @@
 """Dagster's side of `up` and `demo`: their code location, and the programs that they run.
 
-Each program is `python -m plg_crawler_assets.defs.local NAME`, with a name from the last lines.
+A program is run as `python -m plg_crawler_assets.defs.local prepare|once|daemon`.
 """
 
 import os
@@ -12,14 +12,8 @@ import dagster as dg
 
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.factory import standalone_definitions
-from plg_crawler_assets.defs.names import (
-    CHECKS_JOB,
-    STAGES,
-    Names,
-)
-from plg_crawler_assets.defs.resources import (
-    ConsoleResource,
-)
+from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names
+from plg_crawler_assets.defs.resources import ConsoleResource
 from plg_crawler_assets.defs.run_status import find_runs
 from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.domain.data_types import DATA_TYPES

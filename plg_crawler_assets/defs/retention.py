@@ -10,13 +10,8 @@ import dagster as dg
 from plg_crawler_assets.console_db.history import prune_history
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs import dagster_internals
-from plg_crawler_assets.defs.names import (
-    PRUNING_JOB,
-    Names,
-)
-from plg_crawler_assets.defs.resources import (
-    open_console,
-)
+from plg_crawler_assets.defs.names import PRUNING_JOB, Names
+from plg_crawler_assets.defs.resources import open_console
 from plg_crawler_assets.defs.schedules import Cadence
 
 _CRON = "23 */6 * * *"  # not once a night, which a laptop would always miss

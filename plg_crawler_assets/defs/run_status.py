@@ -8,10 +8,7 @@ import time
 import dagster as dg
 
 from plg_crawler_assets.defs import dagster_internals
-from plg_crawler_assets.defs.names import (
-    Names,
-    Stage,
-)
+from plg_crawler_assets.defs.names import Names, Stage
 from plg_crawler_assets.domain.data_types import DataType
 
 # A run holds no lease while it starts and between its steps, but it logs then. One that is silent

@@ -11,13 +11,8 @@ from plg_crawler_assets.console_db.readiness import require_ready, require_table
 from plg_crawler_assets.console_db.reports import highest_id, newest_rows, summarise_source
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.dagster_internals import AssetJob
-from plg_crawler_assets.defs.names import (
-    STAGES,
-    Names,
-)
-from plg_crawler_assets.defs.resources import (
-    console_resource,
-)
+from plg_crawler_assets.defs.names import STAGES, Names
+from plg_crawler_assets.defs.resources import console_resource
 from plg_crawler_assets.defs.run_status import runs_under_way
 from plg_crawler_assets.defs.schedules import (
     NOTHING_TO_SEND,

@@ -1,12 +1,8 @@
-import contextlib
 import os
 import re
 import signal
 import socket
-import sqlite3
 import subprocess
-import time
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -14,6 +10,13 @@ import pytest
 
 from plg_crawler_assets.console_db.schema import VERSION_TABLE
 from plg_crawler_assets.demo.setup import sample_sources
+from plg_crawler_assets_tests.support.demo import (
+    processes_of,
+    query,
+    running,
+    wait_for_no_processes,
+)
+from plg_crawler_assets_tests.support.servers import wait_until
 from plg_crawler_assets_tests.support.world import COMMAND
 
 PRODUCTS = "summary_wishlist_products"
@@ -23,44 +26,6 @@ def run(*arguments, **settings):
     return subprocess.run(
         [*COMMAND, *arguments], env=os.environ | settings, capture_output=True, text=True
     )
-
-
-def query(database, statement):
-    with contextlib.closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
-def eventually(check):
-    deadline = time.monotonic() + 120
-    while not check():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-
-
-def processes_of(command):
-    """The command leads a session, which everything that it starts inherits."""
-    found = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            line = (folder / "cmdline").read_text()
-            if line and os.getsid(int(folder.name)) == command.pid:
-                found[int(folder.name)] = line
-    return found
-
-
-@contextlib.contextmanager
-def running(*arguments, until="The Dagster UI is at"):
-    """Yields the process and the line that it was awaited by."""
-    if not Path("/proc/self").exists():
-        pytest.skip("finding a command's processes needs /proc")
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*COMMAND, *arguments], start_new_session=True, **pipes) as command:
-        try:
-            line = next((line for line in command.stdout if line.startswith(until)), None)
-            assert line, command.stderr.read()
-            yield command, line
-        finally:
-            command.kill()
 
 
 @pytest.mark.parametrize("command", ["up", "demo"])
@@ -104,21 +69,21 @@ def test_demo_once_runs_twice_and_ignores_the_settings_of_real_systems(plg, tmp_
     assert (plg.calls, (tmp_path / "real.db").exists()) == ([], False)
 
 
-@pytest.mark.slow
-def test_the_live_demo_creates_a_new_rows_config_and_sigterm_ends_all_of_it(tmp_path):
-    database = tmp_path / ".plg/demo/console.db"
-    waiting = f"SELECT id FROM {PRODUCTS} WHERE crawl_config_id IS NULL"
-    with running("demo", "--port=0") as (demo, line):
-        assert httpx.get(re.search(r"http://\S+", line)[0]).status_code == 200
-        eventually(lambda: not query(database, waiting))
-        columns = "(input, input_type, mall_id) VALUES ('2000000000053', 'jan', 1)"
-        query(database, f"INSERT INTO {PRODUCTS} {columns}")
-        eventually(lambda: not query(database, waiting))
-        assert "is in use" in run("demo", "--once").stderr
+def test_the_live_demos_ui_answers(live_demo):
+    assert httpx.get(f"{live_demo.url}/asset-groups", timeout=60).status_code == 200
 
-        demo.terminate()
-        assert demo.wait(60) == 0
-        eventually(lambda: not processes_of(demo))
+
+def test_the_live_demo_creates_a_new_rows_config(live_demo):
+    waiting = f"SELECT id FROM {PRODUCTS} WHERE crawl_config_id IS NULL"
+    wait_until(lambda: not live_demo.query(waiting), 120, "the sample rows' configs")
+    columns = "(input, input_type, mall_id) VALUES ('2000000000053', 'jan', 1)"
+    live_demo.query(f"INSERT INTO {PRODUCTS} {columns}")
+    wait_until(lambda: not live_demo.query(waiting), 120, "the new row's config")
+
+
+def test_a_second_demo_in_the_same_folder_is_refused(live_demo, monkeypatch):
+    monkeypatch.chdir(live_demo.folder)
+    assert "is in use" in run("demo", "--once").stderr
 
 
 @pytest.mark.slow
@@ -130,14 +95,15 @@ def test_up_wires_dagster_to_its_crawler_and_stops_when_that_dies(plg, tmp_path)
     columns = "(input, input_type, mall_id, status) VALUES ('2000000000053', 'jan', 1, 0)"
     query("own.db", f"INSERT INTO {PRODUCTS} {columns}")
     with running("up", "--sources=sources.toml", "--port=0") as (up, _):
-        eventually(lambda: query("own.db", f"SELECT id FROM {PRODUCTS} WHERE crawl_config_id > 0"))
+        sent = f"SELECT id FROM {PRODUCTS} WHERE crawl_config_id > 0"
+        wait_until(lambda: query("own.db", sent), 120, "the row's config")
         assert plg.calls == []
 
         (crawler,) = (pid for pid, line in processes_of(up).items() if "\0serve\0" in line)
         os.kill(crawler, signal.SIGKILL)
         assert up.wait(60) == 1
         assert "The crawler stopped: it was killed by signal 9." in up.stderr.read()
-        eventually(lambda: not processes_of(up))
+        wait_for_no_processes(up)
 
 
 @pytest.mark.slow
@@ -145,7 +111,7 @@ def test_nothing_outlives_a_demo_that_is_killed():
     with running("demo", "--port=0", until="Starting Dagster") as (demo, _):
         assert len(processes_of(demo)) > 3
         demo.kill()
-        eventually(lambda: not processes_of(demo))
+        wait_for_no_processes(demo)
 
 
 @pytest.mark.slow

@@ -7,26 +7,24 @@ import sys
 
 import dagster as dg
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from plg_crawler_assets.cli.processes import answers
 from plg_crawler_assets_tests.defs.runs import SEARCH
-from plg_crawler_assets_tests.support.servers import find_program, free_port, missing, wait_until
+from plg_crawler_assets_tests.support.servers import free_port, wait_until
 from plg_crawler_assets_tests.support.world import ERROR, SENT
 
 BIG = 2**53 + 1
-PATIENCE_MS = 120_000
 # With no daemon, nothing runs but what the test starts.
 INSTANCE = """
 telemetry: {enabled: false}
 nux: {enabled: false}
 run_coordinator: {module: dagster.core.run_coordinator, class: DefaultRunCoordinator}
 """
-OFFLINE = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 @pytest.fixture
-def ui(small_world, tmp_path):
+def ui_url(small_world, tmp_path):
     (tmp_path / "dagster.yaml").write_text(INSTANCE)
     env = os.environ | small_world.env | {"DAGSTER_HOME": str(tmp_path), "PLG_STUCK_MINUTES": "0"}
     port = free_port()
@@ -37,18 +35,6 @@ def ui(small_world, tmp_path):
             yield f"http://127.0.0.1:{port}"
         finally:
             server.terminate()
-
-
-@pytest.fixture
-def page(ui):
-    chromium = find_program("chromium") or missing("Chromium", "apt-get install chromium")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page(base_url=ui, viewport={"width": 1500, "height": 950})
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
-        browser.close()
 
 
 def materialise_everything(page, partition):
@@ -75,7 +61,6 @@ def expect_check(page, name, result):
     expect(page.locator("body")).to_contain_text(re.compile(rf"{name}\s*{result}"))
 
 
-@pytest.mark.slow
 def test_an_operator_finds_a_stuck_row_and_retries_it(small_world, plg, page, tmp_path):
     keyword, check = "[緑茶](http://x) <b>", f"{SEARCH}_no_rows_are_stuck"
     small_world.add(BIG, keyword=keyword)
@@ -90,7 +75,7 @@ def test_an_operator_finds_a_stuck_row_and_retries_it(small_world, plg, page, tm
         expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
 
     plg.refuses = lambda config: None
-    asked = f"data_type: {SEARCH}, row_ids: [{BIG}]"
-    launch(page, "retry", f"ops: {{retry_rows: {{config: {{{asked}}}}}}}")
+    config = f"data_type: {SEARCH}, row_ids: [{BIG}]"
+    launch(page, "retry", f"ops: {{retry_rows: {{config: {{{config}}}}}}}")
     assert small_world.row(BIG).sending_status == SENT
     expect_check(page, check, "Succeeded")
