@@ -12,7 +12,7 @@ import httpx
 
 from benchmarks.measure import PLG_CRAWLER, Measured, measure, rival_python
 from benchmarks.sync.consoles import KINDS, config_id_of, count_sent, databases, fill
-from benchmarks.sync.wire import BATCH, LANES, product
+from benchmarks.sync.wire import BATCH, WORKERS, product
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
 
 HERE = Path(__file__).parent
@@ -52,7 +52,7 @@ class Bench:
         """Measure a command, which must send exactly `rows` configs."""
         env = {"GB_CONSOLE_URL": url, "PLG_API_URL": self.plg, "PLG_API_TOKEN": "benchmark"}
         before = self._received()
-        measured = measure(command, {**env, "PLG_CONCURRENCY": str(LANES)})
+        measured = measure(command, {**env, "PLG_CONCURRENCY": str(WORKERS)})
         if (sent := self._received() - before) != rows:
             raise RuntimeError(f"{command} sent {sent} configs, not {rows}")
         return measured
@@ -115,15 +115,15 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rows", type=int, default=200_000, help="for the share of the limit")
     parser.add_argument("--large", type=int, default=1_000_000, help="for the scaling")
-    asked = parser.parse_args()
+    arguments = parser.parse_args()
     with slow_plg() as plg:
-        for kind in asked.databases:
+        for kind in arguments.databases:
             with databases(kind) as new_database:
                 bench = Bench(kind, plg, new_database)
-                if {"share", "rivals"} & set(asked.parts):
-                    bench.share(asked.rows, "rivals" in asked.parts)
-                if "scale" in asked.parts:
-                    bench.scale(asked.large)
+                if {"share", "rivals"} & set(arguments.parts):
+                    bench.share(arguments.rows, "rivals" in arguments.parts)
+                if "scale" in arguments.parts:
+                    bench.scale(arguments.large)
 
 
 if __name__ == "__main__":

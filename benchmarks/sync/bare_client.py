@@ -3,7 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from wire import BATCH, LANES, post, product
+from wire import BATCH, WORKERS, post, product
 
 
 def send(first: int) -> int:
@@ -11,5 +11,5 @@ def send(first: int) -> int:
 
 
 if __name__ == "__main__":
-    with ThreadPoolExecutor(LANES) as lanes:
-        print(sum(lanes.map(send, range(1, int(sys.argv[1]) + 1, BATCH))))
+    with ThreadPoolExecutor(WORKERS) as workers:
+        print(sum(workers.map(send, range(1, int(sys.argv[1]) + 1, BATCH))))

@@ -42,14 +42,14 @@ def fill(url: str, rows: int) -> str:
 def count_sent(url: str) -> int:
     row = TABLES[PRODUCT].c
     query = sa.select(sa.func.count(row.crawl_config_id.distinct())).where(row.sending_status == 1)
-    return _ask(url, query)
+    return _scalar(url, query)
 
 
 def config_id_of(url: str, row_id: int) -> int:
     row = TABLES[PRODUCT].c
-    return _ask(url, sa.select(row.crawl_config_id).where(row.id == row_id))
+    return _scalar(url, sa.select(row.crawl_config_id).where(row.id == row_id))
 
 
-def _ask(url: str, query: sa.Executable) -> int:
+def _scalar(url: str, query: sa.Executable) -> int:
     with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
         return int(connection.execute(query).scalar_one())

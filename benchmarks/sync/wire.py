@@ -6,7 +6,7 @@ import threading
 from http.client import HTTPConnection
 from typing import Any
 
-BATCH, LANES = 100, 8
+BATCH, WORKERS = 100, 8
 _local = threading.local()
 
 

@@ -7,11 +7,11 @@ keep all eight load workers busy.
 import os
 from typing import Any
 
-from wire import BATCH, LANES, post
+from wire import BATCH, WORKERS, post
 
 os.environ |= {
     "RUNTIME__DLTHUB_TELEMETRY": "false",
-    "LOAD__WORKERS": str(LANES),
+    "LOAD__WORKERS": str(WORKERS),
     "DATA_WRITER__FILE_MAX_ITEMS": "5000",
     "DATA_WRITER__BUFFER_MAX_ITEMS": "5000",
 }
@@ -21,7 +21,7 @@ def main() -> None:
     import dlt
     from dlt.sources.sql_database import sql_table
 
-    @dlt.destination(batch_size=BATCH, loader_file_format="parquet", max_parallel_load_jobs=LANES)
+    @dlt.destination(batch_size=BATCH, loader_file_format="parquet", max_parallel_load_jobs=WORKERS)
     def plg(items: Any, table: Any) -> None:
         post(items.to_pylist())
 

@@ -56,8 +56,8 @@ def _run(
     max_rows: int | None = None,
     allow_mass_change: bool = False,
 ) -> None:
+    from plg_crawler_assets.domain.models import SendOptions
     from plg_crawler_assets.operations.sync import run_passes
-    from plg_crawler_assets.reconcile.send_configs import SendOptions
 
     options = SendOptions(batch_size=limit, max_rows=max_rows, allow_mass_change=allow_mass_change)
     first_with: dict[str, str] = {}  # each problem, and the first pass that had it

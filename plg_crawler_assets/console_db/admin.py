@@ -1,10 +1,10 @@
-"""What operators ask of the next pass. These write the ledger alone, never a console row."""
+"""Operator requests: pausing, retrying and resolving. They write the ledger alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db import schema
+from plg_crawler_assets.console_db import states
 from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import last_failure
@@ -22,7 +22,7 @@ def set_paused(
     since = sa.func.coalesce(types.c.paused_at, console.backend.now) if paused else None
     change = sa.update(types).where(types.c.data_type.in_([each.code for each in data_types]))
     change = change.values(paused_at=since, pause_note=storable(note))
-    console.write(lambda connection: connection.execute(change))
+    console.execute(change)
 
 
 def request_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
@@ -30,49 +30,40 @@ def request_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | 
     error = view.row.c.sending_status == view.codes.sending.error
     chosen = error & (view.entry.c.parked.is_distinct_from(1))
     mentions = _mentions(view.entry.c.last_error, text)
-    pauses = sa.update(ENTRIES[view.data_type]).where(
-        view.pause_failed & view.entry.c.next_attempt_at.is_not(None) & mentions,
-        view.entry_row_id.in_(row_ids) if row_ids else sa.true(),
-    )
-    pauses = pauses.values(next_attempt_at=None, asked_at=view.console.backend.now)
-    count = view.console.write(lambda connection: connection.execute(pauses).rowcount, Access.SCAN)
-    return count + _ask(view, chosen & mentions, row_ids)
+    pauses = view.pause_failed & view.entry.c.next_attempt_at.is_not(None) & mentions
+    pauses &= view.entry_row_id.in_(row_ids) if row_ids else sa.true()
+    retry = states.RETRY.update(ENTRIES[view.data_type], pauses, asked_at=view.console.backend.now)
+    count = view.console.execute(retry, Access.SCAN)
+    return count + _request(view, chosen & mentions, row_ids)
 
 
 def request_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
     """Have the configs of active rows whose crawl failed sent again. Returns how many."""
     failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current["active"] == 1)
     chosen = failed & view.live_config_id.is_not(None) & view.known_sending
-    asked = sa.func.coalesce(view.entry.c.asked, 0) + 1
+    requests = sa.func.coalesce(view.entry.c.asked, 0) + 1
     chosen &= _mentions(last_failure(view), text)
-    return _ask(view, chosen, row_ids, asked=asked, recrawl=number(1))
+    return _request(view, chosen, row_ids, asked=requests, recrawl=number(1))
 
 
 def _mentions(message: Expression, text: str | None) -> Expression:
     return sa.true() if text is None else message.icontains(text, autoescape=True)
 
 
-def _ask(view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: Expression) -> int:
+def _request(
+    view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: Expression
+) -> int:
     row = view.row.c
     chosen = chosen & ~view.gone & (row.id.in_(row_ids) if row_ids else sa.true())
-    changes |= {
-        "row_id": row.id,
-        "asked_at": view.console.backend.now,
-        "next_attempt_at": sa.cast(sa.null(), sa.BigInteger),
-    }
+    changes |= {"row_id": row.id, "asked_at": view.console.backend.now, **states.RETRY.literals}
     rows = view.rows(*labelled(**changes)).where(chosen)
-    ask = view.console.backend.upsert(ENTRIES[view.data_type], rows, overwrite=True)
-    record = recording(
-        view,
-        Event.RETRY_ASKED,
-        view.rows().where(chosen),
-        row_id=row.id,
-        config_id=view.live_config_id,
-    )
+    request = view.console.backend.upsert(ENTRIES[view.data_type], rows, overwrite=True)
+    details = {"row_id": row.id, "config_id": view.live_config_id}
+    record = recording(view, view.rows().where(chosen), Event.RETRY_ASKED, **details)
 
     def work(connection: sa.Connection) -> int:
         count = connection.execute(record, {"now": view.console.now(connection)}).rowcount
-        connection.execute(ask)
+        connection.execute(request)
         return count
 
     return view.console.write(work, Access.MIXED)
@@ -84,7 +75,7 @@ def holders_of(view: RowView, config_ids: Iterable[int]) -> dict[int, int]:
     query = view.rows(view.live_config_id, view.row.c.id)
     query = query.where(~view.gone, view.live_config_id.in_(sa.select(given.c.id)))
     ids = given.parameters([(config_id,) for config_id in config_ids])
-    found = view.console.read(lambda connection: connection.execute(query, ids).all(), Access.SCAN)
+    found = view.console.all(query, Access.SCAN, **ids)
     return {config_id: row_id for config_id, row_id in found}  # noqa: C416
 
 
@@ -93,11 +84,10 @@ def unpark(lease: Lease, config_ids: Mapping[int, int | None]) -> None:
     view = RowView(lease.console, lease.data_type)
     entry, given = view.entry.c, Bulk(lease.console.backend, row_id=int, config_id=int)
     chosen = (entry.row_id == given.c.row_id) & view.open_create
-    record = recording(view, Event.RESOLVED, sa.select().where(chosen), config_id=given.c.config_id)
+    record = recording(view, sa.select().where(chosen), Event.RESOLVED, config_id=given.c.config_id)
     still_open = sa.case((given.c.config_id.is_(None), 0), else_=entry.open_requests)
-    change = sa.update(ENTRIES[lease.data_type]).where(chosen)
-    change = change.values(config_id=given.c.config_id, open_requests=still_open, parked=0)
-    change = change.values(asked_at=NOW, next_attempt_at=None, last_error=None)
+    changes = {"config_id": given.c.config_id, "open_requests": still_open, "asked_at": NOW}
+    change = states.RESOLVE.update(ENTRIES[lease.data_type], chosen, **changes)
 
     def work(connection: sa.Connection) -> None:
         parameters = given.parameters(list(config_ids.items()))
@@ -110,7 +100,8 @@ def unpark(lease: Lease, config_ids: Mapping[int, int | None]) -> None:
 
 def request_resend(console: Console, data_type: DataType) -> None:
     """Have the next update pass send every config again."""
-    entries = schema.ENTRIES[data_type]
-    ask = sa.update(entries).where(entries.c.config_id.is_not(None))
-    ask = ask.values(asked=entries.c.asked + 1, next_attempt_at=None)
-    console.write(lambda connection: connection.execute(ask), Access.SCAN)
+    entries = ENTRIES[data_type]
+    configured = entries.c.config_id.is_not(None)
+    console.execute(
+        states.RETRY.update(entries, configured, asked=entries.c.asked + 1), Access.SCAN
+    )

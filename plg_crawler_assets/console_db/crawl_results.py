@@ -159,8 +159,8 @@ class Marks:
         newsworthy = sa.select().where(this_result, applied, failed | (given.seen != status))
         record = recording(
             view,
-            sa.case((failed, number(Event.CRAWL_FAILED)), else_=number(Event.CRAWL_SUCCEEDED)),
             newsworthy,
+            sa.case((failed, number(Event.CRAWL_FAILED)), else_=number(Event.CRAWL_SUCCEEDED)),
             row_id=given.row_id,
             config_id=given.config_id,
             message=results.c.message,

@@ -13,7 +13,7 @@ _PRUNED_AT_ONCE = 10_000
 
 
 def recording(
-    view: RowView, event: Event | Expression, rows: Query, **details: Expression
+    view: RowView, rows: Query, event: Event | Expression, **details: Expression
 ) -> sa.Insert:
     """An entry for each of `rows`, which is over the view's entries unless given a `row_id`."""
     columns = {

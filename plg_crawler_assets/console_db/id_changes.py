@@ -1,4 +1,4 @@
-"""Following rows whose config id is not the ledger's: the console put it there, and it stands.
+"""Rows whose config id is not the ledger's: the console put it there, and it stands.
 
 A config belongs to one entry. The row's old config moves to an entry of its own, which has no
 row and so is paused like a deleted row's; the new one is taken from any entry that had it.
@@ -8,6 +8,7 @@ import secrets
 
 import sqlalchemy as sa
 
+from plg_crawler_assets.console_db import states
 from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
@@ -16,49 +17,42 @@ from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, nu
 from plg_crawler_assets.console_db.schema import ENTRIES, RETIRED_BELOW, pending
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
 
-STRANGE_IDS = (Reason.NOT_IN_LEDGER, Reason.ID_REPLACED)
+CHANGED_IDS = (Reason.NOT_IN_LEDGER, Reason.ID_REPLACED)
 
 
-def follow_new_ids(lease: Lease, contested: Contested) -> bool:
-    """Take the stored set's strange ids into the ledger. Returns whether there were any."""
+def take_changed_ids(lease: Lease, contested: Contested) -> bool:
+    """Take the stored set's changed ids into the ledger. Returns whether there were any."""
     view = RowView(lease.console, lease.data_type)
     entries = ENTRIES[lease.data_type]
-    keys = stored_keys(lease.data_type, lease.operation, *STRANGE_IDS)
-    if not lease.console.read(
-        lambda connection: connection.scalar(sa.select(keys.select().exists()))
-    ):
+    keys = stored_keys(lease.data_type, lease.operation, *CHANGED_IDS)
+    if not lease.console.scalar(sa.select(keys.select().exists())):
         return False
     claim = number(secrets.randbits(62))
-    follows = entries.c.claim == claim
+    changing = entries.c.claim == claim
     marks = labelled(claim=claim, seen_config_id=view.row.c.crawl_config_id)
     marking = view.keyed(keys, keys.c.row_id, *marks, *labelled(**view.current.named("tried_")))
     marking = marking.where(
-        view.reason(Operation.UPDATE).in_(map(number, STRANGE_IDS)), view.uncontested(contested)
+        view.reason(Operation.UPDATE).in_(map(number, CHANGED_IDS)), view.uncontested(contested)
     )
-    record = recording(
-        view, Event.FOLLOWED, sa.select().where(follows), config_id=entries.c.seen_config_id
-    )
+    new_id = entries.c.seen_config_id
+    record = recording(view, sa.select().where(changing), Event.FOLLOWED, config_id=new_id)
+    take = states.TAKE_ID.update(entries, changing, config_id=new_id, asked=entries.c.asked + 1)
 
-    def follow(connection: sa.Connection) -> None:
+    def work(connection: sa.Connection) -> None:
         skip_if_paused(connection, lease.data_type, lock=True)
         now = {"now": lease.console.now(connection)}
         connection.execute(lease.console.backend.upsert(entries, marking, overwrite=True), now)
-        _retire_old_configs(connection, lease, view, follows)
+        _retire_old_configs(connection, lease, view, changing)
         _take_from_others(connection, view, claim)
         connection.execute(record, now)
-        connection.execute(
-            sa.update(entries)
-            .where(follows)
-            .values(config_id=entries.c.seen_config_id, asked=entries.c.asked + 1, claim=None)
-            .values(parked=0, next_attempt_at=None, not_found_at=None)
-        )
+        connection.execute(take)
 
-    lease.write(follow, Access.SCAN)
+    lease.write(work, Access.SCAN)
     return True
 
 
 def _retire_old_configs(
-    connection: sa.Connection, lease: Lease, view: RowView, follows: Expression
+    connection: sa.Connection, lease: Lease, view: RowView, changing: Expression
 ) -> None:
     entry = view.entry.c
     lowest = min(connection.scalar(sa.select(sa.func.min(entry.row_id))) or 0, RETIRED_BELOW)
@@ -70,7 +64,7 @@ def _retire_old_configs(
         **view.acked.named("acked_"),
         **view.tried.named("tried_"),
     }
-    old = sa.select(*labelled(**copied)).where(follows, entry.config_id.is_not(None))
+    old = sa.select(*labelled(**copied)).where(changing, entry.config_id.is_not(None))
     connection.execute(sa.insert(ENTRIES[lease.data_type]).from_select(list(copied), old))
     members = {
         "data_type": number(lease.data_type.code),
@@ -86,20 +80,18 @@ def _retire_old_configs(
 
 def _take_from_others(connection: sa.Connection, view: RowView, claim: Expression) -> None:
     entries = ENTRIES[view.data_type]
-    entry, follower = entries.c, entries.alias("follower").c
-    followed = sa.select(follower.seen_config_id).where(follower.claim == claim)
+    entry, taker = entries.c, entries.alias("taker").c
+    taken = sa.select(taker.seen_config_id).where(taker.claim == claim)
     others = connection.execute(
         sa.select(entry.row_id, entry.config_id, entry.open_requests, entry.extra_send_at).where(
-            entry.config_id.in_(followed), entry.claim.is_distinct_from(claim)
+            entry.config_id.in_(taken), entry.claim.is_distinct_from(claim)
         )
     ).all()
     if not others:
         return
     given = Bulk(view.console.backend, id=int)
     connection.execute(
-        sa.update(entries)
-        .where(entry.row_id == given.c.id)
-        .values(config_id=None, open_requests=0, extra_send_at=None, not_found_at=None),
+        states.LOSE_ID.update(entries, entry.row_id == given.c.id),
         given.parameters([(other.row_id,) for other in others]),
     )
     # A request of theirs may still land on the config, so its new row owes the extra send.

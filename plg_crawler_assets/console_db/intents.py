@@ -5,12 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from plg_crawler_assets.console_db import states
 from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
-from plg_crawler_assets.console_db.id_changes import STRANGE_IDS
+from plg_crawler_assets.console_db.id_changes import CHANGED_IDS
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
-from plg_crawler_assets.console_db.pending import Page, Pages
-from plg_crawler_assets.console_db.rules import NOW, Contested, RowView, flag, labelled, number
+from plg_crawler_assets.console_db.pending import Page, Pages, PendingSet
+from plg_crawler_assets.console_db.rules import NOW, RowView, flag, labelled, number
 from plg_crawler_assets.console_db.schema import ENTRIES, progress
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.models import TARGET_FIELDS, Intent, Values
@@ -19,18 +20,20 @@ _CLAIM: Expression = sa.bindparam("new_claim", type_=sa.BigInteger)
 
 
 class Intents:
-    """Works through the stored set, checking each row against the rule again.
+    """Works through the pending set, checking each row against the rule again.
 
     The database copies the values into the ledger, and what is sent is read back from there,
     so the two cannot differ.
     """
 
     def __init__(
-        self, lease: Lease, contested: Contested, *, may_pause: bool, requested_since: int | None
+        self, lease: Lease, pending: PendingSet, *, may_pause: bool, requested_since: int | None
     ) -> None:
         self._requested_since = requested_since
-        self._lease, self._contested, self._may_pause = lease, contested, may_pause
-        self._pages = Pages(lease.console.backend, lease.data_type, lease.operation)
+        self._lease, self._contested, self._may_pause = lease, pending.contested, may_pause
+        self._pages = Pages(
+            lease.console.backend, lease.data_type, lease.operation, pending.unstored
+        )
         self._given = Bulk(lease.console.backend, row_id=int, reason=int)
         view = RowView(lease.console, lease.data_type)
         entry = view.entry.c
@@ -48,15 +51,16 @@ class Intents:
         """Of the next `limit` rows, those that still need sending. None once the set is used up."""
 
         def record(connection: sa.Connection) -> tuple[Page, list[Intent]]:
+            now = self._lease.console.now(connection)
+            page = self._pages.peek(connection, limit, now)
             skip_if_paused(connection, self._lease.data_type, lock=True)
-            page = self._pages.peek(connection, limit)
             if not page:
                 if self._requested_since is None:
                     self._lease.note(connection, waiting_since=None)
                 return page, []
             parameters = {
                 **self._given.parameters(self._allowed(page)),
-                "now": self._lease.console.now(connection),
+                "now": now,
                 "new_claim": secrets.randbits(62),
             }
             return page, [_intent(*row) for row in self._record(connection, parameters)]
@@ -90,7 +94,7 @@ class Intents:
             "seen_crawl": row.crawl_status,
             "seen_config_id": row.crawl_config_id,
             "seen_asked": sa.func.coalesce(entry.asked, 0),
-            "next_attempt_at": sa.cast(sa.null(), sa.BigInteger),
+            **states.SEND.literals,
             "waiting_since": sa.func.coalesce(
                 entry.waiting_since,
                 sa.literal(lease.noted(progress.c.waiting_since), sa.BigInteger),
@@ -100,8 +104,8 @@ class Intents:
         still_due: Expression = reason.is_not(None)
         if lease.operation is Operation.UPDATE:
             columns["config_id"] = view.config_id
-            # A strange id or a pause that arose since the set was stored has passed no guard yet.
-            still_due = reason.not_in(map(number, STRANGE_IDS)) & (
+            # A changed id or a pause that arose since the set was stored has passed no guard yet.
+            still_due = reason.not_in(map(number, CHANGED_IDS)) & (
                 ~pausing | (given.c.reason == number(Reason.GONE))
             )
         if self._requested_since is not None:
@@ -139,11 +143,11 @@ def park_open_creates(lease: Lease) -> None:
     view = RowView(lease.console, lease.data_type)
     left = view.open_create & (view.entry.c.parked == 0)
     message = "the sender stopped before it had stored PLG's reply"
-    record = recording(view, Event.PARKED, sa.select().where(left), message=sa.literal(message))
-    park = sa.update(ENTRIES[lease.data_type]).where(left)
+    record = recording(view, sa.select().where(left), Event.PARKED, message=sa.literal(message))
+    park = states.PARK.update(ENTRIES[lease.data_type], left, last_error=message)
 
     def work(connection: sa.Connection) -> None:
         if connection.execute(record, {"now": lease.console.now(connection)}).rowcount:
-            connection.execute(park.values(parked=1, claim=None, last_error=message))
+            connection.execute(park)
 
     lease.write(work, Access.SCAN)

@@ -1,6 +1,7 @@
 """The rows that need a create or an update: counting them, storing the set and reading it back."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -93,38 +94,90 @@ def has_work(console: Console, data_type: DataType, operation: Operation) -> boo
     return False
 
 
-def store_pending(lease: Lease) -> Contested:
-    """Replace the stored set, in one transaction. Returns the config ids that it left out."""
+@dataclass(frozen=True)
+class PendingSet:
+    size: int
+    contested: Contested  # config ids that are left out of it
+    unstored: Query | None = None  # its untried rows, where they are to be read from the console
+
+
+def store_pending(lease: Lease) -> PendingSet:
+    """Replace the stored set, in one transaction."""
     view = RowView(lease.console, lease.data_type)
-    extra = {
-        "data_type": number(lease.data_type.code),
-        "operation": number(lease.operation),
-        "turn": send_order(view),
-    }
 
-    def fill(connection: sa.Connection, contested: Contested, now: int) -> int:
-        connection.execute(sa.delete(pending).where(lease.of(pending)))
-        # A row that changes between the two queries may be in both.
-        inserts = (
-            lease.console.backend.upsert(pending, half, overwrite=False)
-            if late
-            else sa.insert(pending).from_select(list(half.selected_columns.keys()), half)
-            for late, half in enumerate(candidates(view, lease.operation, contested, **extra))
-        )
-        return sum(connection.execute(insert, {"now": now}).rowcount for insert in inserts)
+    def fill(connection: sa.Connection, contested: Contested) -> int:
+        parts = candidates(view, lease.operation, contested, **_place_in_set(lease, view))
+        return _replace_set(connection, lease, parts)
 
-    def store(connection: sa.Connection) -> Contested:
-        now, contested = lease.console.now(connection), Contested()
-        size = fill(connection, contested, now)
+    def store(connection: sa.Connection) -> PendingSet:
+        size = fill(connection, contested := Contested())
         if size and lease.operation is Operation.UPDATE:
             contested = view.contested(connection)
-            if contested.held:
-                size = fill(connection, contested, now)
-        backlog = sa.func.coalesce(progress.c.waiting_since, now) if size else None
-        lease.note(connection, stored_at=now, waiting_since=backlog)
-        return contested
+            size = fill(connection, contested) if contested.held else size
+        _note_stored(connection, lease, size)
+        return PendingSet(size, contested)
 
     return lease.write(store, Access.SCAN)
+
+
+def store_tried_creates(lease: Lease) -> PendingSet:
+    """The create set, of which only the rows that have been tried are stored.
+
+    The others go first and in the order of their ids, so a pass can read them straight from the
+    console's table, and need not wait until a million of them are copied.
+    """
+    view = RowView(lease.console, lease.data_type)
+    row_id, entry = view.console.backend.integer(view.row.c.id), view.entry.c
+    reason, untried = view.reason(Operation.CREATE), send_order(view) == 0
+    columns = labelled(reason=reason, config_id=view.config_id, **_place_in_set(lease, view))
+    tried = view.entries(entry.row_id, *columns)
+    tried = tried.where(entry.config_id.is_(None), ~untried, reason.is_not(None))
+    new = view.rows().where(view.row.c.crawl_config_id.is_(None), reason.is_not(None), untried)
+    extent = new.add_columns(sa.func.count(), sa.func.min(row_id), sa.func.max(row_id))
+
+    def store(connection: sa.Connection) -> PendingSet:
+        count, first, last = connection.execute(extent, {"now": view.console.now(connection)}).one()
+        size = count + _replace_set(connection, lease, [tried])
+        _note_stored(connection, lease, size)
+        if not count:
+            return PendingSet(size, Contested())
+        page = labelled(turn=number(0), row_id=row_id, reason=reason, config_id=sa.null())
+        unstored = new.add_columns(*page).where(view.row.c.id.between(first, last))
+        after = view.row.c.id > sa.bindparam("row_id")
+        return PendingSet(size, Contested(), unstored.where(after).order_by(view.row.c.id))
+
+    return lease.write(store, Access.SCAN)
+
+
+def stored_pending(lease: Lease) -> PendingSet:
+    """The set that an earlier step stored."""
+    query = sa.select(sa.func.count()).where(lease.of(pending))
+    size = lease.console.scalar(query, Access.SCAN)
+    if size and lease.operation is Operation.UPDATE:
+        view = RowView(lease.console, lease.data_type)
+        return PendingSet(size, lease.console.read(view.contested, Access.SCAN))
+    return PendingSet(size, Contested())
+
+
+def _place_in_set(lease: Lease, view: RowView) -> dict[str, Expression]:
+    keys = {"data_type": number(lease.data_type.code), "operation": number(lease.operation)}
+    return {**keys, "turn": send_order(view)}
+
+
+def _replace_set(connection: sa.Connection, lease: Lease, parts: list[Query]) -> int:
+    connection.execute(sa.delete(pending).where(lease.of(pending)))
+    first, *later = parts
+    inserts = [sa.insert(pending).from_select(list(first.selected_columns.keys()), first)]
+    # A row that changes between two queries may be in both.
+    inserts += [lease.console.backend.upsert(pending, part, overwrite=False) for part in later]
+    now = {"now": lease.console.now(connection)}
+    return sum(connection.execute(insert, now).rowcount for insert in inserts)
+
+
+def _note_stored(connection: sa.Connection, lease: Lease, size: int) -> None:
+    now = lease.console.now(connection)
+    backlog = sa.func.coalesce(progress.c.waiting_since, now) if size else None
+    lease.note(connection, stored_at=now, waiting_since=backlog)
 
 
 def stored_keys(data_type: DataType, operation: Operation, *reasons: Reason) -> sa.Subquery:
@@ -155,15 +208,6 @@ def count_configs(console: Console, data_type: DataType) -> int:
     return int(console.scalar(query, Access.SCAN))
 
 
-def stored_size(lease: Lease) -> int:
-    query = sa.select(sa.func.count()).where(lease.of(pending))
-    return int(lease.console.scalar(query, Access.SCAN))
-
-
-def find_contested(lease: Lease) -> Contested:
-    return lease.console.read(RowView(lease.console, lease.data_type).contested, Access.SCAN)
-
-
 PAGE_ROWS = 1000
 Page = Rows  # of (turn, row_id, reason, config_id)
 
@@ -171,27 +215,39 @@ Page = Rows  # of (turn, row_id, reason, config_id)
 class Pages:
     """A stored set in its order: rows never tried first, then the least recently tried."""
 
-    def __init__(self, backend: Backend, data_type: DataType, operation: Operation) -> None:
-        c = pending.c
+    def __init__(
+        self,
+        backend: Backend,
+        data_type: DataType,
+        operation: Operation,
+        unstored: Query | None = None,
+    ) -> None:
+        c, limit = pending.c, sa.bindparam("limit", type_=sa.Integer)
         ordered = (
             sa.select(c.turn, c.row_id, c.reason, c.config_id)
             .where(of(pending, data_type, operation))
             .order_by(c.turn, c.row_id)
-            .limit(sa.bindparam("limit"))
+            .limit(limit)
         )
         # Two queries, because no one spelling of "after (turn, row_id)" uses the key everywhere.
         turn = sa.bindparam("turn", type_=sa.BigInteger)
-        self._same_turn = backend.fetching(
+        self._same_time = backend.fetching(
             ordered.where(c.turn == turn, c.row_id > sa.bindparam("row_id"))
         )
-        self._later_turns = backend.fetching(ordered.where(c.turn > turn))
+        self._later = backend.fetching(ordered.where(c.turn > turn))
+        self._untried = self._same_time
+        if unstored is not None:
+            self._untried = backend.fetching(unstored.limit(limit))
         self._place = {"turn": 0, "row_id": -(2**63)}
 
-    def peek(self, connection: sa.Connection, limit: int = PAGE_ROWS) -> Page:
-        page = list(self._same_turn(connection, {**self._place, "limit": limit}))
-        # Fresh rows get pages of their own, so that a row that keeps failing cannot hold them up.
-        if len(page) < limit and not (page and self._place["turn"] == 0):
-            page += self._later_turns(connection, {**self._place, "limit": limit - len(page)})
+    def peek(self, connection: sa.Connection, limit: int = PAGE_ROWS, now: int = 0) -> Page:
+        """The next rows. Only a set with unstored rows needs `now`."""
+        place = {**self._place, "now": now, "limit": limit}
+        untried = place["turn"] == 0
+        page = list((self._untried if untried else self._same_time)(connection, place))
+        # Untried rows get pages of their own, so that a row that keeps failing cannot hold them up.
+        if len(page) < limit and not (page and untried):
+            page += self._later(connection, {**place, "limit": limit - len(page)})
         return page
 
     def advance(self, page: Page) -> None:

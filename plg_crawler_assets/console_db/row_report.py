@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query, Row
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled
 from plg_crawler_assets.console_db.schema import WRITTEN_COLUMNS, history, results
+from plg_crawler_assets.console_db.states import state_of
 from plg_crawler_assets.domain.enums import Operation
 
 MAX_MATCHES = 20
@@ -45,12 +46,13 @@ def rows_with_target(view: RowView, term: str) -> list[int]:
 def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
     """Each row beside its entry, with the verdicts of the rules; of those where either exists."""
     given, row, entry = Bulk(view.console.backend, row_id=int), view.row.c, view.entry.c
-    kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at", "claim")
+    kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at")
     columns: dict[str, Expression] = {
         **{name: row[name] for name in WRITTEN_COLUMNS},
         **{name: entry[name] for name in kept},
         **view.current.named("current_"),
         **view.acked.named("acked_"),
+        "state": state_of(view.entry),
         "config_id": view.config_id,
         "deleted": flag(view.deleted),
         "gone": flag(view.gone),

@@ -28,10 +28,11 @@ from plg_crawler_assets.defs.resources import (
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import Skipped
+from plg_crawler_assets.domain.models import SendOptions
 from plg_crawler_assets.operations.records import fixed_columns
 from plg_crawler_assets.operations.sync import summarise_marks, summarise_pull, summarise_send
 from plg_crawler_assets.reconcile.pull_failures import mark_rows, pull_failures
-from plg_crawler_assets.reconcile.send_configs import SendOptions, find_pending, send_pending
+from plg_crawler_assets.reconcile.send_configs import find_pending, send_pending
 
 PARTITIONS = dg.StaticPartitionsDefinition([data_type.name for data_type in DATA_TYPES])
 

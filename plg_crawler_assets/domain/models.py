@@ -1,5 +1,6 @@
 """Plain values: what is sent for a row, what became of it, and what a pass reports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -148,6 +149,15 @@ class StoredSet:
     @property
     def size(self) -> int:
         return sum(self.by_reason.values())
+
+
+@dataclass(frozen=True)
+class SendOptions:
+    batch_size: int | None = None  # PLG_BATCH_SIZE
+    max_rows: int | None = None
+    allow_mass_change: bool = False
+    requested_since: int | None = None  # only the rows that an operator has requested since then
+    on_progress: Callable[[int, int], None] | None = None  # rows done, rows in the set
 
 
 @dataclass

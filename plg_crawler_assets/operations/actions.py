@@ -11,10 +11,11 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import Skipped, SyncError, UsageError
 from plg_crawler_assets.domain.identifiers import require_id
+from plg_crawler_assets.domain.models import SendOptions
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.operations.sync import summarise_send
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.reconcile.send_configs import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.send_configs import sync_configs
 
 
 @dataclass

@@ -9,6 +9,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.console_db.states import State
 from plg_crawler_assets.domain.crawl_results import Verdict
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
@@ -120,7 +121,7 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
 
 def _state(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
     console, data_type = view.console, view.data_type
-    if row.claim and any(lease_holder(console, data_type, each) for each in SENDS):
+    if row.state == State.SENDING and any(lease_holder(console, data_type, each) for each in SENDS):
         return "A request for it is on its way to PLG."
     if row.parked and row.config_id is None:
         return (

@@ -11,10 +11,10 @@ from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import Skipped, SyncError
-from plg_crawler_assets.domain.models import SendReport
+from plg_crawler_assets.domain.models import SendOptions, SendReport
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.reconcile.pull_failures import PAGE_SIZE, sync_failures
-from plg_crawler_assets.reconcile.send_configs import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.send_configs import sync_configs
 
 # Takes a pass's label, and yields a function that takes the rows done and the rows in all.
 Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]

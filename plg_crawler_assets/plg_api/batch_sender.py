@@ -37,7 +37,7 @@ class BatchSender:
         dialect, creating = self._plg.dialect, operation is Operation.CREATE
         self._request = dialect.create_request if creating else dialect.update_request
         self.holds = creating and self._plg.settings.holds_unknown_creates
-        self._size = batch_size
+        self.batch_size = batch_size
         self._failed_in_a_row = 0
         # Until PLG has accepted something, a refusal may be about us and not about the row.
         self._trusted = accepted_before
@@ -55,7 +55,7 @@ class BatchSender:
             else:
                 rows.append((intent, to_config(intent, data_type, prefix)))
         try:
-            return list(into_batches(rows, self._plg.dialect.key, self._size)), refused
+            return list(into_batches(rows, self._plg.dialect.key, self.batch_size)), refused
         except Exception as error:
             self._blame_dialect(error)
             return [], refused + [RowResult(intent, Outcome.UNSENT) for intent, _ in rows]
@@ -65,12 +65,12 @@ class BatchSender:
         self._session.stop(SyncError(f"PLG_DIALECT could not build a request ({cause})."))
 
     async def deliver(self, batch: Batch) -> list[RowResult]:
-        """Keeps its lane until the batch is settled, so splitting comes before any new batch."""
+        """Keeps its worker until the batch is settled, so splitting comes before any new batch."""
         results: list[RowResult] = []
-        async with self._session.lane() as lane:
-            suspects = await self._attempt(lane, batch, results, TRIES)
+        async with self._session.worker() as worker:
+            suspects = await self._attempt(worker, batch, results, TRIES)
             while suspects:
-                suspects += await self._split(lane, suspects.pop(), results)
+                suspects += await self._split(worker, suspects.pop(), results)
         if self._unjudged and (self._trusted or len(self._unjudged) > _MAX_UNJUDGED):
             results += self.finish()
         return results
@@ -83,27 +83,29 @@ class BatchSender:
         return kept
 
     async def _split(
-        self, lane: httpx.AsyncClient, suspect: Suspect, results: list[RowResult]
+        self, worker: httpx.AsyncClient, suspect: Suspect, results: list[RowResult]
     ) -> list[Suspect]:
         """Both halves are tried before either is split, so a good one shows that PLG is up."""
         batch, reply = suspect
         failed = []
         # A run of rows that each cause a 500 looks like an outage, and would at every pass.
         for half in (batch.shuffled() if reply.status == 500 else batch).halves():
-            failed += await self._attempt(lane, half, results, 1 if reply.status == 500 else TRIES)
+            failed += await self._attempt(
+                worker, half, results, 1 if reply.status == 500 else TRIES
+            )
         crashed = [half for half, answer in failed if answer.status == 500]
         if sum(map(len, crashed)) == len(batch):
             self._count_failure(reply)
         return failed[::-1]
 
     async def _attempt(
-        self, lane: httpx.AsyncClient, batch: Batch, results: list[RowResult], tries: int
+        self, worker: httpx.AsyncClient, batch: Batch, results: list[RowResult], tries: int
     ) -> list[Suspect]:
         """Adds the rows that are settled to `outcomes`, and returns what needs splitting."""
-        if len(batch) > self._size:
+        if len(batch) > self.batch_size:
             suspects = []
-            for piece in batch.pieces(self._size):
-                suspects += await self._attempt(lane, piece, results, tries)
+            for piece in batch.pieces(self.batch_size):
+                suspects += await self._attempt(worker, piece, results, tries)
             return suspects
         try:
             request = self._request(self._data_type.name, batch.configs)
@@ -112,15 +114,15 @@ class BatchSender:
             results += self._not_taken(batch, None)
             return []
         call = Call(request, tries=tries, may_repeat=not self.holds)
-        reply = await self._session.call(lane, call)
+        reply = await self._session.call(worker, call)
         batch = replace(batch, doubted=batch.doubted or call.doubted)
         if reply is None:
             results += self._not_taken(batch, None)
         elif reply.kind is Kind.OK:
             results += self._answered(batch, reply)
         elif reply.kind is Kind.TOO_LARGE and len(batch) > 1:
-            self._size = min(self._size, (len(batch) + 1) // 2)
-            return await self._attempt(lane, batch, results, tries)
+            self.batch_size = min(self.batch_size, (len(batch) + 1) // 2)
+            return await self._attempt(worker, batch, results, tries)
         elif len(batch) > 1 and (
             reply.kind is Kind.REFUSED or (reply.status == 500 and not self.holds)
         ):

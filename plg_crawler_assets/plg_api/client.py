@@ -10,12 +10,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 import httpx
+import tenacity
 from pydantic import ValidationError
 
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets.plg_api.dialect import Request, load_dialect
-from plg_crawler_assets.plg_api.transport import Kind, Reply, exchange
+from plg_crawler_assets.plg_api.transport import Kind, Reply, encode_body, exchange
 from plg_crawler_assets.settings import Settings
 
 T = TypeVar("T")
@@ -50,12 +51,14 @@ class PlgClient:
         self.dialect.headers()
 
     @contextlib.asynccontextmanager
-    async def session(self, lanes: int = 1) -> AsyncIterator["Session"]:
+    async def session(self, workers: int = 1) -> AsyncIterator["Session"]:
         async with contextlib.AsyncExitStack() as stack:
-            yield Session(self, [await stack.enter_async_context(c) for c in self._clients(lanes)])
+            yield Session(
+                self, [await stack.enter_async_context(c) for c in self._clients(workers)]
+            )
 
     def _clients(self, count: int) -> list[httpx.AsyncClient]:
-        """One for each lane: httpx's shared pool slows down with every connection in it."""
+        """One for each worker: httpx's shared pool slows down with every connection in it."""
         # Half the time for connecting, so that a host that never answers counts as "not sent".
         timeout = httpx.Timeout(None, connect=self.settings.plg_timeout_seconds / 2)
         headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
@@ -112,15 +115,18 @@ class PlgClient:
 
 
 class Call:
-    """One request with its tries. `doubted` is whether any of them may have been stored."""
+    """One request, encoded once, and what became of its tries."""
 
     def __init__(self, request: Request, *, tries: int = TRIES, may_repeat: bool = True) -> None:
-        self.request, self.tries, self.may_repeat = request, tries, may_repeat
-        self.doubted = False
+        self.request, self.content = request, encode_body(request)
+        self.tries, self.may_repeat = tries, may_repeat
+        self.failures = self.unnamed_waits = 0
+        self.reply: Reply | None = None
+        self.doubted = False  # whether any try may have been stored
 
 
 class Session:
-    """The connections of one pass, and what its lanes share: a pause, and a reason to stop."""
+    """The connections of one pass, and what its workers share: a pause, and a reason to stop."""
 
     def __init__(self, plg: PlgClient, clients: list[httpx.AsyncClient]) -> None:
         self.plg = plg
@@ -129,7 +135,7 @@ class Session:
         self.before_request: Callable[[], Awaitable[None]] | None = None
         self._backoff = Backoff(plg.settings.plg_retry_base_seconds)
         # A semaphore serves in order, where a queue lets a newcomer pass those that wait.
-        self._free, self._line = deque(clients), asyncio.Semaphore(len(clients))
+        self._free, self._workers = deque(clients), asyncio.Semaphore(len(clients))
         self._resume_at = self._waited = 0.0
         self._halt = asyncio.Event()
 
@@ -139,34 +145,47 @@ class Session:
         self._halt.set()
 
     @contextlib.asynccontextmanager
-    async def lane(self) -> AsyncIterator[httpx.AsyncClient]:
-        async with self._line:
+    async def worker(self) -> AsyncIterator[httpx.AsyncClient]:
+        """Wait for a free worker, and use its connection."""
+        async with self._workers:
             client = self._free.popleft()
             try:
                 yield client
             finally:
                 self._free.append(client)
 
-    async def call(self, lane: httpx.AsyncClient, call: Call) -> Reply | None:
+    async def call(self, worker: httpx.AsyncClient, call: Call) -> Reply | None:
         """The last reply, or None where the session stopped before there was one."""
-        reply, failures, slow_downs = None, 0, 0
-        while await self._may_send():
-            self.requests += 1
-            reply = await exchange(lane, call.request, self.plg.settings.plg_timeout_seconds)
-            call.doubted |= reply.kind is Kind.UNKNOWN
-            if reply.kind is Kind.SLOW_DOWN:
-                slow_downs += not reply.retry_after or reply.retry_after < 0
-                self._slow_down(reply, slow_downs)
-            elif reply.kind is Kind.NOT_CONNECTED or (
-                reply.kind is Kind.UNKNOWN and call.may_repeat
-            ):
-                if (failures := failures + 1) >= call.tries:
-                    break
-                await self._pause(self._backoff.between_tries(failures, random.random()))
-            else:
-                self._on_final(reply)
-                break
-        return reply
+
+        def wait(_: object) -> float:
+            # The wait that PLG asks for is kept by all workers, in `_may_send`.
+            if call.reply and call.reply.kind is Kind.SLOW_DOWN:
+                return 0
+            return self._backoff.between_tries(call.failures, random.random())
+
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(bool), wait=wait, sleep=self._pause
+        )
+        await retrying(self._try, worker, call)
+        return call.reply
+
+    async def _try(self, worker: httpx.AsyncClient, call: Call) -> bool:
+        """Returns whether to try again."""
+        if not await self._may_send():
+            return False
+        self.requests += 1
+        seconds = self.plg.settings.plg_timeout_seconds
+        call.reply = reply = await exchange(worker, call.request, call.content, seconds)
+        call.doubted |= reply.kind is Kind.UNKNOWN
+        if reply.kind is Kind.SLOW_DOWN:
+            call.unnamed_waits += not reply.retry_after
+            self._slow_down(reply, call.unnamed_waits)
+            return True
+        if reply.kind is Kind.NOT_CONNECTED or (reply.kind is Kind.UNKNOWN and call.may_repeat):
+            call.failures += 1
+            return call.failures < call.tries
+        self._on_final(reply)
+        return False
 
     async def _may_send(self) -> bool:
         while not self.stopped and (wait := self._resume_at - self.plg.clock()) > 0:
@@ -189,15 +208,15 @@ class Session:
                 wait.cancel()
 
     def _slow_down(self, reply: Reply, unnamed: int) -> None:
-        now, seconds = self.plg.clock(), max(reply.retry_after or 0, 0)
-        seconds = seconds or self._backoff.between_tries(unnamed, random.random())
+        now = self.plg.clock()
+        seconds = reply.retry_after or self._backoff.between_tries(unnamed, random.random())
         self._waited += max(now + seconds - max(self._resume_at, now), 0)
         self._resume_at = max(self._resume_at, now + seconds)
         if self._waited > MAX_WAIT_SECONDS or unnamed >= _MAX_SLOW_DOWNS:
-            asked = f"to wait {seconds:,.0f} s" if reply.retry_after else "again and again to wait"
+            wanted = f"to wait {seconds:,.0f} s" if reply.retry_after else "again and again to wait"
             self.stop(
                 SyncError(
-                    f"PLG asked us {asked} ({self.plg.describe(reply)}), and a pass waits at most"
+                    f"PLG asked us {wanted} ({self.plg.describe(reply)}), and a pass waits at most"
                     " 5 minutes. The next pass tries again."
                 )
             )

@@ -58,8 +58,8 @@ async def probe(session: Session, data_type: DataType) -> datetime | None:
 
 async def _page(session: Session, request: Request, failed: bool) -> tuple[Reply, ResultPage]:
     plg = session.plg
-    async with session.lane() as lane:
-        reply = await session.call(lane, Call(request))
+    async with session.worker() as worker:
+        reply = await session.call(worker, Call(request))
     if session.stopped or reply is None:
         raise session.stopped or SyncError("The pass was stopped.")
     if reply.kind is not Kind.OK:
@@ -108,8 +108,8 @@ class ServedRecords:
 
     async def _read(self, request: Request, model: type[M]) -> M:
         plg = self.plg
-        async with plg.session() as session, session.lane() as lane:
-            reply = await session.call(lane, Call(request))
+        async with plg.session() as session, session.worker() as worker:
+            reply = await session.call(worker, Call(request))
         if reply and reply.kind is Kind.WRONG_ADDRESS:
             raise SyncError(
                 f"{plg.address} serves no records ({plg.describe(reply)}); only the bundled"

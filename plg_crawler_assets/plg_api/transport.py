@@ -45,8 +45,13 @@ class Reply:
     date: datetime | None = None  # on PLG's clock
 
 
-async def exchange(client: httpx.AsyncClient, request: Request, seconds: float) -> Reply:
-    content = None if request.json is None else pydantic_core.to_json(request.json)
+def encode_body(request: Request) -> bytes | None:
+    return None if request.json is None else pydantic_core.to_json(request.json)
+
+
+async def exchange(
+    client: httpx.AsyncClient, request: Request, content: bytes | None, seconds: float
+) -> Reply:
     headers = {**({"Content-Type": "application/json"} if content else {}), **request.headers}
     prepared = client.build_request(
         request.method,

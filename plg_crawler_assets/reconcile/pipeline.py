@@ -1,66 +1,47 @@
 """Keeping several batches in flight.
 
-    intents (a thread) ─▶ lanes (HTTP only) ─▶ replies (a thread)
+    record intents (a thread) ─▶ send (workers, HTTP only) ─▶ store outcomes (a thread)
 
-Intents are recorded ahead and replies are stored in groups, so that a lane never waits for the
+Intents are recorded ahead and outcomes are stored in groups, so that a worker never waits for the
 database. Both queues are bounded, and with them memory and what a crash leaves unknown.
 """
 
 import asyncio
-import contextlib
-import gc
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from plg_crawler_assets.console_db.intents import Intents
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.console_db.outcomes import Replies
+from plg_crawler_assets.console_db.outcomes import OutcomeWriter
 from plg_crawler_assets.domain.enums import Outcome
 from plg_crawler_assets.domain.errors import Skipped, SyncError
-from plg_crawler_assets.domain.models import RowResult, SendReport
+from plg_crawler_assets.domain.models import RowResult, SendOptions, SendReport
 from plg_crawler_assets.plg_api.batch_sender import BatchSender
 from plg_crawler_assets.plg_api.batches import Batch
 from plg_crawler_assets.plg_api.client import PlgClient, Session
 from plg_crawler_assets.plg_api.lists import probe
 
-_SLOTS_A_LANE = 5  # a batch holds one from its intent to its reply
-_MAX_PAGE_ROWS = 4000
-# Of replies. Past the lower of these, no more intents are recorded.
-_UNSTORED_BATCHES_A_LANE = 6
+_RECORDED_BATCHES_A_WORKER = 5
+_UNSTORED_BATCHES_A_WORKER = 6
 _MAX_UNSTORED_ROWS = 5000
-# How long a reply waits for others to share its transaction.
+_MAX_PAGE_ROWS = 4000
+# How long an outcome waits for others to share its transaction.
 _LINGER_SECONDS = 0.05
 
 
-@contextlib.contextmanager
-def _tuned_interpreter() -> Iterator[None]:
-    """Left alone, a lane waits 5 ms for its turn, and the collector keeps walking the rows."""
-    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
-    sys.setswitchinterval(0.0005)
-    gc.set_threshold(50_000)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(interval)
-        gc.set_threshold(*thresholds)
-
-
-async def run_lanes(
-    lease: Lease,
-    plg: PlgClient,
-    intents: Intents,
-    report: SendReport,
-    batch_size: int,
-    max_rows: int | None,
-    on_stored: Callable[[], None],
-) -> bool:
-    """Fill in `report`. Returns whether every row that was to be sent was handed to a lane."""
-    replies = Replies(lease)
+async def send_intents(
+    lease: Lease, plg: PlgClient, intents: Intents, options: SendOptions, size: int
+) -> tuple[SendReport, bool]:
+    """Also returns whether every row that was to be sent was sent, and its outcome stored."""
+    writer, report = OutcomeWriter(lease), SendReport()
 
     async def hold_lease() -> None:
         if not lease.is_sure:
             await asyncio.to_thread(lease.renew)
+
+    def show_progress() -> None:
+        if options.on_progress:
+            options.on_progress(report.rows, min(size, options.max_rows or size))
 
     async with plg.session(plg.settings.plg_concurrency) as session:
         session.before_request = hold_lease
@@ -68,14 +49,14 @@ async def run_lanes(
             session,
             lease.data_type,
             lease.operation,
-            batch_size=batch_size,
-            accepted_before=replies.accepted_before,
+            batch_size=options.batch_size or plg.settings.plg_batch_size,
+            accepted_before=writer.accepted_before,
         )
         if sender.holds:
             await probe(session, lease.data_type)
-        flow = _Flow(session, sender, replies, report, on_stored, batch_size)
-        with _tuned_interpreter():
-            ran_through = await flow.run(intents, max_rows)
+        pipeline = _Pipeline(session, intents, sender, writer, report, show_progress)
+        ran_through = await pipeline.run(options.max_rows)
+
     report.requests = session.requests
     report.parked = report.unknown if sender.holds else 0
     if session.stopped:
@@ -85,33 +66,58 @@ async def run_lanes(
             f"{left:,} rows did not get through to PLG at {plg.address} (PLG_API_URL):"
             f" {sender.last_failure}. They stay pending."
         )
-    return ran_through and not flow.broken
+    return report, ran_through
 
 
-class _Flow:
+class _Backpressure:
+    """Holds the next page of intents back while either queue is full."""
+
+    def __init__(self, workers: int, batch_size: int, *, look_ahead: bool) -> None:
+        self.recorded_batches = self.unstored_rows = 0
+        # Under `hold` nothing is recorded ahead: a crash would park rows that were never sent.
+        self.page_batches, self._max_batches, self.max_rows = 1, workers, 0
+        if look_ahead:
+            self.page_batches = min(workers, _MAX_PAGE_ROWS // batch_size)
+            self._max_batches = _RECORDED_BATCHES_A_WORKER * workers
+            unstored = _UNSTORED_BATCHES_A_WORKER * workers * batch_size
+            self.max_rows = min(unstored, _MAX_UNSTORED_ROWS)
+        self._changed = asyncio.Event()
+
+    def change(self, *, batches: int = 0, rows: int = 0) -> None:
+        self.recorded_batches += batches
+        self.unstored_rows += rows
+        self._changed.set()
+
+    async def room_for_a_page(self) -> None:
+        while (
+            self.recorded_batches + self.page_batches > self._max_batches
+            or self.unstored_rows > self.max_rows
+        ):
+            self._changed.clear()
+            await self._changed.wait()
+
+
+class _Pipeline:
     def __init__(
         self,
         session: Session,
+        intents: Intents,
         sender: BatchSender,
-        replies: Replies,
+        writer: OutcomeWriter,
         report: SendReport,
         on_stored: Callable[[], None],
-        batch_size: int,
     ) -> None:
-        self._session, self._sender, self._replies = session, sender, replies
-        self._report, self._on_stored, self._batch_size = report, on_stored, batch_size
-        self._lanes = session.plg.settings.plg_concurrency
-        # Under `hold` nothing is recorded ahead: a crash would park rows that were never sent.
-        self._free_slots = self._lanes * (1 if sender.holds else _SLOTS_A_LANE)
-        waiting = 0 if sender.holds else _UNSTORED_BATCHES_A_LANE * self._lanes * batch_size
-        self._unstored, self._max_unstored = 0, min(waiting, _MAX_UNSTORED_ROWS)
-        self._room_made = asyncio.Event()
+        self._session, self._intents, self._sender, self._writer = session, intents, sender, writer
+        self._report, self._on_stored = report, on_stored
+        workers = session.plg.settings.plg_concurrency
+        self._queues = _Backpressure(workers, sender.batch_size, look_ahead=not sender.holds)
+        self._page_rows = self._queues.page_batches * sender.batch_size
         self._done: asyncio.Queue[list[RowResult] | None] = asyncio.Queue()
-        self._feeding = True
-        self.broken = False  # outcomes can no longer be stored; their intents say "unknown"
+        self._recording = True
+        self._broken = False  # outcomes can no longer be stored; their intents say "unknown"
 
-    async def run(self, intents: Intents, max_rows: int | None) -> bool:
-        work = asyncio.ensure_future(self._work(intents, max_rows))
+    async def run(self, max_rows: int | None) -> bool:
+        work = asyncio.ensure_future(self._work(max_rows))
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
@@ -120,30 +126,24 @@ class _Flow:
             await work
             raise
 
-    async def _work(self, intents: Intents, max_rows: int | None) -> bool:
+    async def _work(self, max_rows: int | None) -> bool:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._store_replies())
-            async with asyncio.TaskGroup() as deliveries:
-                ran_through = await self._feed(deliveries, intents, max_rows)
-                self._feeding = False
-            self._settle(self._sender.finish())
+            tasks.create_task(self._store_outcomes())
+            async with asyncio.TaskGroup() as sends:
+                ran_through = await self._record_intents(sends, max_rows)
+                self._recording = False
+            self._queue(self._sender.finish())
             self._done.put_nowait(None)
-        return ran_through
+        return ran_through and not self._broken
 
-    async def _feed(
-        self, deliveries: asyncio.TaskGroup, intents: Intents, left: int | None
-    ) -> bool:
-        batch_size = self._batch_size
-        at_once = 1 if self._sender.holds else min(self._lanes, _MAX_PAGE_ROWS // batch_size)
+    async def _record_intents(self, sends: asyncio.TaskGroup, left: int | None) -> bool:
         while left != 0:
-            while self._free_slots < at_once or self._unstored > self._max_unstored:
-                self._room_made.clear()
-                await self._room_made.wait()
+            await self._queues.room_for_a_page()
             if self._session.stopped:
                 return False
-            limit = at_once * batch_size if left is None else min(at_once * batch_size, left)
+            limit = min(self._page_rows, left or self._page_rows)
             try:
-                recorded = await asyncio.to_thread(intents.record_next, limit)
+                recorded = await asyncio.to_thread(self._intents.record_next, limit)
             except Skipped as paused:
                 self._report.cut_short = str(paused)
                 return False
@@ -154,31 +154,29 @@ class _Flow:
                 break
             left = None if left is None else left - len(recorded)
             batches, refused = self._sender.pack(recorded)
-            self._free_slots -= len(batches)
-            self._settle(refused)
+            self._queues.change(batches=len(batches))
+            self._queue(refused)
             for batch in batches:
-                deliveries.create_task(self._deliver(batch))
+                sends.create_task(self._send(batch))
         return True
 
-    async def _deliver(self, batch: Batch) -> None:
-        self._settle(await self._sender.deliver(batch))
-        self._free_slots += 1
-        self._room_made.set()
+    async def _send(self, batch: Batch) -> None:
+        self._queue(await self._sender.deliver(batch))
+        self._queues.change(batches=-1)
 
-    def _settle(self, results: list[RowResult]) -> None:
+    def _queue(self, results: list[RowResult]) -> None:
         if results:
-            self._unstored += len(results)
+            self._queues.change(rows=len(results))
             self._done.put_nowait(results)
 
-    async def _store_replies(self) -> None:
+    async def _store_outcomes(self) -> None:
         while first := await self._done.get():
-            if self._feeding and self._unstored < self._max_unstored / 4:
+            if self._recording and self._queues.unstored_rows < self._queues.max_rows / 4:
                 await asyncio.sleep(_LINGER_SECONDS)
             group = [first, *(self._done.get_nowait() for _ in range(self._done.qsize()))]
             results = [result for done in group if done for result in done]
             await self._store(results)
-            self._unstored -= len(results)
-            self._room_made.set()
+            self._queues.change(rows=-len(results))
             if group[-1] is None:
                 return
 
@@ -186,12 +184,12 @@ class _Flow:
         by_outcome: defaultdict[Outcome, list[RowResult]] = defaultdict(list)
         for result in results:
             by_outcome[result.outcome].append(result)
-        if not self.broken:
+        if not self._broken:
             try:
-                await asyncio.to_thread(self._replies.store, by_outcome)
+                await asyncio.to_thread(self._writer.store, by_outcome)
             except SyncError as error:
-                self.broken = True
+                self._broken = True
                 self._session.stop(error)
         for outcome, rows in by_outcome.items():
-            self._report.count(Outcome.UNKNOWN if self.broken else outcome, rows)
+            self._report.count(Outcome.UNKNOWN if self._broken else outcome, rows)
         self._on_stored()

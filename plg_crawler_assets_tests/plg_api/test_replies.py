@@ -73,16 +73,16 @@ def test_a_batch_is_split_to_its_end_before_another_starts(world):
     assert sent == [[1, 2, 3, 4], [1, 2], [3, 4], [1], [2], [5, 6, 7, 8]]
 
 
-def test_a_lane_goes_to_the_batch_that_has_waited_longest(world):
+def test_a_worker_goes_to_the_batch_that_has_waited_longest(world):
     served = []
 
     async def use(session, name):
-        async with session.lane():
+        async with session.worker():
             served.append(name)
 
     async def race():
         async with world.client.session(1) as session:
-            async with session.lane():
+            async with session.worker():
                 waiting = asyncio.create_task(use(session, "waiting"))
                 await asyncio.sleep(0)
             await use(session, "newcomer")
@@ -106,7 +106,7 @@ def test_rows_that_make_plg_answer_500_hold_up_no_other(world, bad):
     assert world.create().accepted == 1
 
 
-def test_a_run_of_rows_that_cause_500s_starves_none_of_its_neighbours(world):
+def test_a_run_of_rows_that_cause_500s_starves_none_of_its_batch(world):
     random.seed(1)
     add(world, 100)
     world.plg.fault = refuse_batches_with(range(1, 9), Reply(500))
@@ -166,7 +166,7 @@ def test_retry_after_is_waited_out(world, status, as_date):
     assert world.entry(1).extra_send_at is None
 
 
-def test_all_lanes_wait_for_one_lanes_retry_after(world):
+def test_all_workers_wait_for_one_workers_retry_after(world):
     add(world, 40)
     clock, seen = Clock(world), []
 
@@ -274,7 +274,7 @@ def test_a_reply_that_is_not_plgs_ends_the_pass_at_once(world, reply, shown):
     assert len(world.plg.calls) <= world.settings.plg_concurrency
 
 
-def test_a_wrong_token_costs_one_request_a_lane_and_is_never_shown(world):
+def test_a_wrong_token_costs_one_request_a_worker_and_is_never_shown(world):
     world.configure(PLG_API_TOKEN="wrong-token")
     add(world, 1000)
 
@@ -295,8 +295,8 @@ def test_only_a_row_that_the_reply_omits_or_contradicts_stays_pending(world):
     def muddle(call):
         data = world.plg.answer(call).body["data"][::-1]
         spelled = [{**item, "id": str(item["id"]), "extra": 1} for item in data[1:]]
-        strangers = [{"reference": "gb_console:sq_ranking_group:99", "id": 5}, {**data[1], "id": 6}]
-        return Reply(201, {"data": spelled + strangers})
+        others = [{"reference": "gb_console:sq_ranking_group:99", "id": 5}, {**data[1], "id": 6}]
+        return Reply(201, {"data": spelled + others})
 
     world.plg.next_calls(muddle)
 

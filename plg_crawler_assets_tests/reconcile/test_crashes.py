@@ -43,13 +43,13 @@ def test_kill_9_again_and_again_loses_and_doubles_nothing(world, policy):
     world.plg.honours_reference = policy == "resend"
     world.add_many(range(1, 701))
     chance, kills = random.Random(7), 4
-    for turn in range(kills):
+    for kill in range(kills):
         enough = len(world.plg.calls) + chance.randint(1, 30)
         with world.start(*SYNC) as sender:
             wait_until(lambda enough=enough, p=sender: len(world.plg.calls) >= enough or p.poll())
             time.sleep(chance.random() / 50)
             sender.kill()
-        world.edit(1, keyword=f"edit {turn}")
+        world.edit(1, keyword=f"edit {kill}")
         until_the_leases_run_out(world)
 
     assert world.run(*SYNC).returncode == 0
@@ -127,15 +127,15 @@ def test_a_sender_that_is_asked_to_stop_leaves_nothing_unknown(small_world, stop
 
 
 @pytest.fixture(params=["postgres", "mariadb", pytest.param("mysql", marks=pytest.mark.slow)])
-def served(request, plg):
+def on_a_server(request, plg):
     server = request.getfixturevalue(request.param)
     world = World(server.new_database(), plg).init()
     yield server, world
     world.close()
 
 
-def test_connections_that_the_database_closes_during_a_send_cost_nothing(served):
-    server, world = served
+def test_connections_that_the_database_closes_during_a_send_cost_nothing(on_a_server):
+    server, world = on_a_server
     world.add_many(range(1, 301))
     name = world.console.url.database
 
@@ -157,8 +157,8 @@ def test_connections_that_the_database_closes_during_a_send_cost_nothing(served)
 
 
 @pytest.mark.slow
-def test_a_pass_outlives_a_restart_of_the_database(served):
-    server, world = served
+def test_a_pass_outlives_a_restart_of_the_database(on_a_server):
+    server, world = on_a_server
     world.add_many(range(1, 5001))
     world.plg.next_calls(None, None, lambda call: server.restart())
 
@@ -184,8 +184,8 @@ def test_a_pass_outlives_a_lock_that_the_console_holds_past_our_timeout(world):
 
 
 @pytest.mark.parametrize(("policy", "batches"), [("resend", 11), ("hold", 1)])
-def test_sending_waits_while_replies_cannot_be_stored(served, policy, batches):
-    _, world = served
+def test_sending_waits_while_replies_cannot_be_stored(on_a_server, policy, batches):
+    _, world = on_a_server
     world.configure(PLG_CONCURRENCY=1, PLG_BATCH_SIZE=10, PLG_UNKNOWN_CREATE=policy)
     world.add_many(range(1, 201))
     sent = []
@@ -202,8 +202,8 @@ def test_sending_waits_while_replies_cannot_be_stored(served, policy, batches):
 
 
 @pytest.mark.slow
-def test_a_transaction_that_loses_a_deadlock_runs_again(served):
-    _, world = served
+def test_a_transaction_that_loses_a_deadlock_runs_again(on_a_server):
+    _, world = on_a_server
     world.add_many(range(1, 51))
     touch = sa.text(f"UPDATE {TABLE} SET schedule_id = schedule_id + 1 WHERE id BETWEEN :a AND :b")
     runs = []

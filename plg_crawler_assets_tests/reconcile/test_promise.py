@@ -1,9 +1,10 @@
 """Any mix of console edits, passes, crashes and reply faults ends with one right config a row."""
 
-import inspect
+import shutil
+import sqlite3
 import sys
 import tempfile
-import textwrap
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from plg_crawler_assets.console_db.intents import Intents
-from plg_crawler_assets.console_db.outcomes import Replies
+from plg_crawler_assets.console_db.schema import ENTRIES
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS
 from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets_tests.support.plg import HANG_UP, FakePlg, Reply
@@ -131,45 +131,51 @@ def run(new_database, examples):
     run_state_machine_as_test(lambda: Sync(new_database), settings=options)
 
 
-def new_sqlite():
-    return f"sqlite:///{Path(tempfile.mkdtemp(dir='.')).absolute()}/console.db"
+def new_sqlite(template):
+    return f"sqlite:///{shutil.copy(template, Path(tempfile.mkdtemp(dir='.')).absolute())}"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "examples"), [("sqlite", 30), ("postgres", 6), ("mariadb", 6)])
-def test_the_promise_holds_once_the_faults_stop(request, kind, examples):
-    run(new_sqlite if kind == "sqlite" else request.getfixturevalue(kind).new_database, examples)
+def test_the_promise_holds_once_the_faults_stop(request, initialised_file, kind, examples):
+    if kind == "sqlite":
+        run(lambda: new_sqlite(initialised_file), examples)
+    else:
+        run(request.getfixturevalue(kind).new_database, examples)
 
 
-MUTATIONS = {
-    "no record that a request is out": (
-        Intents._recording,
-        "sa.func.coalesce(entry.open_requests, 0) + 1",
-        "number(0)",
-    ),
-    "current values stored in place of the sent ones": (
-        Replies._on_acceptance,
-        '**view.tried.named("acked_")',
-        '**view.tried.named("acked_"), "acked_term": sa.func.coalesce(view.rows(view.current.term)'
-        ".where(view.row.c.id == given.c.row_id).correlate(given.table).scalar_subquery(),"
-        " view.tried.term)",
-    ),
+# Triggers that make the ledger behave as it would if the pass had a fault.
+PLANTED_FAULTS = {
+    "no record that a request is out": [
+        f"AFTER {change} ON {{ledger}} WHEN new.claim IS NOT NULL"
+        " BEGIN UPDATE {ledger} SET open_requests = 0 WHERE row_id = new.row_id; END"
+        for change in ("INSERT", "UPDATE OF claim")
+    ],
+    "current values stored in place of the sent ones": [
+        "AFTER UPDATE OF acked_at ON {ledger} BEGIN UPDATE {ledger} SET acked_term ="
+        f" coalesce((SELECT input FROM {PRODUCT.table} WHERE id = new.row_id), new.acked_term)"
+        " WHERE row_id = new.row_id; END"
+    ],
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mutation", MUTATIONS)
-def test_the_machine_finds_a_planted_fault(monkeypatch, mutation):
-    method, right, wrong = MUTATIONS[mutation]
-    source, module, made = inspect.getsource(method), inspect.getmodule(method), {}
-    assert right in source
-    exec(textwrap.dedent(source.replace(right, wrong)), vars(module), made)
-    monkeypatch.setattr(f"{module.__name__}.{method.__qualname__}", made[method.__name__])
+@pytest.mark.parametrize("fault", PLANTED_FAULTS)
+def test_the_machine_finds_a_planted_fault(monkeypatch, initialised_file, fault):
+    def with_the_fault():
+        url = new_sqlite(initialised_file)
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as database:
+            for data_type in TYPES:
+                ledger = ENTRIES[data_type].name
+                for n, trigger in enumerate(PLANTED_FAULTS[fault]):
+                    database.execute(f"CREATE TRIGGER {ledger}_{n} {trigger.format(ledger=ledger)}")
+        return url
+
     # With no batch recorded ahead no threads race, so a seed finds the same fault at every replay.
-    monkeypatch.setattr("plg_crawler_assets.reconcile.pipeline._SLOTS_A_LANE", 1)
+    monkeypatch.setattr("plg_crawler_assets.reconcile.pipeline._RECORDED_BATCHES_A_WORKER", 1)
     monkeypatch.setattr("plg_crawler_assets.reconcile.pipeline._MAX_UNSTORED_ROWS", 0)
 
     with pytest.raises(AssertionError) as found:
-        run(new_sqlite, 100)
+        run(with_the_fault, 100)
 
     assert "assert_promise" in [entry.name for entry in found.traceback]

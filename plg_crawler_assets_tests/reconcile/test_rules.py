@@ -5,7 +5,8 @@ import pytest
 from plg_crawler_assets.console_db.pending import has_work, stored_members
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation, Reason
-from plg_crawler_assets.reconcile.send_configs import SendOptions, find_pending, send_pending
+from plg_crawler_assets.domain.models import SendOptions
+from plg_crawler_assets.reconcile.send_configs import find_pending, send_pending
 from plg_crawler_assets_tests.support.plg import FIRST_ID
 from plg_crawler_assets_tests.support.world import (
     CRAWL_ERROR,

@@ -11,10 +11,11 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.models import SendOptions
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.reconcile.pull_failures import sync_failures
-from plg_crawler_assets.reconcile.send_configs import SendOptions, sync_configs
+from plg_crawler_assets.reconcile.send_configs import sync_configs
 from plg_crawler_assets.settings import Settings
 
 NOT_SENT, SENT, ERROR = 0, 1, 2
