@@ -1,4 +1,4 @@
-"""python -m benchmarks.sync [--databases ...] [--parts share rivals scale]"""
+"""python -m benchmarks.sync [--databases ...] [--parts share rivals scale memory]"""
 
 import argparse
 import contextlib
@@ -13,27 +13,23 @@ import httpx
 from benchmarks.measure import PLG_CRAWLER, Measured, measure, rival_python
 from benchmarks.sync.consoles import KINDS, config_id_of, count_sent, databases, fill
 from benchmarks.sync.wire import BATCH, WORKERS, product
+from plg_crawler_assets.contract import MAX_BATCH
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
 
 HERE = Path(__file__).parent
-SEND = [
-    PLG_CRAWLER,
-    "plg-api:sending-configs-to-crawler",
-    "--data-type=product",
-    f"--limit={BATCH}",
-]
+SEND = [PLG_CRAWLER, "plg-api:sending-configs-to-crawler", "--data-type=product"]
 DLT = ("dlt[parquet,sql_database]", "numpy", "psycopg2-binary", "pymysql")
 
 
 @contextlib.contextmanager
-def slow_plg() -> Iterator[str]:
+def slow_plg(delay: float = 0.05) -> Iterator[str]:
     port = free_port()
 
     def listens() -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    with subprocess.Popen([sys.executable, HERE / "slow_plg.py", str(port)]) as server:
+    with subprocess.Popen([sys.executable, HERE / "slow_plg.py", str(port), str(delay)]) as server:
         try:
             wait_until(listens)
             yield f"http://127.0.0.1:{port}"
@@ -60,9 +56,9 @@ class Bench:
     def _received(self) -> int:
         return int(httpx.get(f"{self.plg}/count", trust_env=False).text)
 
-    def create(self, rows: int) -> tuple[Measured, str]:
+    def create(self, rows: int, batch: int = BATCH) -> tuple[Measured, str]:
         url = fill(self.new_database(), rows)
-        measured = self.run([*SEND, "--mode=create"], url, rows)
+        measured = self.run([*SEND, "--mode=create", f"--limit={batch}"], url, rows)
         if count_sent(url) != rows:
             raise RuntimeError("some rows were not marked")
         return measured, url
@@ -83,6 +79,13 @@ class Bench:
             report(
                 "the original's way", few, self.run(original, fill(self.new_database(), few), few)
             )
+
+    def memory(self, rows: int) -> None:
+        small, large = (self.create(size, MAX_BATCH)[0].megabytes for size in (rows // 10, rows))
+        self.say(
+            f"batches of {MAX_BATCH:,}, answered at once: {large / small:.2f} times the memory"
+            f" ({small:.0f} and {large:.0f} MB)"
+        )
 
     def scale(self, rows: int) -> None:
         small, _ = self.create(rows // 10)
@@ -109,14 +112,14 @@ class Bench:
 
 
 def main() -> None:
-    parts = ("share", "rivals", "scale")
+    parts = ("share", "rivals", "scale", "memory")
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rows", type=int, default=200_000, help="for the share of the limit")
     parser.add_argument("--large", type=int, default=1_000_000, help="for the scaling")
     arguments = parser.parse_args()
-    with slow_plg() as plg:
+    with slow_plg() as plg, slow_plg(delay=0) as instant_plg:
         for kind in arguments.databases:
             with databases(kind) as new_database:
                 bench = Bench(kind, plg, new_database)
@@ -124,6 +127,8 @@ def main() -> None:
                     bench.share(arguments.rows, "rivals" in arguments.parts)
                 if "scale" in arguments.parts:
                     bench.scale(arguments.large)
+                if "memory" in arguments.parts:
+                    Bench(kind, instant_plg, new_database).memory(arguments.large)
 
 
 if __name__ == "__main__":

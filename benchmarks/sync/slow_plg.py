@@ -1,4 +1,4 @@
-"""A PLG that accepts every config 50 ms after it arrives, and counts them."""
+"""slow_plg.py PORT DELAY: a PLG that accepts every config after DELAY seconds, and counts them."""
 
 import asyncio
 import sys
@@ -6,7 +6,7 @@ import sys
 from aiohttp import web
 from pydantic_core import from_json, to_json
 
-DELAY = 0.05
+DELAY = float(sys.argv[2])
 received = 0
 
 

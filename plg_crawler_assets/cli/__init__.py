@@ -2,13 +2,16 @@
 
 import atexit
 import gc
+import sys
 
 
 def main() -> None:
-    # Imports and large files make millions of objects and few cycles. Looking for some, and once
-    # more at exit, would take a fifth of a short command's time.
-    gc.set_threshold(100_000)
+    # Imports make many objects and few cycles, so looking for some at the usual pace, and once more
+    # at exit, takes a fifth of a short command's time. Any slower, and httpx's cycles pile up.
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
+    # A reply waits this long for a thread that prepares the next batch; the default is 5 ms.
+    sys.setswitchinterval(0.0005)
     from plg_crawler_assets.cli.app import run
 
     run()

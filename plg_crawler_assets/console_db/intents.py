@@ -117,8 +117,7 @@ class Intents:
 def _intent(
     key: int, row_id: int, config_id: int | None, pausing: int, lost_passes: int, *values: Any
 ) -> Intent:
-    *others, active = values
-    sent = Values._make((*others, bool(active)))
+    sent = Values._make((*values[:-1], bool(values[-1])))
     return Intent(key, row_id, config_id, sent, bool(pausing), lost_passes)
 
 

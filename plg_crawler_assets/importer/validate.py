@@ -10,13 +10,7 @@ from plg_crawler_assets.console_db.imports import OPTIONAL_COLUMNS, Extras, Limi
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.domain.identifiers import INPUT_TYPES
-from plg_crawler_assets.importer.cells import (
-    BadCell,
-    identifier,
-    integer,
-    product_input,
-    refusal,
-)
+from plg_crawler_assets.importer.cells import BadCell, identifier, integer, product_input, refusal
 from plg_crawler_assets.importer.sheets import Sheet, Unusable
 
 _LISTED_PROBLEMS = 1000

@@ -12,10 +12,11 @@ from plg_crawler_assets.plg_api.dialect import Answer, Config, require_int64
 
 
 def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
-    config = {"reference": f"{prefix}:{data_type.name}:{intent.row_id}"}
-    if intent.config_id is None:
-        return config | intent.values.named(data_type)
-    return config | intent.values.named(data_type) | {"id": intent.config_id}
+    reference = f"{prefix}:{data_type.name}:{intent.row_id}"
+    config = {"reference": reference, **intent.values.named(data_type)}
+    if intent.config_id is not None:
+        config["id"] = intent.config_id
+    return config
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import random
 import ssl
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import TypeVar
 
 import httpx
@@ -26,6 +26,7 @@ MAX_WAIT_SECONDS = 300
 # Of 429s and 503s that name no wait, in a row. It matters where waits are scaled down to nothing.
 _MAX_SLOW_DOWNS = 20
 _SHOWN_CHARACTERS = 300
+_MAX_GAP_SECONDS = 0.01
 
 
 class PlgClient:
@@ -125,6 +126,33 @@ class Call:
         self.doubted = False  # whether any try may have been stored
 
 
+class _Stagger:
+    """Spreads the workers over half a round trip.
+
+    Requests that leave together come back together, and then each waits for all the replies to be
+    read. The gap is a share of the quickest round trip, so it never limits the rate.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._quickest: float | None = None
+        self._next_start = 0.0
+
+    async def wait(self) -> None:
+        now = time.monotonic()
+        start = max(now, self._next_start)
+        self._next_start = start + min((self._quickest or 0) / self._workers / 2, _MAX_GAP_SECONDS)
+        if start > now:
+            await asyncio.sleep(start - now)
+
+    @contextlib.contextmanager
+    def timing(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        seconds = time.monotonic() - started
+        self._quickest = min(self._quickest or seconds, seconds)
+
+
 class Session:
     """The connections of one pass, and what its workers share: a pause, and a reason to stop."""
 
@@ -138,6 +166,7 @@ class Session:
         self._free, self._workers = deque(clients), asyncio.Semaphore(len(clients))
         self._resume_at = self._waited = 0.0
         self._halt = asyncio.Event()
+        self._stagger = _Stagger(len(clients))
 
     def stop(self, reason: SyncError) -> None:
         """No request starts after this; those in flight run to their end."""
@@ -171,11 +200,13 @@ class Session:
 
     async def _try(self, worker: httpx.AsyncClient, call: Call) -> bool:
         """Returns whether to try again."""
+        await self._stagger.wait()
         if not await self._may_send():
             return False
         self.requests += 1
         seconds = self.plg.settings.plg_timeout_seconds
-        call.reply = reply = await exchange(worker, call.request, call.content, seconds)
+        with self._stagger.timing():
+            call.reply = reply = await exchange(worker, call.request, call.content, seconds)
         call.doubted |= reply.kind is Kind.UNKNOWN
         if reply.kind is Kind.SLOW_DOWN:
             call.unnamed_waits += not reply.retry_after

@@ -7,6 +7,7 @@ database. Both queues are bounded, and with them memory and what a crash leaves 
 """
 
 import asyncio
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -21,6 +22,11 @@ from plg_crawler_assets.plg_api.batches import Batch
 from plg_crawler_assets.plg_api.client import PlgClient, Session
 from plg_crawler_assets.plg_api.lists import probe
 
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
+
 _RECORDED_BATCHES_A_WORKER = 5
 _UNSTORED_BATCHES_A_WORKER = 6
 _MAX_UNSTORED_ROWS = 5000
@@ -29,10 +35,17 @@ _MAX_PAGE_ROWS = 4000
 _LINGER_SECONDS = 0.05
 
 
-async def send_intents(
+def send_intents(
     lease: Lease, plg: PlgClient, intents: Intents, options: SendOptions, size: int
 ) -> tuple[SendReport, bool]:
     """Also returns whether every row that was to be sent was sent, and its outcome stored."""
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        return runner.run(_send_intents(lease, plg, intents, options, size))
+
+
+async def _send_intents(
+    lease: Lease, plg: PlgClient, intents: Intents, options: SendOptions, size: int
+) -> tuple[SendReport, bool]:
     writer, report = OutcomeWriter(lease), SendReport()
 
     async def hold_lease() -> None:

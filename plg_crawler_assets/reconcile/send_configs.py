@@ -1,6 +1,5 @@
 """The create pass and the update pass: find the pending rows, send them, store the replies."""
 
-import asyncio
 import time
 
 from plg_crawler_assets.console_db.database import Console
@@ -57,7 +56,7 @@ def _send(lease: Lease, plg: PlgClient, pending: PendingSet, options: SendOption
     intents = Intents(
         lease, pending, may_pause=not objection, requested_since=options.requested_since
     )
-    report, ran_through = asyncio.run(send_intents(lease, plg, intents, options, pending.size))
+    report, ran_through = send_intents(lease, plg, intents, options, pending.size)
 
     # Configs that PLG does not hold are forgotten, so that the create pass makes them again.
     if report.not_found and ran_through and not objection:
