@@ -27,6 +27,9 @@ def decode(content: bytes) -> Decoded | None:
         max_bytes=len(content) + 1,
         compat_names=False,
     )["encoding"]
+    # The detector takes a short ASCII file with a control character in it for binary data.
+    if encoding is None and b"\0" not in content:
+        encoding = "utf-8"
     try:
         return Decoded(content.decode(encoding), encoding) if encoding else None
     except UnicodeError:

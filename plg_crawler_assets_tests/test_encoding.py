@@ -47,3 +47,8 @@ def test_a_dot_env_that_is_not_text_is_refused_by_name(command):
     done = command("status")
     assert (done.returncode, "hunter2" in done.stderr) == (1, False)
     assert ".env is not text in UTF-8, UTF-16 or cp932" in done.stderr
+
+
+@pytest.mark.parametrize("text", ["PS1=\x1b[0m\n", "keyword\ntea\x1d\n", "keyword\ntea\x1a"])
+def test_a_short_ascii_file_with_a_control_character_is_text(text):
+    assert decode(text.encode()).text == text
