@@ -11,7 +11,6 @@ from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
 
 if TYPE_CHECKING:
-    from plg_crawler_assets.console_db.database import Console
     from plg_crawler_assets.importer import ImportOptions, ImportReport
     from plg_crawler_assets.operations.actions import ActionReport
 
@@ -191,18 +190,11 @@ def resolve(
             _show_action(
                 operation.resolve_parked(console, PlgClient(console.settings), chosen, given)
             )
+        elif parked := operation.list_parked(console, chosen):
+            rows = ((row.row_id, row.target, row.detail) for row in parked)
+            say_table(("parked row", "target that was sent", "why"), rows)
         else:
-            _list_parked(console, chosen)
-
-
-def _list_parked(console: "Console", data_type: DataType) -> None:
-    from plg_crawler_assets.operations.resolve import list_parked
-
-    if parked := list_parked(console, data_type):
-        rows = ((row.row_id, row.target, row.detail) for row in parked)
-        say_table(("parked row", "target that was sent", "why"), rows)
-    else:
-        say(f"No {data_type} row is parked.")
+            say(f"No {chosen} row is parked.")
 
 
 def pause(

@@ -8,9 +8,9 @@ import typer
 
 from plg_crawler_assets.cli.options import AsJson, OneType, crawler_extra
 from plg_crawler_assets.cli.output import (
-    counter,
     fail,
     log_to_stderr,
+    progress,
     say,
     say_json,
     say_table,
@@ -40,10 +40,7 @@ def serve(
         from plg_crawler_assets.crawler import server
         from plg_crawler_assets.crawler.settings import CrawlerSettings
     log_to_stderr()
-    try:
-        server.serve(CrawlerSettings.load(), sources, host, port)
-    except server.StartError as error:
-        fail(str(error))
+    server.serve(CrawlerSettings.load(), sources, host, port)
 
 
 _Url = Annotated[str, typer.Argument(metavar="URL", help="The start page.")]
@@ -88,10 +85,11 @@ def crawl(
     with crawler_extra("crawl"):
         from plg_crawler_assets.crawler.frontier.standalone import CrawlOptions
         from plg_crawler_assets.crawler.settings import CrawlerSettings
+        from plg_crawler_assets.crawler.urls import normalise
     if urls_out and urls_out.resolve() == out.resolve():
         fail("--out and --urls-out name the same file.", code=2)
     options = CrawlOptions(
-        url=_start_url(url),
+        url=normalise(url) or fail("URL must be a whole http:// or https:// address.", code=2),
         out=out,
         urls_out=urls_out,
         state=state,
@@ -107,12 +105,6 @@ def crawl(
     )
     started = time.monotonic()
     _show_crawl(options, _run_crawl(options), time.monotonic() - started)
-
-
-def _start_url(text: str) -> str:
-    from plg_crawler_assets.crawler.urls import normalise
-
-    return normalise(text) or fail("URL must be a whole http:// or https:// address.", code=2)
 
 
 def _host(text: str) -> str:
@@ -131,7 +123,7 @@ def _run_crawl(options: "CrawlOptions") -> "Report":
     from plg_crawler_assets.crawler.frontier.journal import StateError
 
     try:
-        with counter("Crawling", "pages") as show_pages:
+        with progress("Crawling", "pages", sized=False) as show_pages:
             return standalone.crawl(options, show_pages)
     except StateError as error:
         fail(f"cannot use --state: {error}.", code=2)
@@ -203,7 +195,7 @@ def try_source(
 def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: str) -> "Plan":
     from plg_crawler_assets.contract import InputType
     from plg_crawler_assets.crawler.models import Target
-    from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+    from plg_crawler_assets.crawler.sources.file import SourcesFile
     from plg_crawler_assets.crawler.sources.plan import plan_for, source_named
     from plg_crawler_assets.crawler.sources.templates import TargetError
 
@@ -219,8 +211,6 @@ def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: st
             raise UsageError(f"Choose one of {names} with --source.")
         source = source_named(sources, name or sources.sources[0].name)
         return plan_for(sources, Target(data_type.name, source.mall_id, values))
-    except SourcesError as error:
-        fail(str(error))
     except TargetError as error:
         raise UsageError(f"{error}.") from None
     except UnicodeEncodeError:

@@ -10,7 +10,7 @@ import typer
 
 from plg_crawler_assets.cli.inspect import show_status
 from plg_crawler_assets.cli.options import crawler_extra, open_console
-from plg_crawler_assets.cli.output import fail, say, warn
+from plg_crawler_assets.cli.output import say, warn
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
@@ -79,12 +79,9 @@ def _check_plg(settings: Settings, sources: Path | None) -> None:
         PlgClient(settings)
         return
     _require_crawler("--sources")
-    from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+    from plg_crawler_assets.crawler.sources.file import SourcesFile
 
-    try:
-        SourcesFile(sources)
-    except SourcesError as error:
-        fail(str(error))
+    SourcesFile(sources)
     # The bundled crawler speaks the standard dialect.
     os.environ["PLG_DIALECT"] = ""
 

@@ -86,11 +86,8 @@ def plan(
     data_types = chosen_types(data_type)
     with open_console() as console:
         planned = Plan(console, data_types)
-        counts, changes, notes = (
-            planned.counts(),
-            planned.first_changes(limit),
-            list(planned.notes()),
-        )
+        counts, changes = planned.counts(), planned.first_changes(limit)
+        notes = list(planned.notes())
         request = planned.first_request() if show_request else None
         if csv:
             notes.append(f"Wrote {planned.export(csv):,} rows to {csv}.")

@@ -67,47 +67,33 @@ def _cell(value: object) -> str:
 
 
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function that takes the rows done and the rows in all."""
-    if not sys.stderr.isatty():
-        show = _now_and_then()
-        yield lambda done, total: show(f"{label}: {done:,} of {total:,} rows")
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-@contextlib.contextmanager
-def counter(label: str, unit: str) -> Iterator[Callable[[int], None]]:
-    """For work whose size is not known. Yields a function that takes the count so far."""
-    if not sys.stderr.isatty():
-        show = _now_and_then()
-        yield lambda done: show(f"{label}: {done:,} {unit}")
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (SpinnerColumn(), f"{label}: {{task.completed:,}} {unit}", TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done: bar.update(task, completed=done)
-
-
-def _now_and_then() -> Callable[[str], None]:
+def progress(
+    label: str, unit: str = "rows", *, sized: bool = True
+) -> Iterator[Callable[..., None]]:
+    """Yields a function that takes the count so far and, if the work is `sized`, the total."""
     last = time.monotonic()
 
-    def show(line: str) -> None:
+    def now_and_then(done: int, total: int | None = None) -> None:
         nonlocal last
         if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            warn(line)
+            count = f"{done:,} of {total:,}" if sized else f"{done:,}"
+            warn(f"{label}: {count} {unit}")
 
-    return show
+    if not sys.stderr.isatty():
+        yield now_and_then
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (
+        (*Progress.get_default_columns(), MofNCompleteColumn())
+        if sized
+        else (SpinnerColumn(), f"{label}: {{task.completed:,}} {unit}", TimeElapsedColumn())
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total=None: bar.update(task, completed=done, total=total)
 
 
 class _Printable(logging.Formatter):

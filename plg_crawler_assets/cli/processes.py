@@ -9,7 +9,6 @@
 
 import contextlib
 import errno
-import http.client
 import os
 import re
 import shutil
@@ -22,6 +21,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Self
+
+import httpx
 
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -157,11 +158,9 @@ def listens(port: int) -> bool:
 
 
 def answers(port: int, path: str) -> bool:
-    connection = http.client.HTTPConnection(HOST, port, timeout=2)
     try:
-        connection.request("GET", path)
-        return connection.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
+        # Plain HTTP, so each poll is spared loading certificates.
+        reply = httpx.get(f"http://{HOST}:{port}{path}", timeout=2, trust_env=False, verify=False)
+    except httpx.HTTPError:
         return False
-    finally:
-        connection.close()
+    return reply.status_code == 200

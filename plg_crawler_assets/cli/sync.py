@@ -1,8 +1,7 @@
 """`sync`, and the two commands that existing crontabs call."""
 
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,11 +10,6 @@ from plg_crawler_assets.cli.output import progress, say, warn
 from plg_crawler_assets.contract import MAX_BATCH
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
-
-
-class Mode(StrEnum):
-    CREATE = "create"
-    UPDATE = "update"
 
 
 def sync(
@@ -33,12 +27,14 @@ def sync(
 
 
 def send_configs(
-    mode: Annotated[Mode, typer.Option(case_sensitive=False, help="Which pass to run.")],
+    mode: Annotated[
+        Literal["create", "update"], typer.Option(case_sensitive=False, help="Which pass to run.")
+    ],
     data_type: OneType,
     limit: Annotated[int, typer.Option(min=1, max=MAX_BATCH, help="The batch size.")] = 100,
 ) -> None:
     """Run one type's create pass or update pass."""
-    _run(chosen_types(data_type), [Operation[mode.name]], limit)
+    _run(chosen_types(data_type), [Operation[mode.upper()]], limit)
 
 
 def sync_failed_crawls(

@@ -22,20 +22,8 @@ class Example(NamedTuple):
     detail: str | None
 
 
-class RowCounts(NamedTuple):
-    """Live rows by what is the matter with them; the last two are for shares and ages."""
-
-    stuck_in_error: int
-    sent_without_config: int
-    review_without_product: int
-    unknown_status: int
-    crawl_failed: int
-    crawled: int
-    long_configured: int
-
-
 def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str, Expression]:
-    """For each field of RowCounts, over the view's rows."""
+    """What may be the matter with the view's rows; the last two are for shares and ages."""
     row, entry, codes, live = view.row.c, view.entry.c, view.codes, ~view.gone
     crawled = live & view.live_config_id.is_not(None) & (view.current["active"] == 1)
     sent, error = (row.sending_status == code for code in (codes.sending.sent, codes.sending.error))
@@ -53,11 +41,11 @@ def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str
     }
 
 
-def count_rows(view: RowView, by_name: dict[str, Expression]) -> RowCounts:
+def count_rows(view: RowView, by_name: dict[str, Expression]) -> dict[str, int]:
     """All in one reading of the table."""
-    query = view.rows(*(sa.func.sum(flag(by_name[name])) for name in RowCounts._fields))
+    query = view.rows(*(sa.func.sum(flag(condition)) for condition in by_name.values()))
     found = view.console.all(query, Access.SCAN)[0]
-    return RowCounts._make(int(count or 0) for count in found)
+    return {name: int(count or 0) for name, count in zip(by_name, found, strict=True)}
 
 
 def examples(

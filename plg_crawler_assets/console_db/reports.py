@@ -18,12 +18,11 @@ from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.models import PREVIEW_ROWS, SHARED_FIELDS
 
 
-def count_by_state(view: RowView) -> list[tuple[int | None, int | None, int]]:
+def count_by_state(view: RowView) -> Sequence[Row]:
     """(sending_status, crawl_status, how many rows), without the deleted."""
     states = (view.row.c.sending_status, view.row.c.crawl_status)
     query = sa.select(*states, sa.func.count()).where(~view.deleted).group_by(*states)
-    found = view.console.all(query, Access.MIXED)
-    return [(sending, crawl, rows) for sending, crawl, rows in found]
+    return view.console.all(query, Access.MIXED)
 
 
 def estimate_pending(view: RowView, operation: Operation, *, unsent: bool) -> dict[Reason, Tally]:
@@ -34,10 +33,8 @@ def estimate_pending(view: RowView, operation: Operation, *, unsent: bool) -> di
     row, waited, sent = view.row.c, since(view), view.codes.sending.sent
     parts = []
     if operation is Operation.UPDATE:
-        reason, unflagged = (
-            view.reason(operation),
-            set(Reason) - {Reason.NOT_SENT, Reason.ERROR_DUE},
-        )
+        reason = view.reason(operation)
+        unflagged = set(Reason) - {Reason.NOT_SENT, Reason.ERROR_DUE}
         keys = stored_keys(view.data_type, operation, *sorted(unflagged))
         columns = labelled(reason=reason, config_id=view.config_id, since=waited)
         still = reason.is_not(None) & (sa.func.coalesce(row.sending_status, sent) == sent)

@@ -1,18 +1,23 @@
 """What `init` does to the database: creating tables, and taking over the configs that exist."""
 
+import io
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import sqlalchemy as sa
+from alembic import command
 
 from plg_crawler_assets.console_db import schema
-from plg_crawler_assets.console_db.backends import Access, Expression
+from plg_crawler_assets.console_db.backends import Access, Expression, Row
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.migrations import migrate, migration_sql
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
 from plg_crawler_assets.console_db.schema import TABLES, malls
+from plg_crawler_assets.databases import alembic_config
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def _tables_with_defaults(console: Console) -> sa.MetaData:
@@ -46,6 +51,9 @@ def create_console_tables(console: Console) -> None:
 
 
 def migrate_ledger(console: Console) -> None:
+    def migrate(connection: sa.Connection) -> None:
+        command.upgrade(alembic_config(_MIGRATIONS, connection=connection), "head")
+
     console.write(migrate, Access.SCAN)
 
 
@@ -54,16 +62,18 @@ def ddl(console: Console, *, with_console_tables: bool) -> str:
     tables = _tables_with_defaults(console).sorted_tables if with_console_tables else []
     creates = (sa.schema.CreateTable(table, if_not_exists=True) for table in tables)
     theirs = "".join(f"{str(create.compile(dialect=dialect)).strip()};\n\n" for create in creates)
-    return theirs + migration_sql(dialect.name)
+    ours = io.StringIO()
+    config = alembic_config(_MIGRATIONS, dialect_name=dialect.name, output_buffer=ours)
+    command.upgrade(config, "head", sql=True)
+    return theirs + ours.getvalue()
 
 
-def count_by_status(console: Console, data_type: DataType) -> list[tuple[int | None, bool, int]]:
-    """(sending_status, whether they have a config id, how many rows)."""
-    row = schema.TABLES[data_type].c
-    groups = (row.sending_status, flag(row.crawl_config_id.is_not(None)))
-    query = sa.select(*groups, sa.func.count()).group_by(*groups).order_by(*groups)
-    found = console.all(query, Access.SCAN)
-    return [(status, bool(has_id), count) for status, has_id, count in found]
+def count_by_status(console: Console, data_type: DataType) -> Sequence[Row]:
+    """(sending_status, the rows with a config id, those without)."""
+    row = TABLES[data_type].c
+    with_id = sa.func.count(row.crawl_config_id)
+    query = sa.select(row.sending_status, with_id, sa.func.count() - with_id)
+    return console.all(query.group_by(row.sending_status).order_by(row.sending_status), Access.SCAN)
 
 
 def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
@@ -103,28 +113,16 @@ def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
 NewRows = Mapping[DataType, Sequence[Mapping[str, object]]]
 
 
-def insert_rows(console: Console, rows: NewRows) -> None:
-    """All or none, as new and active. The rows of one type must name the same columns."""
-    codes = console.codes
-    fresh = {
-        "sending_status": codes.sending.not_sent,
-        "crawl_status": codes.crawl.new,
-        "status": codes.active[0],
-    }
+def insert_rows(console: Console, mall_id: int, rows: NewRows) -> None:
+    """All or none, with their mall. The rows of one type must name the same columns.
+
+    Only for tables of our own making, whose defaults make a row new and active.
+    """
 
     def insert(connection: sa.Connection) -> None:
-        for data_type, of_type in rows.items():
-            if of_type:
-                connection.execute(sa.insert(TABLES[data_type]), [{**fresh, **r} for r in of_type])
-
-    console.write(insert)
-
-
-def add_mall(console: Console, mall_id: int) -> None:
-    """Only for tables of our own making: a real console's malls have columns that we don't know."""
-
-    def add(connection: sa.Connection) -> None:
         if connection.scalar(sa.select(malls.c.id).where(malls.c.id == mall_id)) is None:
             connection.execute(sa.insert(malls).values(id=mall_id))
+        for data_type, of_type in rows.items():
+            connection.execute(sa.insert(TABLES[data_type]), of_type)
 
-    console.write(add)
+    console.write(insert)

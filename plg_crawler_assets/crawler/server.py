@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from plg_crawler_assets.contract import Problem
@@ -27,7 +27,7 @@ from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
+from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
 from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.links import LinkTable
@@ -35,6 +35,7 @@ from plg_crawler_assets.crawler.store.migrations import migrate
 from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.results import Documents, DocumentTable, Records
 from plg_crawler_assets.crawler.store.runs import History, Runs
+from plg_crawler_assets.settings import SettingError
 
 log = logging.getLogger(__name__)
 
@@ -81,13 +82,14 @@ def build_app(
     app.include_router(bulk_routes(Intake(jobs, sources), scheduler.wake))
     app.include_router(list_routes(history))
     app.include_router(monitoring_routes(jobs, history, runner.metrics.registry, index_is_healthy))
-    app.include_router(
-        v1_routes(
-            job_reading_routes(jobs, history),
-            job_changing_routes(jobs, sources, scheduler.wake),
-            result_routes(Records(database), documents),
-        )
-    )
+    # The crawler's own routes. RequireToken does the checking; this only names it in the schema.
+    token = Depends(HTTPBearer(auto_error=False))
+    for routes in (
+        job_reading_routes(jobs, history),
+        job_changing_routes(jobs, sources, scheduler.wake),
+        result_routes(Records(database), documents),
+    ):
+        app.include_router(routes, prefix=PREFIX, responses=_ERRORS, dependencies=[token])
     return app
 
 
@@ -105,17 +107,7 @@ def _documents(
     return index, lambda: index.is_healthy(sources.current().sources[0].name)
 
 
-def v1_routes(*parts: APIRouter) -> APIRouter:
-    """The crawler's own routes, beyond those of plg-api.yaml."""
-    # RequireToken does the checking; this only names the token in the schema.
-    token = Depends(HTTPBearer(auto_error=False))
-    router = APIRouter(prefix=PREFIX, responses=_ERRORS, dependencies=[token])
-    for part in parts:
-        router.include_router(part)
-    return router
-
-
-class StartError(Exception):
+class StartError(SettingError):
     """The crawler could not start, and has changed nothing."""
 
 
@@ -123,10 +115,7 @@ def serve(settings: CrawlerSettings, sources_path: Path, host: str, port: int) -
     """The database is touched last, so that any other fault leaves it as it was."""
     # The index's client logs each failure with a traceback, and whole documents when debugging.
     logging.getLogger("opensearch").setLevel(logging.CRITICAL)
-    try:
-        sources = SourcesFile(sources_path)
-    except SourcesError as error:
-        raise StartError(str(error)) from None
+    sources = SourcesFile(sources_path)
     with contextlib.closing(Database(database_url(settings))) as database:
         config = uvicorn.Config(
             build_app(settings, sources, database, Clock()),

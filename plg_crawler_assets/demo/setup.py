@@ -6,7 +6,7 @@ from string import Template
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.reports import highest_id
-from plg_crawler_assets.console_db.setup import NewRows, add_mall, insert_rows
+from plg_crawler_assets.console_db.setup import NewRows, insert_rows
 from plg_crawler_assets.demo.catalog import (
     WISHLIST_CATEGORIES,
     WISHLIST_KEYWORDS,
@@ -45,8 +45,7 @@ def enter_demo_environment() -> Path:
 def seed_wishlist(console: Console) -> None:
     """Only into empty tables, so that a second start keeps the user's edits."""
     if all(highest_id(console, data_type) is None for data_type in DATA_TYPES):
-        add_mall(console, _MALL_ID)
-        insert_rows(console, _sample_rows())
+        insert_rows(console, _MALL_ID, _sample_rows())
 
 
 def _sample_rows() -> NewRows:

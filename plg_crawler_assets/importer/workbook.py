@@ -168,18 +168,16 @@ def _text(cell: ReadOnlyCell) -> str:
     kind = cell.data_type
     if value is None:
         return ""
-    if kind == "s":
-        return _unescaped(str(value))
     if kind == "b":
         return "TRUE" if value else "FALSE"
-    format_id = cell.style_array.numFmtId
-    if kind == "d" or (kind == "n" and format_id in _EAST_ASIAN_DATES):
-        return _DATE
-    if kind == "n":
-        return _number(value, cell.number_format if format_id else "General")
     if kind == "e":
         return Unusable(f"holds the spreadsheet error {str(value)[:20]}")
-    return _unescaped(str(value))
+    if kind not in ("n", "d"):
+        return _unescaped(str(value))
+    format_id = cell.style_array.numFmtId
+    if kind == "d" or format_id in _EAST_ASIAN_DATES:
+        return _DATE
+    return _number(value, cell.number_format if format_id else "General")
 
 
 @lru_cache(4096)

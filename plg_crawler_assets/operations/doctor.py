@@ -8,7 +8,6 @@ from typing import Literal
 
 from plg_crawler_assets.console_db import readiness, reports
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.readiness import missing_rights
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.console_db.schema import REVISION
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, DataType
@@ -88,7 +87,7 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
     else:
         ready = True
         yield Diagnosis("ledger", "ok", f"version {REVISION}")
-    if missing := missing_rights(console, ledger=ready):
+    if missing := readiness.missing_rights(console, ledger=ready):
         said = next(iter(missing.values()))
         yield Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}. {said}")
     else:

@@ -43,11 +43,11 @@ class Examination:
         self._conditions = health.conditions(self._view, self._stuck_before, self._pulled_before)
 
     @cached_property
-    def _counts(self) -> health.RowCounts:
+    def _counts(self) -> dict[str, int]:
         return health.count_rows(self._view, self._conditions)
 
     def _rows(self, name: str, problem: str, detail: Expression | None = None) -> Finding:
-        if not (count := getattr(self._counts, name)):
+        if not (count := self._counts[name]):
             return Finding(None, 0)
         found = health.examples(self._view, self._conditions[name], detail)
         return Finding(f"{_rows(count)}: {problem}", count, found)
@@ -113,14 +113,14 @@ class Examination:
         last = reports.read_progress(self._console, self._type)[Operation.PULL].pulled_until
         advice = "failed crawls go unmarked until a pull completes"
         if last is None:
-            overdue = self._counts.long_configured > 0
+            overdue = self._counts["long_configured"] > 0
             return Finding(f"no pull has ever completed: {advice}" if overdue else None, 0)
         age = max(self._now - last, 0) / 1e6
         problem = f"the last complete pull was {span(age)} ago: {advice}"
         return Finding(problem if last <= self._pulled_before else None, age)
 
     def failed_share(self) -> Finding:
-        share = self._counts.crawl_failed / max(self._counts.crawled, 1)
+        share = self._counts["crawl_failed"] / max(self._counts["crawled"], 1)
         if share <= self._settings.plg_max_failed_share:
             return Finding(None, share)
         problem = (

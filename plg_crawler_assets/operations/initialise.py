@@ -31,7 +31,11 @@ def initialise(
     readiness.refuse_newer(version)
     begun = readiness.begun_types(console) if version else set()
 
-    counts = _count_rows(console)
+    counts = [
+        StatusCount(data_type, console.codes.sending_name(status), with_id, without_id)
+        for data_type in DATA_TYPES
+        for status, with_id, without_id in setup.count_by_status(console, data_type)
+    ]
     show(counts)
     existing = sum(count.with_config_id for count in counts if count.data_type not in begun)
     if existing and choice is None:
@@ -46,22 +50,3 @@ def initialise(
         elif choice == "resend":
             admin.request_resend(console, data_type)
     return not begun
-
-
-def _count_rows(console: Console) -> list[StatusCount]:
-    counts = []
-    for data_type in DATA_TYPES:
-        found = {
-            (status, has_id): rows
-            for status, has_id, rows in setup.count_by_status(console, data_type)
-        }
-        counts += [
-            StatusCount(
-                data_type,
-                console.codes.sending_name(status),
-                found.get((status, True), 0),
-                found.get((status, False), 0),
-            )
-            for status in dict.fromkeys(status for status, _ in found)
-        ]
-    return counts

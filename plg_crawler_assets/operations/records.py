@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from plg_crawler_assets.contract import Record, RecordPage, RecordSummary
+from plg_crawler_assets.contract import Record, RecordPage, RecordSummary, target_keys
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.plg_api.client import PlgClient
@@ -26,13 +26,9 @@ class RecordSource(Protocol):
 
 def fixed_columns(data_types: Iterable[DataType]) -> list[str]:
     """The source's own fields follow these."""
-    targets = dict.fromkeys(name for each in data_types for name in _target_names(each))
+    targets = dict.fromkeys(name for each in data_types for name in target_keys(each))
     ids = ("data_type", "row_id", "config_id", "mall_id")
     return [*ids, *targets, "crawled_at", "position", "url"]
-
-
-def _target_names(data_type: DataType) -> list[str]:
-    return [name for name in data_type.target_columns if name != "mall_id"]
 
 
 _TAKEN = frozenset(fixed_columns(DATA_TYPES))
@@ -75,7 +71,7 @@ class RecordRows:
         return f"{self.reference_prefix}:{data_type.name}:"
 
     def _rows(self, records: Iterable[Record], data_type: DataType) -> Iterator[Row]:
-        prefix, targets = self._prefix(data_type), _target_names(data_type)
+        prefix, targets = self._prefix(data_type), target_keys(data_type)
         for record in records:
             # Another console's prefix may begin with ours.
             if row_id := _ROW_ID.fullmatch(record.reference or "", len(prefix)):

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import math
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from protego import Protego
 from w3lib.encoding import html_to_unicode
@@ -37,7 +37,7 @@ class Robots:
     def __init__(self, clock: Clock, retry_seconds: float) -> None:
         self._clock = clock
         self._retry_seconds = retry_seconds
-        self._origins: OrderedDict[str, _Entry] = OrderedDict()
+        self._entry = lru_cache(KEEP_ORIGINS)(lambda origin: _Entry())
 
     async def admit(self, url: str, download: Download) -> float:
         """Return the host's Crawl-delay, or raise FetchError if `url` may not be fetched now."""
@@ -56,14 +56,6 @@ class Robots:
         if not rules.can_fetch(url, PRODUCT_TOKEN):
             raise FetchError("robots_forbidden", "forbidden by robots.txt", url)
         return rules.crawl_delay(PRODUCT_TOKEN) or 0
-
-    def _entry(self, origin: str) -> _Entry:
-        if origin not in self._origins:
-            self._origins[origin] = _Entry()
-            if len(self._origins) > KEEP_ORIGINS:
-                self._origins.popitem(last=False)
-        self._origins.move_to_end(origin)
-        return self._origins[origin]
 
 
 async def _read(url: str, download: Download) -> Protego | FetchError:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.encoding import decode
+from plg_crawler_assets.settings import SettingError
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ _WORDING = {
 }
 
 
-class SourcesError(Exception):
+class SourcesError(SettingError):
     """The message names the file, the place in it, and the cause."""
 
 

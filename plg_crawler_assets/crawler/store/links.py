@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -41,7 +42,7 @@ class LinkTable:
             with self.database.write() as connection:
                 self._add(connection, [_row(link, now) for link in found])
         if results:
-            rows = sorted((_result_row(each, now) for each in results), key=_place)
+            rows = sorted((_result_row(each, now) for each in results), key=itemgetter("of", "key"))
             with self.database.write() as connection:
                 ours = links.update().where(_IS_THE_LINK, links.c.holder == self.holder)
                 connection.execute(ours, rows)
@@ -115,7 +116,3 @@ def _result_row(result: LinkResult, now: datetime) -> dict[str, Any]:
         "holder": None,
         "failure": error and error.detail,
     }
-
-
-def _place(row: dict[str, Any]) -> tuple[str, str]:
-    return row["of"], row["key"]
