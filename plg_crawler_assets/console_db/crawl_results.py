@@ -9,7 +9,7 @@ from plg_crawler_assets.console_db.history import horizon, recording
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
 from plg_crawler_assets.console_db.pending import Page, Pages, given_members
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
-from plg_crawler_assets.console_db.schema import TABLES, pending, progress, results, storable
+from plg_crawler_assets.console_db.schema import pending, progress, results, storable
 from plg_crawler_assets.domain.crawl_results import CrawlResult, Verdict, judge, pull_window
 from plg_crawler_assets.domain.enums import Event, Reason
 from plg_crawler_assets.domain.time import from_stamp, moment, to_stamp
@@ -153,7 +153,7 @@ class Marks:
             results.c.data_type == view.data_type.code,
             *(results.c[name] == given[name] for name in ("config_id", "failed", "crawled_at")),
         )
-        mark = sa.update(TABLES[view.data_type]).values(crawl_status=status)
+        mark = sa.update(view.row).values(crawl_status=status)
         mark = mark.where(row.id == given.row_id, applied, row.crawl_status == given.seen)
         # A success is history only where it is news, or every crawl would add an entry.
         newsworthy = sa.select().where(this_result, applied, failed | (given.seen != status))

@@ -10,7 +10,9 @@ import sqlalchemy as sa
 import tenacity
 
 from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
+from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.databases import driver_message, has_unescaped_at, parse_url
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import CrawlCodes, SendingCodes, StatusCodes
 from plg_crawler_assets.domain.time import Backoff
@@ -27,6 +29,7 @@ class Console:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.data_types = DATA_TYPES  # those that this console has
         self.codes = StatusCodes(
             SendingCodes(*settings.gb_sending_codes),
             CrawlCodes(*settings.gb_crawl_codes),
@@ -58,6 +61,10 @@ class Console:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def table(self, data_type: DataType) -> sa.Table:
+        """Its columns are keyed by our names; their `name` is what the database calls them."""
+        return TABLES[data_type]
 
     @property
     def address(self) -> str:

@@ -13,7 +13,6 @@ import tenacity
 from plg_crawler_assets.console_db.backends import Access, Bulk, Query, Row
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_table, require_tables
-from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import SHARED_FIELDS
@@ -46,7 +45,7 @@ def column_limits(console: Console, data_type: DataType) -> Limits:
             known = sa.MetaData()
             return sa.Table(data_type.table, known, autoload_with=connection, resolve_fks=False)
 
-    written = set(TABLES[data_type].c.keys()) - {"id", "crawl_config_id"}
+    written = set(console.table(data_type).c.keys()) - {"id", "crawl_config_id"}
     limits = {}
     for column in console.read(reflect, Access.SCAN).c:
         if (name := column.name.lower()) in written:
@@ -74,7 +73,9 @@ def _referred(
         return {each for (each,) in console.all(query, Access.SCAN)}
 
     if (parent := data_type.parent) and column.name.lower() == data_type.parent_column:
-        return parent.table, ids(sa.select(TABLES[parent].c.id).where(not_deleted(console, parent)))
+        return parent.table, ids(
+            sa.select(console.table(parent).c.id).where(not_deleted(console, parent))
+        )
     for key in column.foreign_keys if isinstance(column.type, sa.Integer) else ():
         *schema, table, name = key.target_fullname.split(".")
         # We may have no right to read that table. The key itself then refuses a wrong id.
@@ -174,7 +175,7 @@ class Importer:
 
     def _stored(self, connection: sa.Connection, data_type: DataType) -> Iterator[Row]:
         """Each row's id and target, a page at a time along the key."""
-        row, text = TABLES[data_type].c, self.console.backend.text
+        row, text = self.console.table(data_type).c, self.console.backend.text
         own = (
             text(row[n]) if isinstance(row[n].type, sa.String) else row[n]
             for n in data_type.own_columns
@@ -191,7 +192,8 @@ class Importer:
             yield from page
 
     def _insert(self, connection: sa.Connection, data_type: DataType, rows: Wanted) -> None:
-        table, limits, backend = TABLES[data_type], self.limits[data_type], self.console.backend
+        table, backend = self.console.table(data_type), self.console.backend
+        limits = self.limits[data_type]
         # Extras that all rows share are sent once, not with every row.
         distinct = set(rows.values())
         varied = len(distinct) > 1

@@ -10,7 +10,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.rules import NOW, RowView, flag, number
-from plg_crawler_assets.console_db.schema import ENTRIES, TABLES, progress, storable
+from plg_crawler_assets.console_db.schema import ENTRIES, progress, storable
 from plg_crawler_assets.console_db.states import State, Transition, is_in
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Event, Operation, Outcome
@@ -163,7 +163,7 @@ def guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa.
     }
     # A write that changes nothing would still fire the console's triggers.
     changes_something = sa.or_(*(row[name].is_distinct_from(new) for name, new in guarded.items()))
-    return sa.update(TABLES[view.data_type]).where(rows, changes_something).values(guarded)
+    return sa.update(view.row).where(rows, changes_something).values(guarded)
 
 
 def count_not_found(console: Console, data_type: DataType) -> int:

@@ -7,24 +7,24 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.schema import REVISION, TABLES, VERSION_TABLE, WRITTEN_COLUMNS
+from plg_crawler_assets.console_db.schema import REVISION, VERSION_TABLE, WRITTEN_COLUMNS
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 
 
-def require_ready(console: Console, data_types: Iterable[DataType] = DATA_TYPES) -> None:
+def require_ready(console: Console, data_types: Iterable[DataType] | None = None) -> None:
     """The console's tables for these types are there, and the ledger is current."""
     require_tables(console, data_types)
     version = ledger_version(console)
     refuse_newer(version)
     if version not in (None, REVISION):
         raise SyncError(f"The ledger (version {version}) is out of date: run `plg-crawler init`.")
-    if version is None or begun_types(console) != set(DATA_TYPES):
+    if version is None or not begun_types(console).issuperset(console.data_types):
         raise SyncError(f"{console.address} has no ledger yet: run `plg-crawler init`.")
 
 
-def require_tables(console: Console, data_types: Iterable[DataType] = DATA_TYPES) -> None:
-    for data_type in data_types:
+def require_tables(console: Console, data_types: Iterable[DataType] | None = None) -> None:
+    for data_type in console.data_types if data_types is None else data_types:
         for needed in filter(None, (data_type, data_type.parent)):
             require_table(console, needed)
 
@@ -39,7 +39,7 @@ def require_table(console: Console, data_type: DataType) -> frozenset[str]:
                 f"{console.address} has no table {data_type.table}. Check GB_CONSOLE_URL, or for"
                 " a new database run `plg-crawler init --create-console-tables`."
             )
-        if lacking := [name for name in TABLES[data_type].c.keys() if name not in found]:  # noqa: SIM118
+        if lacking := [name for name in console.table(data_type).c.keys() if name not in found]:  # noqa: SIM118
             raise SyncError(
                 f"The table {data_type.table} has no column {', '.join(lacking)}."
                 " Check that GB_CONSOLE_URL names the console's database."
@@ -97,9 +97,9 @@ def begun_types(console: Console) -> set[DataType]:
     return {data_type for data_type in DATA_TYPES if data_type.code in codes}
 
 
-def _empty_writes(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
+def _empty_writes(console: Console, ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
     """Statements that match no row: a database checks rights before it looks."""
-    for table in TABLES.values():
+    for table in map(console.table, console.data_types):
         unchanged = {name: table.c[name] for name in WRITTEN_COLUMNS}
         right = f"UPDATE ({', '.join(WRITTEN_COLUMNS)}) on {table.name}"
         yield right, sa.update(table).where(sa.false()).values(unchanged)
@@ -114,7 +114,7 @@ def _empty_writes(ledger: bool) -> Iterator[tuple[str, sa.Executable]]:
 def missing_rights(console: Console, *, ledger: bool) -> dict[str, str]:
     """Each with the database's own words, which tell a read-only replica from a missing grant."""
     missing = {}
-    for right, statement in _empty_writes(ledger):
+    for right, statement in _empty_writes(console, ledger):
         try:
             console.write(partial(_attempt, statement))
         except SyncError as error:

@@ -12,7 +12,7 @@ from plg_crawler_assets.console_db.leases import of
 from plg_crawler_assets.console_db.pending import Tally, candidates, since, stored_keys, tally
 from plg_crawler_assets.console_db.readiness import require_table
 from plg_crawler_assets.console_db.rules import Contested, RowView, labelled
-from plg_crawler_assets.console_db.schema import TABLES, progress, types
+from plg_crawler_assets.console_db.schema import progress, types
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.models import PREVIEW_ROWS, SHARED_FIELDS
@@ -91,7 +91,7 @@ class SourceSummary:
 def highest_id(console: Console, data_type: DataType) -> int | None:
     """One look at the key's index, so it can be asked every few seconds."""
     require_table(console, data_type)
-    query = sa.select(sa.func.max(TABLES[data_type].c.id))
+    query = sa.select(sa.func.max(console.table(data_type).c.id))
     highest: int | None = console.scalar(query)
     return highest
 
@@ -117,6 +117,6 @@ def summarise_source(console: Console, data_type: DataType) -> SourceSummary:
 
 def newest_rows(console: Console, data_type: DataType) -> list[Sequence[object]]:
     """In the columns of `column_types`."""
-    table = TABLES[data_type]
+    table = console.table(data_type)
     query = sa.select(table).order_by(table.c.id.desc()).limit(PREVIEW_ROWS)
     return list(console.all(query))

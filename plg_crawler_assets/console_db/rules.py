@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.backends import Expression, Query
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_table
-from plg_crawler_assets.console_db.schema import ENTRIES, TABLES
+from plg_crawler_assets.console_db.schema import ENTRIES
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.models import SHARED_FIELDS, TARGET_FIELDS, TEXT_FIELDS, Values
@@ -66,8 +66,8 @@ class RowView:
     def __init__(self, console: Console, data_type: DataType, *, ledger: bool = True) -> None:
         """`ledger=False` stands an empty ledger in, for a look before `init`."""
         self.console, self.data_type, self.codes = console, data_type, console.codes
-        self.row = TABLES[data_type]
-        self.owner = TABLES[data_type.parent or data_type]  # the row that holds the target
+        self.row = console.table(data_type)
+        self.owner = console.table(data_type.parent or data_type)  # the row that holds the target
         self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
         row, entry, integer = self.row.c, self.entry.c, console.backend.integer
 
@@ -110,7 +110,7 @@ class RowView:
         return current
 
     def _is_deleted(self, data_type: DataType) -> Expression:
-        missing: Expression = TABLES[data_type].c.id.is_(None)
+        missing: Expression = self.console.table(data_type).c.id.is_(None)
         if "deleted_at" not in require_table(self.console, data_type):
             return missing
         return missing | sa.literal_column(f"{data_type.table}.deleted_at").is_not(None)

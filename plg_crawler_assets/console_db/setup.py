@@ -11,7 +11,7 @@ from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.console_db.backends import Access, Expression, Row
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
-from plg_crawler_assets.console_db.schema import TABLES, malls
+from plg_crawler_assets.console_db.schema import malls
 from plg_crawler_assets.databases import alembic_config
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
@@ -70,7 +70,7 @@ def ddl(console: Console, *, with_console_tables: bool) -> str:
 
 def count_by_status(console: Console, data_type: DataType) -> Sequence[Row]:
     """(sending_status, the rows with a config id, those without)."""
-    row = TABLES[data_type].c
+    row = console.table(data_type).c
     with_id = sa.func.count(row.crawl_config_id)
     query = sa.select(row.sending_status, with_id, sa.func.count() - with_id)
     return console.all(query.group_by(row.sending_status).order_by(row.sending_status), Access.SCAN)
@@ -123,6 +123,6 @@ def insert_rows(console: Console, mall_id: int, rows: NewRows) -> None:
         if connection.scalar(sa.select(malls.c.id).where(malls.c.id == mall_id)) is None:
             connection.execute(sa.insert(malls).values(id=mall_id))
         for data_type, of_type in rows.items():
-            connection.execute(sa.insert(TABLES[data_type]), of_type)
+            connection.execute(sa.insert(console.table(data_type)), of_type)
 
     console.write(insert)

@@ -14,7 +14,6 @@ from plg_crawler_assets.demo.catalog import (
 )
 from plg_crawler_assets.domain.data_types import (
     CATEGORY,
-    DATA_TYPES,
     PRODUCT,
     REVIEWS,
     SEARCH_QUERY,
@@ -44,7 +43,7 @@ def enter_demo_environment() -> Path:
 
 def seed_wishlist(console: Console) -> None:
     """Only into empty tables, so that a second start keeps the user's edits."""
-    if all(highest_id(console, data_type) is None for data_type in DATA_TYPES):
+    if all(highest_id(console, data_type) is None for data_type in console.data_types):
         insert_rows(console, _MALL_ID, _sample_rows())
 
 

@@ -10,7 +10,7 @@ from plg_crawler_assets.console_db import readiness, reports
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.console_db.schema import REVISION
-from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, DataType
+from plg_crawler_assets.domain.data_types import PRODUCT, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import from_stamp, span
 from plg_crawler_assets.operations.health import CHECKS, Examination
@@ -71,7 +71,7 @@ def _clocks(skew: float) -> Diagnosis:
 
 def _schema(console: Console) -> Iterator[Diagnosis]:
     lacking = []
-    for data_type in DATA_TYPES:
+    for data_type in console.data_types:
         try:
             readiness.require_table(console, data_type)
         except SyncError as error:
@@ -92,7 +92,7 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
         yield Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}. {said}")
     else:
         yield Diagnosis("rights", "ok", "the database user may make our writes")
-    for data_type in DATA_TYPES:
+    for data_type in console.data_types:
         yield from _rows(console, data_type) if ready else _codes(console, data_type)
 
 

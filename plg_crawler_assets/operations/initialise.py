@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from plg_crawler_assets.console_db import admin, readiness, setup
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 
 
@@ -33,7 +33,7 @@ def initialise(
 
     counts = [
         StatusCount(data_type, console.codes.sending_name(status), with_id, without_id)
-        for data_type in DATA_TYPES
+        for data_type in console.data_types
         for status, with_id, without_id in setup.count_by_status(console, data_type)
     ]
     show(counts)
@@ -44,7 +44,7 @@ def initialise(
             " holds the Sent rows' values, or `init --resend` to update them all."
         )
     setup.migrate_ledger(console)
-    for data_type in DATA_TYPES:
+    for data_type in console.data_types:
         if data_type not in begun:
             setup.begin_type(console, data_type, adopt=choice == "adopt")
         elif choice == "resend":

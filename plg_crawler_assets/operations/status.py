@@ -13,7 +13,7 @@ from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.console_db.pending import Tally, survey_pending
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.time import moment
 
@@ -40,9 +40,9 @@ class TypeStatus:
 
 
 def read_status(
-    console: Console, data_types: Iterable[DataType] = DATA_TYPES, *, exact: bool = False
+    console: Console, data_types: Iterable[DataType] | None = None, *, exact: bool = False
 ) -> list[TypeStatus]:
-    chosen = list(data_types)
+    chosen = list(console.data_types if data_types is None else data_types)
     require_ready(console, chosen)
     with ThreadPoolExecutor() as threads:
         return [_type_status(RowView(console, each), threads, exact) for each in chosen]
