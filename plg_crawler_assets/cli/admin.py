@@ -30,14 +30,15 @@ def init(
     resend: Annotated[
         bool, typer.Option("--resend", help="Update every config at the next pass.")
     ] = False,
-    sql: Annotated[bool, typer.Option("--sql", help="Print the DDL and run nothing.")] = False,
+    sql: Annotated[
+        bool, typer.Option("--sql", help="Print the DDL that is due, and run none.")
+    ] = False,
     create_console_tables: Annotated[
         bool, typer.Option("--create-console-tables", help="Also create the wishlist tables.")
     ] = False,
 ) -> None:
     """Create the ledger, or migrate it after an upgrade."""
-    from plg_crawler_assets.console_db.setup import ddl
-    from plg_crawler_assets.operations.initialise import StatusCount, initialise
+    from plg_crawler_assets.operations.initialise import StatusCount, initialise, missing_ddl
 
     def show(counts: list[StatusCount]) -> None:
         if counts:
@@ -48,7 +49,7 @@ def init(
     with open_console() as console:
         create_console_tables |= console.settings.gb_console_url is None
         if sql:
-            print(ddl(console, with_console_tables=create_console_tables), end="")
+            print(missing_ddl(console, warn, with_console_tables=create_console_tables), end="")
             return
         is_new = initialise(
             console,

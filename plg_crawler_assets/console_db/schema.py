@@ -51,7 +51,7 @@ def column_types(data_type: DataType) -> dict[str, str]:
 
 # The ledger. Its times are microseconds since 1970, on the database's clock.
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "plg_sync_version"
 MESSAGE_LENGTH = 1000
 
@@ -153,6 +153,20 @@ results = _ledger_table(
     _key("failed"),
     _key("crawled_at", sa.BigInteger),
     *_zeroed("verdict"),
+    sa.Column("message", sa.Text),
+    sqlite_with_rowid=False,
+)
+
+# A row's present run of failed crawls. Apart from the entries, which every pass reads whole.
+failures = _ledger_table(
+    "failures",
+    _key("data_type"),
+    _key("row_id", sa.BigInteger),
+    *_big("first_failed_at", "failed_at"),  # on PLG's clock
+    *_big("noted_at"),  # when a failure was last pulled, or a retry made
+    *_big("waiting_since"),  # when the failure that the next retry is for was pulled
+    *_zeroed("retries"),
+    *_big("skipped_by"),  # a checksum of the PLG_RECRAWL_SKIP that matched the message
     sa.Column("message", sa.Text),
     sqlite_with_rowid=False,
 )

@@ -57,14 +57,17 @@ def migrate_ledger(console: Console) -> None:
     console.write(migrate, Access.SCAN)
 
 
-def ddl(console: Console, *, with_console_tables: bool) -> str:
+def ddl(console: Console, *, with_console_tables: bool, version: str | None = None) -> str:
+    """The steps that a ledger of this version lacks; with none, every step."""
     dialect = console.engine.dialect
     tables = _tables_with_defaults(console).sorted_tables if with_console_tables else []
     creates = (sa.schema.CreateTable(table, if_not_exists=True) for table in tables)
     theirs = "".join(f"{str(create.compile(dialect=dialect)).strip()};\n\n" for create in creates)
+    if version == schema.REVISION:
+        return theirs + "-- The ledger is up to date.\n"
     ours = io.StringIO()
     config = alembic_config(_MIGRATIONS, dialect_name=dialect.name, output_buffer=ours)
-    command.upgrade(config, "head", sql=True)
+    command.upgrade(config, f"{version}:head" if version else "head", sql=True)
     return theirs + ours.getvalue()
 
 

@@ -50,3 +50,15 @@ def initialise(
         elif choice == "resend":
             admin.request_resend(console, data_type)
     return not begun
+
+
+def missing_ddl(console: Console, warn: Callable[[str], None], *, with_console_tables: bool) -> str:
+    """What `init` would run, for an administrator. It needs no access to the database."""
+    try:
+        readiness.require_file(console)
+        version = readiness.ledger_version(console)
+    except SyncError as error:
+        version = None
+        warn(f"This is the DDL for a new ledger, since no version could be read. {error}")
+    readiness.refuse_newer(version)
+    return setup.ddl(console, with_console_tables=with_console_tables, version=version)
