@@ -3,6 +3,7 @@
 Readers on both sides ignore fields that they do not know.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -109,6 +110,26 @@ class Problem(BaseModel):
 
 
 MAX_PAGE = 1000
+POSITION = "position"
+
+Value = str | int | float | None
+
+_RENAMED = "fields."
+
+
+def fixed_columns(data_types: Iterable[DataType]) -> list[str]:
+    """Of records as flat rows. The source's own fields follow these."""
+    targets = dict.fromkeys(name for each in data_types for name in target_keys(each))
+    ids = ("data_type", "row_id", "config_id", "mall_id")
+    return [*ids, *targets, "crawled_at", POSITION, "url"]
+
+
+_TAKEN = frozenset(fixed_columns(DATA_TYPES))
+
+
+def field_column(field: str) -> str:
+    """What a source's field is called beside the fixed columns."""
+    return _RENAMED + field if field in _TAKEN or field.startswith(_RENAMED) else field
 
 
 class Record(BaseModel):
@@ -123,7 +144,7 @@ class Record(BaseModel):
     target: dict[str, str]
     url: str
     position: int
-    fields: dict[str, str | int | float | None]
+    fields: dict[str, Value]
     crawled_at: datetime
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from plg_crawler_assets.contract import fixed_columns
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
-from plg_crawler_assets.operations.records import RecordRows, fixed_columns
+from plg_crawler_assets.operations.records import RecordRows
 from plg_crawler_assets.settings import Settings, load_env_file
 
 __all__ = ["crawl_results"]

@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
+from plg_crawler_assets.crawler.store.expiry import Expiry
 from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.links import LinkTable
 from plg_crawler_assets.crawler.store.migrations import migrate
@@ -58,6 +60,7 @@ def build_app(
     runner = Runner(runs, sources, fetcher, clock, frontier=frontier)
     scheduler = Scheduler(Queue(database, clock), runner, settings.crawler_jobs_per_source)
     history, jobs = History(database), JobTable(database, clock)
+    history_kept = timedelta(days=settings.crawler_history_days)
 
     @contextlib.asynccontextmanager
     async def crawling(_: FastAPI) -> AsyncIterator[None]:
@@ -65,7 +68,10 @@ def build_app(
             fetcher,
             frontier.running(),
             scheduler.running(),
-            pruning(history, clock, settings.crawler_history_days),
+            pruning(
+                lambda: history.prune_some(clock.now() - history_kept),
+                lambda: Expiry(database).delete_some(sources.current(), clock.now()),
+            ),
         ):
             yield
 

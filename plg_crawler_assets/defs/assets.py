@@ -16,6 +16,7 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.schema import column_types
+from plg_crawler_assets.contract import fixed_columns
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import (
@@ -29,7 +30,6 @@ from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import Skipped
 from plg_crawler_assets.domain.models import SendOptions
-from plg_crawler_assets.operations.records import fixed_columns
 from plg_crawler_assets.operations.sync import summarise_marks, summarise_pull, summarise_send
 from plg_crawler_assets.reconcile.pull_failures import mark_rows, pull_failures
 from plg_crawler_assets.reconcile.send_configs import find_pending, send_pending

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 
+from plg_crawler_assets.contract import fixed_columns
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations.files import whole_file, write_csv
-from plg_crawler_assets.operations.records import Row, fixed_columns
+from plg_crawler_assets.operations.records import Row
 
 Writer = Callable[[Path, DataType, Iterable[Row]], int]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from plg_crawler_assets.contract import Record, RecordPage, RecordSummary, target_keys
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.contract import Record, RecordPage, RecordSummary, field_column, target_keys
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.plg_api.lists import ServedRecords
@@ -14,7 +14,6 @@ from plg_crawler_assets.settings import Settings
 
 Row = dict[str, object]
 
-_RENAMED = "fields."
 _ROW_ID = re.compile("-?[0-9]{1,19}")
 
 
@@ -22,16 +21,6 @@ class RecordSource(Protocol):
     def page(self, data_type: str, prefix: str, after: int) -> RecordPage: ...
 
     def summary(self, data_type: str, prefix: str) -> RecordSummary: ...
-
-
-def fixed_columns(data_types: Iterable[DataType]) -> list[str]:
-    """The source's own fields follow these."""
-    targets = dict.fromkeys(name for each in data_types for name in target_keys(each))
-    ids = ("data_type", "row_id", "config_id", "mall_id")
-    return [*ids, *targets, "crawled_at", "position", "url"]
-
-
-_TAKEN = frozenset(fixed_columns(DATA_TYPES))
 
 
 @dataclass(frozen=True)
@@ -84,9 +73,5 @@ class RecordRows:
                     "crawled_at": record.crawled_at,
                     "position": record.position,
                     "url": record.url,
-                    **{_column(name): value for name, value in record.fields.items()},
+                    **{field_column(name): value for name, value in record.fields.items()},
                 }
-
-
-def _column(field: str) -> str:
-    return _RENAMED + field if field in _TAKEN or field.startswith(_RENAMED) else field

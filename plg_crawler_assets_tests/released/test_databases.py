@@ -57,7 +57,11 @@ def test_a_released_crawler_database_opens_whole_and_crawling_goes_on(release, d
             records = f"/api/v1/records?job_id={job['id']}"
             wait_until(lambda path=records: crawler_story.get(api, path)["data"], what="its run")
 
-        assert lost(stored, contents(database_url)) == []
+        now = contents(database_url)
+        assert lost(stored, now) == []
+        for record in stored["crawler_records"].values():
+            items = now["crawler_latest"][record["job_id"],]["items"]
+            assert items[record["position"] - 1] == [record["url"], record["fields"]]
         assert lost(recording.read("answers"), crawler_story.ask(api)) == []
         again = crawler_story.create(api, "product", 1, input="linking", input_type="jan")
         assert stored["crawler_jobs"][again,]["reference"] == "gb_console:product:1"

@@ -1,17 +1,14 @@
-"""The server's background loops: starting due jobs, and deleting old executions."""
+"""The server's background loops: starting due jobs, and deleting what is old."""
 
 import asyncio
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator
-from datetime import timedelta
+from collections.abc import AsyncIterator, Callable, Sequence
 
-from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.store.database import StoreDownError
 from plg_crawler_assets.crawler.store.queue import MallHost, Queue
-from plg_crawler_assets.crawler.store.runs import History
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +90,9 @@ class Scheduler:
 
 
 @contextlib.asynccontextmanager
-async def pruning(history: History, clock: Clock, days: float) -> AsyncIterator[None]:
-    task = asyncio.create_task(_keep_pruning(history, clock, timedelta(days=days)))
+async def pruning(*prunes: Callable[[], int]) -> AsyncIterator[None]:
+    """Each deletes a few old rows and returns how many. It is called until there are none."""
+    task = asyncio.create_task(_keep_pruning(prunes))
     try:
         yield
     finally:
@@ -102,13 +100,14 @@ async def pruning(history: History, clock: Clock, days: float) -> AsyncIterator[
         await asyncio.wait([task])
 
 
-async def _keep_pruning(history: History, clock: Clock, keep: timedelta) -> None:
+async def _keep_pruning(prunes: Sequence[Callable[[], int]]) -> None:
     while True:
-        try:
-            while await asyncio.to_thread(history.prune_some, clock.now() - keep):
-                pass
-        except StoreDownError:
-            pass  # The scheduler reports it.
-        except Exception:
-            log.exception("Deleting old executions failed.")
+        for prune in prunes:
+            try:
+                while await asyncio.to_thread(prune):
+                    pass
+            except StoreDownError:
+                pass  # The scheduler reports it.
+            except Exception:
+                log.exception("Deleting old executions or records failed.")
         await asyncio.sleep(PRUNE_SECONDS)

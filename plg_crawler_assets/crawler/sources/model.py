@@ -73,6 +73,8 @@ class Recipe(_Table):
     follow: Selector | None = None
     items: Selector | None = None
     fields: dict[str, Annotated[FieldRule, BeforeValidator(_css_alone)]] = {}
+    key: str | None = None
+    keep_days: float | None = Field(None, gt=0, le=36_500)
 
     @field_validator("url")
     @classmethod

@@ -17,6 +17,7 @@ from plg_crawler_assets.crawler.store.schema import records
 NEWEST_RECORDS = 20
 # A page ends early past this, since a field can be as large as the page that it came from.
 PAGE_CHARACTERS = 1_000_000
+_RECORDS = sa.select(*(records.c[name] for name in Record.model_fields))
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,11 +115,11 @@ class Records:
     database: Database
 
     def page(self, choice: RecordFilter, after: int, limit: int) -> RecordPage:
-        query = records.select().where(*choice.conditions(), records.c.id > after)
+        query = _RECORDS.where(*choice.conditions(), records.c.id > after)
         return self._read(query.order_by(records.c.id), limit)
 
     def summary(self, choice: RecordFilter) -> RecordSummary:
-        query = records.select().where(*choice.conditions())
+        query = _RECORDS.where(*choice.conditions())
         newest = self._read(query.order_by(records.c.id.desc()), NEWEST_RECORDS).data
         count = self.database.scalar(query.with_only_columns(sa.func.count(records.c.id)))
         return RecordSummary(records=count or 0, newest=newest)

@@ -12,7 +12,6 @@ from plg_crawler_assets.crawler import rules
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.models import (
     Document,
-    ExtractedRecord,
     Job,
     JobSpec,
     Outcome,
@@ -21,8 +20,9 @@ from plg_crawler_assets.crawler.models import (
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import interval_of
 from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.recording import GoodRun, store_runs
 from plg_crawler_assets.crawler.store.results import Documents, DocumentTable
-from plg_crawler_assets.crawler.store.schema import columns_of, executions, job_from, jobs, records
+from plg_crawler_assets.crawler.store.schema import columns_of, executions, job_from, jobs
 
 PRUNED_AT_ONCE = 1000
 
@@ -71,9 +71,9 @@ class Runs:
             _unlock(connection, claim.job_id, job, now)
             reason = fault.reason if fault else None
             execution_id = _log_execution(connection, row, outcome, reason, result.pages, now)
-            if outcome is Outcome.SUCCEEDED and result.records:
-                self.database.lock_for_append(connection, records)
-                _append_records(connection, row, execution_id, result.records, now)
+            if outcome is Outcome.SUCCEEDED:
+                run = GoodRun.of(row, execution_id, result.records, sources, now)
+                store_runs(self.database, connection, [run])
         return outcome
 
     def hand_back(self, claim: Claim) -> None:
@@ -137,19 +137,6 @@ def _log_execution(
         "finished_at": now,
     }
     return int(connection.execute(executions.insert().returning(executions.c.id), values).one()[0])
-
-
-def _append_records(
-    connection: sa.Connection,
-    row: sa.RowMapping,
-    execution_id: int,
-    found: list[ExtractedRecord],
-    now: datetime,
-) -> None:
-    shared = {name: row[name] for name in ("reference", "data_type", "mall_id", "target")}
-    shared |= {"job_id": row["id"], "execution_id": execution_id, "crawled_at": now}
-    rows = [shared | {"position": n, **record._asdict()} for n, record in enumerate(found, 1)]
-    connection.execute(records.insert(), rows)
 
 
 class EndedRun(NamedTuple):

@@ -120,6 +120,8 @@ documents = sa.Table(
     sa.Column("raw_html", sa.Text, nullable=False),
 )
 
+_IS_KEYED = sa.text("item_key IS NOT NULL")
+
 # Each keeps the target as it was crawled, since its config may be pointed elsewhere later.
 records = sa.Table(
     "crawler_records",
@@ -135,9 +137,69 @@ records = sa.Table(
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("fields", sa.JSON, nullable=False),
     sa.Column("crawled_at", UtcDateTime, nullable=False),
+    # With a `key`: a hash of the job, the target and the item's name.
+    sa.Column("item_key", sa.String(32)),
     sa.Index("crawler_records_type", "data_type", "id"),
     sa.Index("crawler_records_job", "job_id", "id"),
+    sa.Index("crawler_records_time", "data_type", "crawled_at"),
+    sa.Index(
+        "crawler_records_item", "item_key", "id", sqlite_where=_IS_KEYED, postgresql_where=_IS_KEYED
+    ),
     sqlite_autoincrement=True,
+)
+
+# Each job's last good run, whole, even where a `key` kept its items out of the records.
+latest = sa.Table(
+    "crawler_latest",
+    metadata,
+    sa.Column("job_id", _Key, sa.ForeignKey(jobs.c.id), primary_key=True, autoincrement=False),
+    sa.Column("reference", sa.String(191)),
+    sa.Column("data_type", sa.String(32)),
+    sa.Column("mall_id", sa.BigInteger, nullable=False),
+    sa.Column("target", sa.JSON, nullable=False),
+    sa.Column("crawled_at", UtcDateTime, nullable=False),
+    # Undoing the job's changes gives the values of each run back to this time.
+    sa.Column("compared_since", UtcDateTime, nullable=False),
+    sa.Column("is_list", sa.Boolean, nullable=False),
+    sa.Column("key_field", sa.Text),
+    sa.Column("item_count", sa.Integer, nullable=False),
+    sa.Column("null_shares", sa.JSON, nullable=False),
+    # A URL and the fields, for each item in order. NULL once `keep_days` have passed.
+    sa.Column("items", sa.JSON),
+    sa.Index("crawler_latest_type", "data_type", "job_id"),
+)
+
+changes = sa.Table(
+    "crawler_changes",
+    metadata,
+    sa.Column("id", _Key, primary_key=True),
+    sa.Column("job_id", sa.BigInteger, sa.ForeignKey(jobs.c.id), nullable=False),
+    sa.Column("reference", sa.String(191)),
+    sa.Column("data_type", sa.String(32)),
+    sa.Column("mall_id", sa.BigInteger, nullable=False),
+    sa.Column("target", sa.JSON, nullable=False),
+    sa.Column("crawled_at", UtcDateTime, nullable=False),
+    sa.Column("old_crawled_at", UtcDateTime, nullable=False),
+    sa.Column("item", sa.Text),
+    sa.Column("field", sa.Text, nullable=False),
+    # As a pair, since SQLite rounds a large number that stands alone in a JSON column.
+    sa.Column("old_and_new", sa.JSON, nullable=False),
+    sa.Index("crawler_changes_type", "data_type", "id"),
+    sa.Index("crawler_changes_time", "data_type", "crawled_at"),
+    sa.Index("crawler_changes_job", "job_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# By how much a field's share of nulls rose, or fell, from one of a job's runs to the next.
+null_shifts = sa.Table(
+    "crawler_null_shifts",
+    metadata,
+    sa.Column("id", _Key, primary_key=True),
+    sa.Column("job_id", sa.BigInteger, sa.ForeignKey(jobs.c.id), nullable=False),
+    sa.Column("crawled_at", UtcDateTime, nullable=False),
+    sa.Column("field", sa.Text, nullable=False),
+    sa.Column("rise", sa.Double, nullable=False),
+    sa.Index("crawler_null_shifts_time", "crawled_at"),
 )
 
 _UNFINISHED = sa.text("due_at IS NOT NULL")

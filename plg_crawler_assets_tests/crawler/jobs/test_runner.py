@@ -1,6 +1,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -282,7 +283,7 @@ async def test_old_executions_are_deleted_and_their_records_stay(
     for clock.seconds in (0, 86_400, 3 * 86_400):
         await run_due(scheduler)
     newest = rows(database, executions, "id")[1:]
-    async with pruning(History(database), clock, days=2):
+    async with pruning(lambda: History(database).prune_some(clock.now() - timedelta(days=2))):
         await asyncio.to_thread(wait_until, lambda: rows(database, executions, "id") == newest)
     assert len(rows(database, records, "id")) == 3
 

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import sqlalchemy as sa
 from alembic import command
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError
-from plg_crawler_assets.crawler.store.schema import VERSION_TABLE
+from plg_crawler_assets.crawler.store.recording import fill_views
+from plg_crawler_assets.crawler.store.schema import VERSION_TABLE, latest
 from plg_crawler_assets.databases import alembic_config
 
 
@@ -21,6 +23,10 @@ def migrate(database: Database) -> None:
             if not known.issuperset(context.get_current_heads()):
                 raise StoreDownError("a newer version has migrated it; upgrade plg-crawler-assets")
             config.attributes["connection"] = connection
+            had_views = sa.inspect(connection).has_table(latest.name)
             command.upgrade(config, "head")
+            if not had_views:
+                # Here, since today's code needs today's tables, which a revision may not have.
+                fill_views(database, connection)
     except OSError as error:
         raise StoreDownError(f"{error.filename}: {error.strerror}") from None

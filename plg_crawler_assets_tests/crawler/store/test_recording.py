@@ -1,0 +1,121 @@
+"""What is stored of good runs, and what `key` and `keep_days` leave of it."""
+
+import pytest
+import sqlalchemy as sa
+
+from plg_crawler_assets.crawler.store import recording
+from plg_crawler_assets.crawler.store.expiry import Expiry
+from plg_crawler_assets.crawler.store.recording import fill_views, items_last_found
+from plg_crawler_assets.crawler.store.schema import changes, latest, null_shifts, records
+from plg_crawler_assets_tests.crawler.samples import rows
+from plg_crawler_assets_tests.crawler.store.crawls import LIST, URL, Crawls
+
+A, B, C = ({"name": name, "id": number} for number, name in enumerate("abc"))
+
+
+@pytest.fixture
+def crawls(database):
+    return Crawls(database)
+
+
+def changed(database):
+    return rows(database, changes, "item", "field", "old_and_new")
+
+
+def test_a_first_run_and_a_new_targets_first_run_change_nothing(crawls, database):
+    job = crawls.job()
+    crawls.day((job, {"price": 10**20}))
+    crawls.day((job, {"price": 10**20 + 1}))
+    moved = crawls.job(term="other")
+    with database.read() as connection:
+        assert items_last_found(connection, [job]) == {job["id"]: 1}
+        assert items_last_found(connection, [moved]) == {}
+    crawls.day((moved, {"price": 5}))
+    assert changed(database) == [(None, "price", [10**20, 10**20 + 1])]
+    assert rows(database, latest, "items") == [[[URL, {"price": 5}]]]
+
+
+def test_a_keyed_item_is_stored_only_when_it_is_new_for_its_row_or_has_changed(crawls, database):
+    crawls.tables[LIST] = {"key": "id"}
+    job, other, edited = crawls.job(1, LIST), crawls.job(2, LIST), A | {"name": "edited"}
+    for items in ([A, B, B], [C, A], [B, edited], [A, B]):
+        crawls.day((job, *items))
+    crawls.day((job, A, B), (other, A))
+    assert rows(database, records, "fields") == [A, B, C, edited, A, A]
+    with database.read() as connection:
+        assert items_last_found(connection, [job, other]) == {job["id"]: 2, other["id"]: 1}
+
+
+def test_items_that_share_a_key_or_have_none_are_each_stored_once(crawls, database):
+    crawls.tables[LIST] = {"key": "id"}
+    job, items = crawls.job(1, LIST), [A, B | {"id": 0}, B | {"id": None}, C | {"id": None}]
+    crawls.day((job, *items))
+    crawls.day((job, *items[:2], items[3]))
+    assert rows(database, records, "fields") == items
+
+
+def test_adding_a_key_stores_no_old_item_again(crawls, database):
+    job = crawls.job(1, LIST)
+    crawls.day((job, A))
+    crawls.day((job, B))
+    crawls.tables[LIST] = {"key": "id"}
+    crawls.day((job, C, B, A))
+    assert rows(database, records, "fields") == [A, B, C]
+
+
+def test_keep_days_leaves_no_old_value_in_any_view_and_invents_no_change(crawls, database):
+    def expire():
+        while Expiry(database).delete_some(crawls.sources, crawls.clock.now()):
+            pass
+
+    crawls.tables["product"] = {"keep_days": 1.5}
+    job, kept = crawls.job(), crawls.job(1, LIST)
+    crawls.day((job, {"price": 1}), (kept, A))
+    crawls.day((job, {"price": 2}))
+    crawls.day((job, {"price": 3}))
+    expire()
+    assert rows(database, records, "fields") == [A, {"price": 2}, {"price": 3}]
+    assert changed(database) == [(None, "price", [2, 3])]
+    crawls.day(), crawls.day(), expire()
+    assert rows(database, latest, "items", "item_count") == [(None, 1), ([[URL, A]], 1)]
+    crawls.day((job, {"price": 4}))
+    assert (rows(database, records, "fields"), changed(database)) == ([A, {"price": 4}], [])
+
+
+def test_a_group_of_runs_takes_as_many_statements_as_one(crawls, database):
+    def statements(jobs, name):
+        def note(_connection, statement, *_):
+            seen.append(str(statement))
+
+        seen = []
+        sa.event.listen(database.engine, "before_execute", note)
+        crawls.day(*((job, A | {"name": name}) for job in jobs))
+        sa.event.remove(database.engine, "before_execute", note)
+        return len([each for each in seen if "crawler_executions" not in each])
+
+    crawls.tables[LIST] = {"key": "id"}
+    jobs = [crawls.job(row, LIST) for row in range(5)]
+    statements(jobs, "first")
+    assert statements(jobs[:1], "second") == statements(jobs, "third") > 0
+
+
+def test_views_filled_from_old_records_equal_those_kept_up_run_by_run(
+    crawls, database, monkeypatch
+):
+    def views():
+        columns = ("job_id", "crawled_at", "compared_since", "item_count", "items")
+        shifts = rows(database, null_shifts, "field", "rise")
+        return changed(database), rows(database, latest, *columns), shifts
+
+    product, ranking = crawls.job(), crawls.job(1, LIST)
+    crawls.day((product, A), (ranking, A, B, C))
+    crawls.day((product, A | {"id": None}), (ranking, C))
+    crawls.day((crawls.job(term="other"), B), (ranking, A))
+    kept_up = views()
+    monkeypatch.setattr(recording, "_AT_ONCE", 2)
+    with database.write() as connection:
+        for table in (changes, latest, null_shifts):
+            connection.execute(table.delete())
+        fill_views(database, connection)
+    assert views() == kept_up
+    assert (len(kept_up[0]), kept_up[2]) == (6, [("id", 1), ("id", -1)])
