@@ -5,7 +5,7 @@ Readers on both sides ignore fields that they do not know.
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 from typing_extensions import TypedDict
@@ -52,13 +52,22 @@ def target_keys(data_type: DataType) -> tuple[str, ...]:
     return tuple(name for name in data_type.target_columns if name != "mall_id")
 
 
+def _listed_fields() -> dict[str, Any]:
+    """Only the id is sure to be there: a list also holds configs that others made."""
+    kinds: dict[str, Any] = dict.fromkeys(_SharedConfig.model_fields, Id)
+    kinds |= {"reference": str, "active": bool, **dict.fromkeys(_target_fields(), str)}
+    return {name: NotRequired[kind | None] for name, kind in kinds.items()} | {"id": Id}
+
+
 # Made from DATA_TYPES, which a type checker cannot follow.
 if TYPE_CHECKING:
     DataTypeName = str
     Config = _SharedConfig
+    ListedConfig = dict[str, Any]
 else:
     DataTypeName = Literal[*(data_type.name for data_type in DATA_TYPES)]
     Config = create_model("Config", __base__=_SharedConfig, **_target_fields())
+    ListedConfig = TypedDict("ListedConfig", _listed_fields())
 
 
 class Batch(BaseModel):
@@ -82,6 +91,11 @@ class Rejection(BaseModel):
 class BatchResult(BaseModel):
     data: list[Stored]
     errors: list[Rejection] | None = None
+
+
+class ConfigList(BaseModel):
+    data: list[ListedConfig]
+    has_next: bool
 
 
 class Failure(BaseModel):

@@ -171,6 +171,19 @@ failures = _ledger_table(
     sqlite_with_rowid=False,
 )
 
+# What the last audit found wrong with an entry's config. It stands until PLG next acknowledges it.
+drift = _ledger_table(
+    "drift",
+    _key("data_type"),
+    _key("row_id", sa.BigInteger),
+    *_big("config_id", "found_at"),
+    sa.Column("finding", sa.SmallInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# When the rounds of PLG_RESEND_DAYS began.
+resends = _ledger_table("resends", _key("data_type"), *_big("began_at"))
+
 history = _ledger_table(
     "history",
     sa.Column("id", KEY, primary_key=True),

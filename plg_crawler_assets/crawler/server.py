@@ -29,6 +29,7 @@ from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
 from plg_crawler_assets.crawler.settings import CrawlerSettings
 from plg_crawler_assets.crawler.sources.file import SourcesFile
+from plg_crawler_assets.crawler.store.config_list import ConfigPages
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError, database_url
 from plg_crawler_assets.crawler.store.expiry import Expiry
 from plg_crawler_assets.crawler.store.jobs import JobTable
@@ -86,7 +87,7 @@ def build_app(
     app.add_middleware(RequireToken, token=settings.token())
     answer_errors_as_problems(app)
     app.include_router(bulk_routes(Intake(jobs, sources), scheduler.wake))
-    app.include_router(list_routes(history))
+    app.include_router(list_routes(history, ConfigPages(database)))
     app.include_router(monitoring_routes(jobs, history, runner.metrics.registry, index_is_healthy))
     # The crawler's own routes. RequireToken does the checking; this only names it in the schema.
     token = Depends(HTTPBearer(auto_error=False))

@@ -35,6 +35,11 @@ class Answer(NamedTuple):
     not_found: bool = False
 
 
+class ConfigPage(NamedTuple):
+    configs: Sequence[Config]  # in order of id, each with its `id`
+    has_next: bool
+
+
 class Dialect:
     """Builds requests and reads 2xx replies. A reader raises where a reply makes no sense."""
 
@@ -80,6 +85,11 @@ class Dialect:
             "GET", "/failed-list" if failed else "/succeeded-list", self.headers(), params
         )
 
+    def configs_request(self, data_type: str, limit: int, offset: int) -> Request:
+        """One page of the configs that PLG holds. Only an audit asks for it."""
+        params: dict[str, str | int] = {"data_type": data_type, "limit": limit, "offset": offset}
+        return Request("GET", "/config-list", self.headers(), params)
+
     def read_batch(self, body: bytes) -> Iterable[Answer]:
         result = contract.BatchResult.model_validate_json(body)
         answers = [Answer(item["reference"], item["id"]) for item in result.data]
@@ -98,6 +108,10 @@ class Dialect:
         successes = contract.SuccessPage.model_validate_json(body)
         found = [CrawlResult(s.config_id, self.moment(s.succeeded_at)) for s in successes.data]
         return ResultPage(found, successes.has_next)
+
+    def read_configs(self, body: bytes) -> ConfigPage:
+        page = contract.ConfigList.model_validate_json(body)
+        return ConfigPage(page.data, page.has_next)
 
     def read_problem(self, body: bytes) -> str:
         """The message of an error reply. Where this raises, the body itself is shown."""

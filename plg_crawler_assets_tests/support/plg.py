@@ -69,6 +69,8 @@ class FakePlg:
         self.breaches = []  # of the contract
         self.failures, self.successes = [], []
         self.honours_reference = True
+        self.page_size = 1000  # the most configs that it lists at once
+        self.data_types = {}  # of the configs that a request has written, by id
         self.refuses = lambda config: None  # a message for `errors`
         self.fault = lambda call: None
         self.closing = threading.Event()
@@ -144,13 +146,16 @@ class FakePlg:
             if len({config["reference"] for config in call.configs}) < len(call.configs):
                 self.breaches.append("one reference twice in a batch")
         else:
-            wanted = {
-                each["name"] for each in _contract()["paths"]["/failed-list"]["get"]["parameters"]
-            }
+            described = (
+                route if "parameters" in route else _contract()["paths"]["/failed-list"]["get"]
+            )
+            wanted = {each["name"] for each in described["parameters"]}
             if set(call.query) != wanted:
                 self.breaches.append(f"parameters {call.query}")
 
     def answer(self, call):
+        if call.path == "/config-list":
+            return self._config_page(call)
         if not call.body:
             return self._page(call)
         data, errors = [], []
@@ -176,7 +181,22 @@ class FakePlg:
         elif config_id not in self.configs:
             return None
         self.configs[config_id] = {name: value for name, value in config.items() if name != "id"}
+        self.data_types[config_id] = call.body["data_type"]
         return config_id
+
+    def _config_page(self, call):
+        """A config that a test added has the type in its reference, or is in every list."""
+        wanted, offset = call.query["data_type"], int(call.query["offset"])
+        end = offset + min(int(call.query["limit"]), self.page_size)
+
+        def type_of(config_id, config):
+            named = (config.get("reference") or "").split(":")[-2:-1]
+            return self.data_types.get(config_id) or (named[0] if named else wanted)
+
+        with self._lock:
+            held = sorted(self.configs.items())
+            items = [{**each, "id": key} for key, each in held if type_of(key, each) == wanted]
+        return Reply(200, {"data": items[offset:end], "has_next": end < len(items)})
 
     def _page(self, call):
         start, end = (datetime.fromisoformat(call.query[f"{at}_date"]) for at in ("start", "end"))

@@ -1,4 +1,4 @@
-"""The routes of docs/plg-api.yaml: configs come in, and failures and successes go out."""
+"""The routes of docs/plg-api.yaml: configs come in, and lists of them and of crawls go out."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from plg_crawler_assets.contract import (
     MAX_PAGE,
     Batch,
     BatchResult,
+    ConfigList,
     DataTypeName,
     Failure,
     FailurePage,
@@ -22,6 +23,7 @@ from plg_crawler_assets.crawler.api.parameters import Timestamp, read_body
 from plg_crawler_assets.crawler.api.problems import describe
 from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.models import Outcome
+from plg_crawler_assets.crawler.store.config_list import ConfigPages
 from plg_crawler_assets.crawler.store.runs import EndedRun, History
 
 _MAX_OFFSET = 2**62
@@ -59,22 +61,33 @@ async def _read_batch(request: Request) -> Batch:
     raise HTTPException(422, describe(errors))
 
 
-class Window(BaseModel):
+class Place(BaseModel):
     data_type: DataTypeName
-    start_date: Timestamp
-    end_date: Timestamp
     limit: int = Field(100, ge=1)
     offset: int = Field(0, ge=0)
 
+    def clamped(self) -> tuple[int, int]:
+        return min(self.limit, MAX_PAGE), min(self.offset, _MAX_OFFSET)
 
-def list_routes(history: History) -> APIRouter:
+
+class Window(Place):
+    start_date: Timestamp
+    end_date: Timestamp
+
+
+def list_routes(history: History, configs: ConfigPages) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     def page(window: Window, outcome: Outcome) -> tuple[list[EndedRun], bool]:
-        limit, offset = min(window.limit, MAX_PAGE), min(window.offset, _MAX_OFFSET)
+        limit, offset = window.clamped()
         dates = (window.start_date, window.end_date)
         ended_runs = history.ended_runs(window.data_type, outcome, dates, limit + 1, offset)
         return ended_runs[:limit], len(ended_runs) > limit
+
+    @router.get("/config-list")
+    def config_list(place: Annotated[Place, Query()]) -> ConfigList:
+        data, has_next = configs.page(place.data_type, *place.clamped())
+        return ConfigList(data=data, has_next=has_next)
 
     @router.get("/failed-list")
     def failed_list(window: Annotated[Window, Query()]) -> FailurePage:

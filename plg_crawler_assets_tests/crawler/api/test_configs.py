@@ -1,5 +1,8 @@
 """The routes of docs/plg-api.yaml."""
 
+import sqlalchemy as sa
+
+from plg_crawler_assets.crawler.store.config_list import ConfigPages
 from plg_crawler_assets.crawler.store.schema import executions, jobs
 from plg_crawler_assets_tests.crawler.samples import ALL_TIME, config, rows
 from plg_crawler_assets_tests.crawler.serving import create, errors, idle, ids, update
@@ -101,3 +104,48 @@ def test_a_malformed_window_is_refused(api):
         response = api.get("/failed-list", params={"data_type": "product", **ALL_TIME, **bad})
         assert response.status_code == 422
         assert next(iter(bad)) in response.json()["message"]
+
+
+def test_configs_are_listed_by_type_with_the_values_that_they_run_with(api):
+    def listed(**query):
+        return api.get("/config-list", params={"data_type": "product", **query})
+
+    sent = [idle("a", schedule_priority=7), config("b", schedule_priority=None)]
+    held = ids(create(api, *sent))
+    assert api.post(f"/api/v1/jobs/{held['b']}/cancel").is_success
+
+    assert listed(limit=10**9).json() == {
+        "data": [
+            {**sent[0], "id": held["a"]},
+            {**sent[1], "id": held["b"], "active": False, "schedule_priority": 0},
+        ],
+        "has_next": False,
+    }
+    for empty in (listed(data_type="reviews"), listed(offset=10**30)):
+        assert empty.json() == {"data": [], "has_next": False}
+    for bad in ({"limit": 0}, {"offset": -1}, {"data_type": "x"}):
+        assert listed(**bad).status_code == 422
+
+
+def test_a_page_of_configs_starts_from_the_id_where_the_last_one_ended(api, database):
+    held = sorted(ids(create(api, *(idle(f"p{n}") for n in range(7)))).values())
+    pages, skipped = ConfigPages(database), []
+
+    def note(connection, statement, *_):
+        if "schedule_priority" in str(statement):  # not the scheduler's
+            skipped.append(statement._offset)
+
+    def listed(limit, offset):
+        configs, has_next = pages.page("product", limit, offset)
+        return [each["id"] for each in configs], has_next
+
+    sa.event.listen(database.engine, "before_execute", note)
+    try:
+        in_turn = [listed(3, offset) for offset in (0, 3, 6)]
+        at_random = [listed(2, offset) for offset in (4, 1, 5)]
+    finally:
+        sa.event.remove(database.engine, "before_execute", note)
+
+    assert in_turn == [(held[:3], True), (held[3:6], True), (held[6:], False)]
+    assert at_random == [(held[4:6], True), (held[1:3], True), (held[5:], False)]
+    assert skipped == [0, 0, 0, 1, 1, 2]

@@ -1,4 +1,4 @@
-"""Each row's run of failed crawls.
+"""Each row's run of failed crawls, an audit's findings, and when resending began.
 
 MySQL commits each piece of DDL by itself, so every step here must be able to run twice: an `init`
 that was cut short starts this revision again.
@@ -59,5 +59,14 @@ def upgrade() -> None:
         sa.Column("message", sa.Text),
         sqlite_with_rowid=False,
     )
+    _create(
+        "drift",
+        _key("data_type"),
+        _key("row_id", sa.BigInteger),
+        *_big("config_id", "found_at"),
+        sa.Column("finding", sa.SmallInteger, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    _create("resends", _key("data_type"), *_big("began_at"))
     for code, name in _DATA_TYPES.items():
         op.execute(_EARLIER_FAILURES.format(code=code, name=name))
