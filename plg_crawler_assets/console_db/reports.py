@@ -1,5 +1,6 @@
 """The figures behind `status`, the sensors and the source assets."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -85,6 +86,7 @@ class SourceSummary:
     rows: int
     active: int
     with_config: int
+    by_status: dict[str, int]  # such as sending_status/Sent
     version: str  # changes with the console's columns, not with the three that we write
 
 
@@ -104,15 +106,25 @@ def summarise_source(console: Console, data_type: DataType) -> SourceSummary:
     content: sa.ColumnElement[str] = sa.literal("", sa.Text)
     for name in names:
         content = content.concat("|").concat(sa.func.coalesce(backend.text(row[name]), ""))
+    states = (row.sending_status, row.crawl_status)
     query = sa.select(
+        *states,
         sa.func.count(),
         sa.func.sum(view.current["active"]),
         sa.func.count(row.crawl_config_id),
         sa.func.sum(backend.checksum(content)),
     ).where(~view.deleted)
-    found = console.all(query, Access.SCAN)[0]
-    rows, active, with_config, checksum = (int(value or 0) for value in found)
-    return SourceSummary(rows, active, with_config, f"{rows}-{checksum % 2**64:x}")
+    groups = console.all(query.group_by(*states), Access.SCAN)
+    rows, active, with_config, checksum = (
+        sum(int(group[at] or 0) for group in groups)
+        for at in range(len(states), len(query.selected_columns))
+    )
+    by_status = Counter[str]()
+    for sending, crawl, count, *_ in groups:
+        by_status[f"sending_status/{console.codes.sending_name(sending)}"] += count
+        by_status[f"crawl_status/{console.codes.crawl_name(crawl)}"] += count
+    version = f"{rows}-{checksum % 2**64:x}"
+    return SourceSummary(rows, active, with_config, dict(sorted(by_status.items())), version)
 
 
 def newest_rows(console: Console, data_type: DataType) -> list[Sequence[object]]:

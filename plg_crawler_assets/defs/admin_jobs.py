@@ -8,10 +8,11 @@ from pydantic import Field
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
+from plg_crawler_assets.defs import notices
 from plg_crawler_assets.defs.checks import evaluate
 from plg_crawler_assets.defs.jobs import Answer, AnyType, OneType, OperatorJob
 from plg_crawler_assets.defs.metadata import table
-from plg_crawler_assets.defs.names import Names
+from plg_crawler_assets.defs.names import HEALTH, Names
 from plg_crawler_assets.defs.resources import open_console, plg_resource
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import UsageError
@@ -43,7 +44,7 @@ class ResolveConfig(OneType):
 
 
 class PauseConfig(AnyType):
-    note: str | None = Field(None, description="Shown by `status`.")
+    note: str | None = Field(None, description="Why. The lineage page and `status` show it.")
 
 
 def retry(context: dg.OpExecutionContext, names: Names, config: RetryConfig) -> Answer:
@@ -80,17 +81,29 @@ def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig)
 def pause(context: dg.OpExecutionContext, names: Names, config: PauseConfig) -> Answer:
     """Stop syncing: schedules, sensors and commands all skip until `resume`."""
     with open_console(context, names) as console:
-        return _answer(actions.pause(console, config.types(), config.note), names, console)
+        result = actions.pause(console, config.types(), config.note)
+        return _pause_answer(result, names, console, config.types())
 
 
 def resume(context: dg.OpExecutionContext, names: Names, config: AnyType) -> Answer:
     """Start syncing again."""
     with open_console(context, names) as console:
-        return _answer(actions.resume(console, config.types()), names, console)
+        result = actions.resume(console, config.types())
+        return _pause_answer(result, names, console, config.types())
+
+
+def _pause_answer(
+    result: actions.ActionReport, names: Names, console: Console, data_types: Sequence[DataType]
+) -> Answer:
+    """Puts the warning on the lineage page, or takes it off, without waiting for the checks."""
+    notes = notices.pause_notes(console) or {"paused": "nothing"}
+    checks = [notices.pause(names, console, data_type) for data_type in data_types]
+    observation = dg.AssetObservation(names.asset(HEALTH), metadata=notes)
+    return Answer("; ".join(result.lines), checks=[*checks, observation])
 
 
 def _answer(
-    result: actions.ActionReport, names: Names, console: Console, recheck: Sequence[DataType] = ()
+    result: actions.ActionReport, names: Names, console: Console, recheck: Sequence[DataType]
 ) -> Answer:
     """The check that only warns is about identifiers, which no action changes."""
     checks = [
@@ -98,6 +111,7 @@ def _answer(
         for data_type in recheck
         for evaluation in evaluate(names, console, data_type, lambda _, check: not check.warns_only)
     ]
+    checks += [notices.refusals(names, console, data_type) for data_type in recheck]
     return Answer("; ".join(result.lines), problem=" ".join(result.problems), checks=checks)
 
 

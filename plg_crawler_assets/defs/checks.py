@@ -5,6 +5,7 @@ a failing check would vanish with the next sync, or would have to be run with ev
 """
 
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from typing import Any
 
 import dagster as dg
@@ -13,10 +14,13 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.names import HEALTH, STAGES, Names
+from plg_crawler_assets.defs.notices import NOTICES, Notice, pause_notes
 from plg_crawler_assets.defs.resources import failure, open_console
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.health import CHECKS, Check, Examination
+
+_SHORTEST_GAP = timedelta(minutes=5)  # a run that waits in the queue is not yet late
 
 
 def check_keys(names: Names, data_type: DataType) -> dict[dg.AssetCheckKey, Check]:
@@ -54,44 +58,42 @@ def evaluate(
         )
 
 
-def health_asset(names: Names) -> dg.AssetsDefinition:
+def health_asset(names: Names, between_runs: timedelta) -> dg.AssetsDefinition:
+    gap = max(between_runs, _SHORTEST_GAP)
     key = names.asset(HEALTH)
     spec = dg.AssetSpec(
         key,
         description="The checks of every data type. Materialising it runs them.",
         deps=[names.asset(stage.result_asset) for stage in STAGES.values()],
-        group_name=names.group,
+        freshness_policy=dg.FreshnessPolicy.time_window(fail_window=3 * gap, warn_window=2 * gap),
         skippable=True,
     )
 
     @dg.multi_asset(
         name=names.of(HEALTH),
         specs=[spec],
-        check_specs=[
-            dg.AssetCheckSpec(check_key.name, asset=key, description=check.description)
-            for data_type in DATA_TYPES
-            for check_key, check in check_keys(names, data_type).items()
-        ],
+        check_specs=[spec for each in names.data_types for spec in _check_specs(names, each)],
         can_subset=True,
         required_resource_keys={names.console},
     )
     def sync_health(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        found, problems = _evaluate_selected(context, names)
-        if key in context.selected_asset_keys and not problems:
-            yield dg.MaterializeResult(asset_key=key, metadata=_summary(found))
-        for each in found:
-            yield dg.AssetCheckResult(
-                passed=each.passed,
-                asset_key=key,
-                check_name=each.check_name,
-                metadata=each.metadata,
-                severity=each.severity,
-                description=each.description,
-            )
+        with open_console(context, names) as console:
+            found, problems = _evaluate_selected(context, names, console)
+            if key in context.selected_asset_keys and not problems:
+                details = pause_notes(console) | _summary(found)
+                yield dg.MaterializeResult(asset_key=key, metadata=details)
+        yield from found  # an AssetCheckResult would store one more event for each, as an output
         if problems:
             raise failure(" ".join(dict.fromkeys(problems)))
 
     return sync_health
+
+
+def _check_specs(names: Names, data_type: DataType) -> Iterator[dg.AssetCheckSpec]:
+    rules: list[Check | Notice] = [*check_keys(names, data_type).values(), *NOTICES]
+    for rule in rules:
+        name = f"{data_type}_{rule.name}"
+        yield dg.AssetCheckSpec(name, asset=names.asset(HEALTH), description=rule.description)
 
 
 def _summary(found: list[dg.AssetCheckEvaluation]) -> metadata.Metadata:
@@ -102,15 +104,19 @@ def _summary(found: list[dg.AssetCheckEvaluation]) -> metadata.Metadata:
 
 
 def _evaluate_selected(
-    context: dg.AssetExecutionContext, names: Names
+    context: dg.AssetExecutionContext, names: Names, console: Console
 ) -> tuple[list[dg.AssetCheckEvaluation], list[str]]:
     """A table that cannot be read costs only its own type's checks."""
     selected, problems = context.selected_asset_check_keys, []
     found: list[dg.AssetCheckEvaluation] = []
-    with open_console(context, names) as console:
-        for data_type in DATA_TYPES:
-            try:
-                found += evaluate(names, console, data_type, lambda key, _: key in selected)
-            except SyncError as error:
-                problems.append(str(error))
+    for data_type in names.data_types:
+        try:
+            found += evaluate(names, console, data_type, lambda key, _: key in selected)
+            found += [
+                notice.evaluate(names, console, data_type)
+                for notice in NOTICES
+                if dg.AssetCheckKey(names.asset(HEALTH), f"{data_type}_{notice.name}") in selected
+            ]
+        except SyncError as error:
+            problems.append(str(error))
     return found, problems

@@ -6,6 +6,8 @@ called, and `optional` turns a missing piece into a warning.
 
 import contextlib
 import functools
+import itertools
+import time
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
@@ -79,6 +81,21 @@ def latest_check_result(
 def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
     """Marks a run as failed. Publicly, only a run's own process can end it."""
     instance.report_run_failed(run, reason)
+
+
+# Cron lines. Publicly, Dagster neither says when one fires nor refuses one that never does.
+
+
+@optional("Checking that a cron line fires")
+def next_ticks(cron: str, count: int) -> list[datetime] | None:
+    """Empty if it never fires."""
+    from dagster._utils.schedules import cron_string_iterator
+    from dagster._vendored.croniter.croniter import CroniterBadDateError
+
+    try:
+        return list(itertools.islice(cron_string_iterator(time.time(), cron, "UTC"), count))
+    except CroniterBadDateError:
+        return []
 
 
 # Retention, which is optional as a whole. Publicly, Dagster deletes a run's rows and no more.

@@ -1,7 +1,8 @@
 """Putting the assets, jobs, schedules, sensors and resources together."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, cast
 
 import dagster as dg
 
@@ -11,6 +12,7 @@ from plg_crawler_assets.defs.alerts import alerts_sensor
 from plg_crawler_assets.defs.checks import health_asset
 from plg_crawler_assets.defs.dagster_internals import AssetJob
 from plg_crawler_assets.defs.executor import chosen_executor
+from plg_crawler_assets.defs.first_runs import with_first_runs
 from plg_crawler_assets.defs.io_managers import RecordsIOManager, StoredSetIOManager
 from plg_crawler_assets.defs.jobs import asset_job
 from plg_crawler_assets.defs.names import CHECKS_JOB, CRAWL_RESULTS, HEALTH, STAGES, Names
@@ -24,8 +26,13 @@ from plg_crawler_assets.defs.resources import (
 from plg_crawler_assets.defs.retention import with_pruning
 from plg_crawler_assets.defs.schedules import Cadence, health_schedule, stage_schedule
 from plg_crawler_assets.defs.sensors import new_rows_sensor, source_tables_sensor
+from plg_crawler_assets.defs.tables import table_assets
+from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.settings import SettingError
+
+Key = dg.AssetKey | str  # a text may have slashes between its parts
 
 
 def build_definitions(
@@ -34,14 +41,25 @@ def build_definitions(
     console: ConsoleResource | None = None,
     plg: PlgResource | None = None,
     cadence: Mapping[str, str] | None = None,
+    owners: Sequence[str] = (),
+    tags: Mapping[str, str] | None = None,
+    group_name: str | None = None,
+    upstream: Mapping[str, Key | Sequence[Key]] | None = None,
+    tables: Mapping[str, Key] | None = None,
 ) -> dg.Definitions:
     """Everything for one console, to merge with other definitions.
 
     `key_prefix` goes before every asset key, and before the name of everything else. `cadence`
     maps a job's unprefixed name to a cron line. What is left out comes from the environment.
+    `owners`, `tags` and `group_name` go on every asset. By data type, `upstream` names assets of
+    yours that feed its table, and `tables` one that stands in the table's place.
     The result sets no executor or default resource, so it changes nothing of yours.
     """
+    feeders, own_tables = _keys_by_type("upstream", upstream), _keys_by_type("tables", tables)
+    for data_type in feeders.keys() & own_tables.keys():
+        raise ValueError(f"{data_type} is in both upstream and tables: give your asset the deps.")
     names = Names.under(key_prefix)
+    names = replace(names, own_tables={each: keys[0] for each, keys in own_tables.items()})
     console, plg = sharing_settings(
         console or ConsoleResource.from_environment(), plg or PlgResource.from_environment()
     )
@@ -56,11 +74,47 @@ def build_definitions(
     if timing.pulls_successes:
         resources[names.crawl_records] = RecordsIOManager(plg=plg)
     whole = dg.Definitions.merge(
-        dg.Definitions(resources=resources),
+        dg.Definitions(assets=table_assets(names, feeders), resources=resources),
         _sync_definitions(names, timing, executor),
         _operator_definitions(names, timing, executor),
     )
-    return with_pruning(whole, names, timing)
+    whole = with_pruning(with_first_runs(whole, names, timing), names, timing)
+    return _labelled(whole, group_name or names.group, owners, tags or {})
+
+
+def _keys_by_type(
+    argument: str, given: Mapping[str, Key | Sequence[Key]] | None
+) -> dict[DataType, list[dg.AssetKey]]:
+    def key(each: Key) -> dg.AssetKey:
+        return dg.AssetKey(each.split("/")) if isinstance(each, str) else each
+
+    try:
+        return {
+            data_type_named(name): [key(keys)] if isinstance(keys, Key) else [*map(key, keys)]
+            for name, keys in (given or {}).items()
+        }
+    except UsageError as error:
+        raise ValueError(f"{argument}: {error}") from None
+
+
+def _labelled(
+    definitions: dg.Definitions, group: str, owners: Sequence[str], tags: Mapping[str, str]
+) -> dg.Definitions:
+    """Here, so that no asset's own declaration need mention them."""
+    listed = [owners] if isinstance(owners, str) else owners
+
+    def label(spec: dg.AssetSpec) -> dg.AssetSpec:
+        return spec.replace_attributes(group_name=group).merge_attributes(owners=listed, tags=tags)
+
+    ours = cast("list[dg.AssetsDefinition | dg.AssetSpec]", definitions.assets)
+    return dg.Definitions(
+        assets=dg.map_asset_specs(label, ours),
+        asset_checks=definitions.asset_checks,
+        jobs=definitions.jobs,
+        schedules=definitions.schedules,
+        sensors=definitions.sensors,
+        resources=definitions.resources,
+    )
 
 
 def standalone_definitions() -> dg.Definitions:
@@ -79,7 +133,6 @@ def _sync_definitions(
         jobs[operation] = asset_job(names, stage.job, selection, executor)
     return dg.Definitions(
         assets=[
-            *assets.source_assets(names),
             *assets.create_assets(names),
             *assets.update_assets(names),
             *assets.failure_assets(names),
@@ -96,7 +149,7 @@ def _operator_definitions(
 ) -> dg.Definitions:
     checks = asset_job(names, CHECKS_JOB, [HEALTH], executor)
     return dg.Definitions(
-        assets=[health_asset(names)],
+        assets=[health_asset(names, cadence.longest_gap(CHECKS_JOB))],
         jobs=[checks, *(job.build(names, executor) for job in (*READ_ONLY_JOBS, *ADMIN_JOBS))],
         schedules=[health_schedule(names, checks, cadence)],
         sensors=[source_tables_sensor(names, checks, cadence), alerts_sensor(names, cadence)],

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.defs import metadata
+from plg_crawler_assets.defs.answers import in_plain_text
 from plg_crawler_assets.defs.dagster_internals import AssetJob
 from plg_crawler_assets.defs.names import CHECKS_JOB, Names
 from plg_crawler_assets.defs.resources import failure
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 
 _CHOICES = ", ".join(each.name for each in DATA_TYPES)
+_SPELLINGS = [*(each.name for each in DATA_TYPES), *(each.cli_name for each in DATA_TYPES)]
+# As an Enum, the Launchpad offers its values and refuses any other.
+TypeName = Enum("TypeName", {name: name for name in _SPELLINGS})  # type: ignore[misc]
 _PURPOSES = {
     "create_configs": "Give each new row a crawl config.",
     "update_configs": "Bring each config up to date with its row.",
@@ -32,27 +37,29 @@ def asset_job(
 
 
 class AnyType(dg.Config):
-    data_type: str | None = Field(None, description=f"One of {_CHOICES}. Left out: all.")
+    data_type: TypeName | None = Field(None, description=f"One of {_CHOICES}; null for all.")
 
     def types(self) -> list[DataType]:
-        return list(DATA_TYPES) if self.data_type is None else [data_type_named(self.data_type)]
+        return (
+            list(DATA_TYPES) if self.data_type is None else [data_type_named(self.data_type.name)]
+        )
 
 
 class OneType(dg.Config):
-    data_type: str = Field(description=f"One of {_CHOICES}.")
+    data_type: TypeName = Field(description=f"One of {_CHOICES}.", examples=_SPELLINGS)
 
     def type(self) -> DataType:
-        return data_type_named(self.data_type)
+        return data_type_named(self.data_type.name)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What an operator's job shows in the UI."""
+    """What an operator's job shows in the UI: the summary and the first table lead."""
 
     summary: str
     details: metadata.Metadata = field(default_factory=dict)
     problem: str | None = None  # fails the run
-    checks: Sequence[dg.AssetCheckEvaluation] = ()
+    checks: Sequence[dg.AssetCheckEvaluation | dg.AssetObservation] = ()
 
 
 @dataclass(frozen=True)
@@ -76,12 +83,27 @@ class OperatorJob:
             answer = self.function(context, names, config)
             yield from answer.checks
             details: metadata.Metadata = {"answer": answer.summary, **answer.details}
+            if not answer.problem:
+                yield dg.Output(None, metadata=details)
+            # Last, since a run's page opens at the end of its log.
+            context.log.info(in_plain_text(answer.summary, answer.details))
             if answer.problem:
                 raise failure(answer.problem, details)
-            yield dg.Output(None, metadata=details)
 
-        @dg.job(name=names.of(name), description=description, executor_def=executor)
+        config = {"ops": {op.name: {"config": self._starting_config()}}}
+
+        @dg.job(name=names.of(name), description=description, executor_def=executor, config=config)
         def job() -> None:
             op()
 
         return job
+
+    def _starting_config(self) -> dict[str, object]:
+        """For the Launchpad: each field with its default or, if it has none, its first example."""
+        values = {
+            name: each.examples[0] if each.examples else each.default
+            for name, each in self.config_type.model_fields.items()
+        }
+        return {
+            name: each.name if isinstance(each, Enum) else each for name, each in values.items()
+        }

@@ -2,24 +2,32 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 import dagster as dg
 
+from plg_crawler_assets.console_db.previews import Change
 from plg_crawler_assets.console_db.reports import SourceSummary
 from plg_crawler_assets.console_db.schema import column_types
-from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport
+from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport, Verdict
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import Member, SendReport, StoredSet, value_names
 from plg_crawler_assets.domain.time import clock_time
 
-Metadata = dict[str, int | float | str | dg.TableMetadataValue | dg.TimestampMetadataValue]
+Metadata = dict[str, int | float | str | dg.MetadataValue[Any]]
 
 _SEND_COUNTS = (
     *("rows", "accepted", "paused", "refused", "not_found"),
     *("forgotten", "unknown", "parked", "unsent", "requests"),
 )
 _CELL_CHARACTERS = 500
+_VERDICTS = {
+    Verdict.OPEN: "not applied yet",
+    Verdict.APPLIED: "applied: the row is Error",
+    Verdict.SUPERSEDED: "skipped: a newer result stands",
+    Verdict.OLD_TARGET: "skipped: the row's target has changed since",
+}
 
 
 def of_source(
@@ -30,16 +38,52 @@ def of_source(
         "rows": summary.rows,
         "active": summary.active,
         "with_config": summary.with_config,
+        **summary.by_status,
         "preview": table(list(column_types(data_type)), newest),
     }
 
 
 def of_set(stored: StoredSet, data_type: DataType, operation: Operation) -> Metadata:
+    rows = (member_cells(member, data_type, operation) for member in stored.preview)
     return {
         "rows": stored.size,
         **{f"reason/{reason}": rows for reason, rows in stored.by_reason.items()},
-        "preview": _members(stored.preview, data_type, operation),
+        "preview": table(column_names(data_type, operation), rows),
     }
+
+
+def pending_now(rows: int) -> str:
+    return f"Pending now: {rows:,}" if rows else "Nothing is pending now."
+
+
+def lists_rows(event: dg.AssetMaterialization) -> bool:
+    """Whether a set's materialisation says that rows are pending."""
+    return "rows" in event.metadata and bool(event.metadata["rows"].value)
+
+
+def of_worked_set(last: dg.AssetMaterialization, rows_left: int) -> Metadata:
+    """Follows a set's own materialisation, once a pass has been through the set."""
+    found = last.metadata.get("rows_in_last_set", last.metadata["rows"])
+    return {"summary": pending_now(rows_left), "rows": rows_left, "rows_in_last_set": found}
+
+
+def of_changes(changes: Sequence[Change], still_due: Sequence[Change] | None = None) -> Metadata:
+    """A line for each changed field. After a pass, `still_due` are those that PLG did not take."""
+    if not changes:
+        return {}
+    # Quoted, so that a trailing space shows.
+    rows = [[*each[:-2], repr(each.old), repr(each.new)] for each in changes]
+    if still_due is None:
+        return {"changes": table(Change._fields, rows)}
+    # Less the new value, which the console may have edited again meanwhile.
+    untaken = {each[:-1] for each in still_due}
+    taken = ("no" if each[:-1] in untaken else "yes" for each in changes)
+    rows = [[*row, answer] for row, answer in zip(rows, taken, strict=True)]
+    return {"changes": table([*Change._fields, "accepted"], rows)}
+
+
+def link(label: str, asset: dg.AssetKey) -> Metadata:
+    return {label: dg.MetadataValue.asset(asset)}
 
 
 def of_send(report: SendReport, data_type: DataType) -> Metadata:
@@ -73,13 +117,18 @@ def of_pull(report: PullReport, data_type: DataType) -> Metadata:
     }
 
 
-def of_marks(report: MarkReport, data_type: DataType) -> Metadata:
+def of_marks(report: MarkReport, data_type: DataType, verdicts: Sequence[Verdict]) -> Metadata:
+    """`verdicts` are those of the report's preview."""
+    rows = (
+        (_VERDICTS[verdict], *member_cells(member, data_type, Operation.PULL))
+        for member, verdict in zip(report.preview, verdicts, strict=True)
+    )
     return {
         "errors": report.errors,
         "successes": report.successes,
         "skipped": report.skipped.total(),
         **{f"skipped/{verdict}": rows for verdict, rows in report.skipped.items()},
-        "preview": _members(report.preview, data_type, Operation.PULL),
+        "preview": table(("outcome", *column_names(data_type, Operation.PULL)), rows),
     }
 
 
@@ -102,13 +151,6 @@ def member_cells(member: Member, data_type: DataType, operation: Operation) -> t
     of_failure = (member.crawled_at, member.message) if operation is Operation.PULL else ()
     values = member.values.named(data_type).values()
     return (member.row_id, member.config_id, *values, str(member.reason), *of_failure)
-
-
-def _members(
-    members: Iterable[Member], data_type: DataType, operation: Operation
-) -> dg.TableMetadataValue:
-    rows = (member_cells(member, data_type, operation) for member in members)
-    return table(column_names(data_type, operation), rows)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMetadataValue:

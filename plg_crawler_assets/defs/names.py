@@ -1,12 +1,13 @@
 """What one console's assets, jobs and resources are called."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import dagster as dg
 
+from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.enums import Operation
 
 HEALTH = "sync_health"
@@ -40,6 +41,8 @@ class Names:
     """Every key and name passes through here, so a prefix keeps two consoles' apart."""
 
     prefix: tuple[str, ...] = ()
+    data_types: tuple[DataType, ...] = DATA_TYPES
+    own_tables: Mapping[DataType, dg.AssetKey] = field(default_factory=dict, compare=False)
 
     @classmethod
     def under(cls, key_prefix: str | Sequence[str]) -> Self:
@@ -50,6 +53,17 @@ class Names:
 
     def asset(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([*self.prefix, name])
+
+    def table(self, data_type: DataType) -> dg.AssetKey:
+        return self.own_tables.get(data_type) or self.asset(data_type.table)
+
+    def is_replaced(self, data_type: DataType) -> bool:
+        """Whether a team's own asset stands for the type's table."""
+        return data_type in self.own_tables
+
+    @property
+    def partitions(self) -> dg.StaticPartitionsDefinition:
+        return dg.StaticPartitionsDefinition([data_type.name for data_type in self.data_types])
 
     def of(self, name: str) -> str:
         """For a job, a schedule, a sensor or a resource."""

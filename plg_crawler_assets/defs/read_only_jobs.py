@@ -21,6 +21,11 @@ from plg_crawler_assets.operations.doctor import diagnose
 from plg_crawler_assets.operations.plan import Plan
 from plg_crawler_assets.operations.status import read_status
 
+_IN_BRIEF = (
+    *("data_type", "rows", "sending_status", "crawl_status"),
+    *("pending_create", "pending_update", "parked", "paused_since"),
+)
+
 
 class StatusConfig(AnyType):
     exact: bool = Field(False, description="Compare every row, however large the table.")
@@ -28,7 +33,7 @@ class StatusConfig(AnyType):
 
 class ExplainConfig(OneType):
     row_id: int | None = Field(None, description="Give one of row_id, config_id and target.")
-    config_id: int | None = None
+    config_id: int | None = Field(None, description="The id that PLG gave the row's config.")
     target: str | None = Field(None, description="An input, a category id or a keyword.")
 
 
@@ -41,9 +46,11 @@ def status(context: dg.OpExecutionContext, names: Names, config: StatusConfig) -
     """Show where each data type stands."""
     with open_console(context, names) as console:
         found = [asdict(each) for each in read_status(console, config.types(), exact=config.exact)]
+    brief = [{fact: each[fact] for fact in _IN_BRIEF} for each in found]
     header = ["fact", *(each.pop("data_type") for each in found)]
     rows = ([fact, *(each[fact] for each in found)] for fact in found[0])
-    return Answer("Where each data type stands.", {"status": table(header, rows)})
+    details: Metadata = {"in brief": records(brief), "status": table(header, rows)}
+    return Answer("Where each data type stands.", details)
 
 
 def explain(context: dg.OpExecutionContext, names: Names, config: ExplainConfig) -> Answer:
@@ -102,6 +109,8 @@ def doctor(context: dg.OpExecutionContext, names: Names, _: dg.Config) -> Answer
         settings = console_resource(context, names).load_settings()
         found = diagnose(settings.model_copy(update=api))
     details: Metadata = {"findings": records(list(map(asdict, found)))}
+    if faults := [asdict(each) for each in found if each.level != "ok"]:
+        details = {"to look at": records(faults), **details}
     if blocks := [each.message for each in found if each.level == "blocks"]:
         return Answer("Syncing cannot work.", details, " ".join(blocks))
     return Answer("Nothing blocks syncing.", details)

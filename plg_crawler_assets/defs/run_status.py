@@ -9,6 +9,7 @@ import dagster as dg
 
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.names import Names, Stage
+from plg_crawler_assets.defs.steps import NOT_RUN
 from plg_crawler_assets.domain.data_types import DataType
 
 # A run holds no lease while it starts and between its steps, but it logs then. One that is silent
@@ -51,6 +52,14 @@ def _logged_lately(instance: dg.DagsterInstance, run: dg.DagsterRun, seconds: fl
     return logged_at is not None and time.time() - logged_at < seconds
 
 
+def last_materialisation(
+    instance: dg.DagsterInstance, asset: dg.AssetKey, partition: str | None
+) -> dg.AssetMaterialization | None:
+    wanted = dg.AssetRecordsFilter(asset, asset_partitions=[partition] if partition else None)
+    records = instance.fetch_materializations(wanted, limit=1).records
+    return records[0].asset_materialization if records else None
+
+
 def standing_failure(
     instance: dg.DagsterInstance, job: str, asset: dg.AssetKey, partition: str | None = None
 ) -> dg.RunRecord | None:
@@ -67,11 +76,16 @@ def standing_failure(
             after_timestamp=record.start_time or record.create_timestamp.timestamp(),
         )
         later = instance.fetch_materializations(done, limit=_LATER_RUNS).records
-        runs = (instance.get_run_by_id(each.run_id) for each in later)
+        runs = (instance.get_run_by_id(each.run_id) for each in later if _did_its_work(each))
         # A run of the job can fail in another of its steps, before this one or after it.
         if not any(run is None or run.is_success or run.job_name != job for run in runs):
             return record
     return None
+
+
+def _did_its_work(record: dg.EventLogRecord) -> bool:
+    event = record.asset_materialization
+    return event is not None and NOT_RUN not in event.metadata
 
 
 def stage_failure(

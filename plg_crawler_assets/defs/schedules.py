@@ -3,6 +3,8 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
 from typing import Self
 
 import dagster as dg
@@ -11,11 +13,18 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder, skip_if_paused
 from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.defs.dagster_internals import AssetJob
+from plg_crawler_assets.defs import metadata
+from plg_crawler_assets.defs.dagster_internals import AssetJob, next_ticks
 from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names, Stage
 from plg_crawler_assets.defs.resources import console_resource
-from plg_crawler_assets.defs.run_status import is_under_way, runs_under_way, stage_failure
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.defs.run_status import (
+    is_under_way,
+    last_materialisation,
+    runs_under_way,
+    stage_failure,
+)
+from plg_crawler_assets.defs.steps import NOT_RUN
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import Skipped, SyncError
 from plg_crawler_assets.settings import SettingError, Settings
@@ -24,6 +33,7 @@ NOTHING_TO_SEND = "nothing to send"
 # Dagster ends a tick after 60 s: it then starts no run, and loses its cursor.
 TICK_SECONDS = 10
 _CHECKS_SILENCE_SECONDS = 600  # a check logs nothing while it reads a table
+_TICKS_A_WEEK = 7 * 24 * 4  # at the checks' usual cadence
 
 _SETTINGS = {
     STAGES[Operation.CREATE].job: "plg_create_cron",
@@ -43,13 +53,21 @@ class Cadence:
     def from_settings(cls, settings: Settings, given: Mapping[str, str]) -> Self:
         if unknown := given.keys() - _SETTINGS.keys():
             raise ValueError(f"cadence has no job {min(unknown)}: it takes {', '.join(_SETTINGS)}.")
+        for name, value in settings:
+            if name.endswith("_cron"):
+                _cron(name.upper(), value)
         crons = {
             job: _cron(f"The cadence of {job}", given[job])
             if job in given
-            else _cron(name.upper(), getattr(settings, name))
+            else getattr(settings, name)
             for job, name in _SETTINGS.items()
         }
         return cls(crons, settings.plg_autostart, settings.plg_pull_successes)
+
+    def longest_gap(self, job: str) -> timedelta:
+        """Between two of the job's coming ticks."""
+        ticks = next_ticks(self.crons[job], _TICKS_A_WEEK) or []
+        return max((later - tick for tick, later in pairwise(ticks)), default=timedelta(days=1))
 
     @property
     def schedule_status(self) -> dg.DefaultScheduleStatus:
@@ -68,6 +86,8 @@ def _cron(source: str, text: str) -> str:
         raise SettingError(
             f"{source} is not valid: it takes five cron fields, such as */5 * * * *."
         ) from None
+    if next_ticks(text, 1) == []:
+        raise SettingError(f"{source} is not valid: there is no such date, so it would never fire.")
     return text
 
 
@@ -87,15 +107,15 @@ def stage_schedule(
         try:
             with console_resource(context, names).open() as console:
                 require_ready(console)
-                for each in DATA_TYPES:
-                    failed = stage_failure(context.instance, names, stage, each) is not None
-                    why = skipped.get(each.name) or _why_not(console, each, stage, failed, began)
+                for each in names.data_types:
+                    owed = _is_owed_a_run(context.instance, names, stage, each)
+                    why = skipped.get(each.name) or _why_not(console, each, stage, owed, began)
                     if why:
                         skipped[each.name] = why
         except (SyncError, SettingError) as error:
             # The runs go ahead and fail with this cause, where a skipped tick would go unnoticed.
             context.log.warning(str(error))
-        due = [each.name for each in DATA_TYPES if each.name not in skipped]
+        due = [each.name for each in names.data_types if each.name not in skipped]
         if not due:
             return dg.SkipReason(in_words(skipped))
         if skipped:
@@ -105,14 +125,30 @@ def stage_schedule(
     return tick
 
 
+def _is_owed_a_run(
+    instance: dg.DagsterInstance, names: Names, stage: Stage, data_type: DataType
+) -> bool:
+    """Whether the UI shows something that only a run puts right, even an idle one.
+
+    That is a failure, a partition that has not been worked on, or rows listed as pending.
+    """
+    the_set, result = (
+        last_materialisation(instance, names.asset(asset), data_type.name)
+        for asset in (stage.set_asset, stage.result_asset)
+    )
+    if the_set is None or result is None or NOT_RUN in {*the_set.metadata, *result.metadata}:
+        return True
+    failed = stage_failure(instance, names, stage, data_type) is not None
+    return failed or metadata.lists_rows(the_set)
+
+
 def _why_not(
-    console: Console, data_type: DataType, stage: Stage, failed: bool, began: float
+    console: Console, data_type: DataType, stage: Stage, owed: bool, began: float
 ) -> str | None:
     if reason := obstacle(console, data_type, stage.operation):
         return reason
-    # A failure stands, in the UI and for the alerts, until a run succeeds, even an idle one.
-    # And only PLG knows whether there are failures to pull.
-    if failed or stage.operation is Operation.PULL:
+    # Only PLG knows whether there are failures to pull.
+    if owed or stage.operation is Operation.PULL:
         return None
     return None if may_have_work(console, data_type, stage.operation, began) else NOTHING_TO_SEND
 

@@ -8,10 +8,10 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready, require_tables
-from plg_crawler_assets.console_db.reports import highest_id, newest_rows, summarise_source
-from plg_crawler_assets.defs import metadata
+from plg_crawler_assets.console_db.reports import highest_id, summarise_source
 from plg_crawler_assets.defs.dagster_internals import AssetJob
 from plg_crawler_assets.defs.names import STAGES, Names
+from plg_crawler_assets.defs.notices import pause_notes
 from plg_crawler_assets.defs.resources import console_resource
 from plg_crawler_assets.defs.run_status import runs_under_way
 from plg_crawler_assets.defs.schedules import (
@@ -22,7 +22,7 @@ from plg_crawler_assets.defs.schedules import (
     may_have_work,
     obstacle,
 )
-from plg_crawler_assets.domain.data_types import DATA_TYPES
+from plg_crawler_assets.defs.tables import table_reports
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.settings import SettingError
@@ -30,6 +30,7 @@ from plg_crawler_assets.settings import SettingError
 Seen = dict[str, str]  # a sensor's cursor: what it last saw of each data type
 Poll = Callable[[dg.SensorEvaluationContext, Names, Console, Seen], dg.SensorResult]
 
+_REFUSED, _PAUSED = "has refused rows", "paused"  # in a cursor's keys
 _POLL_SECONDS = 60
 _REST = 50  # times as long as the last poll of a table took, so that it is read 2% of the time
 
@@ -43,18 +44,18 @@ def new_rows_sensor(names: Names, job: AssetJob, cadence: Cadence) -> dg.SensorD
         minimum_interval_seconds=1,
         default_status=cadence.sensor_status,
         required_resource_keys={names.console},
-    )(_tick(names, _request_creates))
+    )(polling(names, _request_creates))
 
 
 def source_tables_sensor(names: Names, checks: AssetJob, cadence: Cadence) -> dg.SensorDefinition:
     return dg.sensor(
         name=names.of("source_tables"),
-        description="Reports a wishlist table as materialised when the console has changed it.",
+        description="Reports a wishlist table as materialised when its rows or statuses change.",
         job=checks,
         minimum_interval_seconds=_POLL_SECONDS,
         default_status=cadence.sensor_status,
         required_resource_keys={names.console},
-    )(_tick(names, _report_sources))
+    )(polling(names, _report_sources))
 
 
 def changed_sources(
@@ -62,8 +63,9 @@ def changed_sources(
 ) -> list[dg.AssetMaterialization]:
     """For the tables that are due a poll and differ from `seen`, which is brought up to date."""
     require_tables(console)
-    events, deadline = [], clock() + TICK_SECONDS
-    for data_type in DATA_TYPES:
+    events: list[dg.AssetMaterialization] = []
+    deadline = clock() + TICK_SECONDS
+    for data_type in names.data_types:
         began, rest_key = clock(), f"{data_type} rests until"
         rests_until = str(seen.get(rest_key))
         if began > deadline or (rests_until.isdecimal() and began < int(rests_until)):
@@ -71,15 +73,15 @@ def changed_sources(
         summary = summarise_source(console, data_type)
         rest = _REST * (clock() - began)
         seen[rest_key] = str(int(began + rest)) if rest > _POLL_SECONDS else ""
-        if seen.get(data_type.name) != summary.version:
-            seen[data_type.name] = summary.version
-            details = metadata.of_source(summary, data_type, newest_rows(console, data_type))
-            key = names.asset(data_type.table)
-            events.append(dg.AssetMaterialization(key, metadata=details, partition=data_type.name))
+        seen[f"{data_type} {_REFUSED}"] = str("sending_status/Error" in summary.by_status)
+        state = f"{summary.version} {summary.with_config} {summary.by_status}"
+        if seen.get(data_type.name) != state:
+            seen[data_type.name] = state
+            events += table_reports(names, console, data_type, summary)
     return events
 
 
-def _tick(names: Names, poll: Poll) -> Callable[[dg.SensorEvaluationContext], dg.SensorResult]:
+def polling(names: Names, poll: Poll) -> Callable[[dg.SensorEvaluationContext], dg.SensorResult]:
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
             with console_resource(context, names).open() as console:
@@ -104,8 +106,8 @@ def _request_creates(
 ) -> dg.SensorResult:
     began = time.monotonic()
     require_ready(console)
-    highest = {each: str(highest_id(console, each)) for each in DATA_TYPES}
-    changed = [each for each in DATA_TYPES if seen.get(each.name) != highest[each]]
+    highest = {each: str(highest_id(console, each)) for each in names.data_types}
+    changed = [each for each in names.data_types if seen.get(each.name) != highest[each]]
     under_way = runs_under_way(context.instance, names, STAGES[Operation.CREATE]) if changed else {}
     requests, skipped = [], {}
     for each in changed:
@@ -126,10 +128,15 @@ def _request_creates(
 def _report_sources(
     _: dg.SensorEvaluationContext, names: Names, console: Console, seen: Seen
 ) -> dg.SensorResult:
-    # At first sight, so that the checks need not wait for their schedule.
-    checks = [] if seen else [dg.RunRequest()]
+    def warnings() -> Seen:
+        return {key: each for key, each in seen.items() if key.endswith((_REFUSED, _PAUSED))}
+
+    before = warnings()
     events = changed_sources(names, console, seen)
-    reason = None if events else "no table that was due a look has changed"
+    seen[_PAUSED] = str(pause_notes(console))
+    # At first sight, and when a command pauses syncing or meets a refusal, the checks run at once.
+    checks = [] if warnings() == before else [dg.RunRequest()]
+    reason = None if events or checks else "no table that was due a look has changed"
     return dg.SensorResult(
         checks, asset_events=[*events], skip_reason=reason, cursor=json.dumps(seen)
     )

@@ -2,6 +2,7 @@ import dagster as dg
 import pytest
 
 from plg_crawler_assets.defs.factory import standalone_definitions
+from plg_crawler_assets_tests.defs.runs import materialise_idle
 
 
 @pytest.fixture
@@ -36,6 +37,8 @@ def defs(small_world, deploy):
 
 @pytest.fixture
 def tick_instance(stored_instance):
-    """The stored one, with no runs."""
+    """The stored one, with no runs, and with both sending jobs' assets materialised."""
     stored_instance.run_storage.wipe()
+    for job in ("create_configs", "update_configs"):
+        materialise_idle(stored_instance, job)
     return stored_instance

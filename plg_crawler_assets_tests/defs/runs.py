@@ -1,11 +1,16 @@
 """Running the jobs and ticks, and reading what they report."""
 
 import time
+from itertools import product
 
 import dagster as dg
 from dagster._core.remote_origin import RemoteJobOrigin, RemoteRepositoryOrigin
 from dagster._core.test_utils import create_run_for_test
 from dagster._core.workspace.load import location_origin_from_module_name
+
+from plg_crawler_assets.defs.names import STAGES
+from plg_crawler_assets.defs.run_status import last_materialisation
+from plg_crawler_assets.domain.data_types import DATA_TYPES
 
 SEARCH = "sq_ranking_group"
 
@@ -17,8 +22,27 @@ def run_job(defs, job, instance, partition=SEARCH, **options):
 
 
 def reported(result, asset):
-    (materialisation,) = result.asset_materializations_for_node(asset)
+    """By the asset's own step."""
+    events = result.asset_materializations_for_node(asset)
+    (materialisation,) = (each for each in events if each.asset_key.path[-1] == asset)
     return materialisation.metadata
+
+
+def on_its_page(instance, asset, partition=SEARCH):
+    """The metadata that the UI shows for the asset: that of its last materialisation."""
+    metadata = last_materialisation(instance, dg.AssetKey(asset), partition).metadata
+    return {
+        name: rows_of(each) if isinstance(each, dg.TableMetadataValue) else each.value
+        for name, each in metadata.items()
+    }
+
+
+def materialise_idle(instance, job):
+    """Leaves the instance as an idle run of every partition would, far more quickly."""
+    (stage,) = (each for each in STAGES.values() if each.job == job)
+    for asset, data_type in product((stage.set_asset, stage.result_asset), DATA_TYPES):
+        event = dg.AssetMaterialization(asset, partition=data_type.name, metadata={"rows": 0})
+        instance.report_runless_asset_event(event)
 
 
 def preview(metadata):

@@ -1,3 +1,4 @@
+import dagster as dg
 import pytest
 
 from plg_crawler_assets.domain.errors import Skipped
@@ -60,5 +61,6 @@ def test_pause_holds_until_resume(small_world, defs, instance):
     assert small_world.create().accepted == 1
 
 
-def test_a_wrong_data_type_gets_the_list(defs, instance):
-    assert SEARCH in failure_of(operate(defs, "pause", instance, data_type="")).description
+def test_a_wrong_data_type_is_refused_before_a_run_starts(defs, instance):
+    with pytest.raises(dg.DagsterInvalidConfigError, match="data_type not in enum"):
+        operate(defs, "pause", instance, data_type="products")

@@ -1,14 +1,20 @@
+import re
 import socket
+from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 
 import dagster as dg
 import pytest
+import yaml
 
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.operations import actions
 from plg_crawler_assets_tests.defs.runs import (
     all_stored,
     failure_of,
+    on_its_page,
     preview,
     reported,
     run_job,
@@ -17,6 +23,7 @@ from plg_crawler_assets_tests.support.plg import FIRST_ID, TOKEN
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, NOT_SENT
 
 BIG = 2**53 + 1
+CHANGE = itemgetter("field", "old", "new", "accepted")
 
 
 def test_a_row_is_created_updated_and_marked_by_the_three_jobs(small_world, plg, defs, instance):
@@ -32,12 +39,67 @@ def test_a_row_is_created_updated_and_marked_by_the_three_jobs(small_world, plg,
     assert preview(reported(updated, "pending_update"))[0]["reason"] == "changed"
     assert reported(updated, "updated_configs")["accepted"].value == 1
     small_world.assert_promise()
+    (change,) = on_its_page(instance, "updated_configs")["changes"]
+    assert CHANGE(change) == ("keyword", "'[緑茶](x) <b>'", "'抹茶'", "yes")
 
     plg.report(FIRST_ID)
     marked = run_job(defs, "sync_failed_crawls", instance)
     assert preview(reported(marked, "failed_crawls"))[0]["message"] == "HTTP 404"
     assert reported(marked, "crawl_errors")["errors"].value == 1
     assert small_world.row(BIG).crawl_status == CRAWL_ERROR
+
+
+def test_a_change_that_plg_refused_is_not_shown_as_accepted(small_world, plg, defs, instance):
+    small_world.add_many([1, 2])
+    small_world.sync()
+    small_world.edit(1, schedule_id=7)
+    small_world.delete(2)
+    plg.refuses = lambda config: config["schedule_id"] == 7 and "no such schedule"
+    run_job(defs, "update_configs", instance)
+    changes = on_its_page(instance, "updated_configs")["changes"]
+    assert [CHANGE(each) for each in changes] == [
+        ("schedule_id", "1", "7", "no"),
+        ("active", "True", "False", "yes"),
+    ]
+
+
+def test_each_failure_says_what_became_of_it(small_world, plg, defs, instance):
+    small_world.add_many([1, 2])
+    small_world.sync()
+    small_world.edit(2, keyword="another")
+    small_world.sync()
+    plg.report(FIRST_ID)
+    plg.report(FIRST_ID + 1, datetime.now(UTC) - timedelta(hours=1))
+    run_job(defs, "sync_failed_crawls", instance)
+    page = on_its_page(instance, "crawl_errors")
+    assert {row["row_id"]: row["outcome"] for row in page["preview"]} == {
+        "1": "applied: the row is Error",
+        "2": "skipped: the row's target has changed since",
+    }
+    assert page["failing_now"] == dg.AssetKey("failing_crawls")
+    assert on_its_page(instance, SEARCH_QUERY.table)["crawl_status/Error"] == 1
+
+
+def test_the_guards_failure_gives_config_that_lets_one_run_go_on(small_world, plg, defs, instance):
+    small_world.add_many(range(1, 102))
+    small_world.sync()
+    small_world.delete(*range(1, 102))
+    said = failure_of(run_job(defs, "update_configs", instance)).description
+    assert all(config["active"] for config in plg.configs.values())
+    config = yaml.safe_load(re.search(r"ops: \{.*\}", said)[0])
+    assert run_job(defs, "update_configs", instance, run_config=config).success
+    small_world.assert_promise()
+
+
+def test_a_backfill_over_a_paused_type_materialises_and_says_that_it_did_nothing(
+    small_world, plg, defs, instance
+):
+    small_world.add(1)
+    actions.pause(small_world.console, [SEARCH_QUERY])
+    assert run_job(defs, "create_configs", instance, tags={"dagster/backfill": "abc"}).success
+    for asset in ("pending_create", "created_configs"):
+        assert "syncing is paused" in on_its_page(instance, asset)["not_run"]
+    assert plg.calls == []
 
 
 def test_a_pending_set_alone_changes_no_row_and_sends_nothing(small_world, plg, defs, instance):

@@ -1,5 +1,9 @@
-import dagster as dg
+from datetime import timedelta
 
+import dagster as dg
+import pytest
+
+from plg_crawler_assets.defs.notices import NOTICES
 from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT
 from plg_crawler_assets.operations.health import CHECKS
 from plg_crawler_assets_tests.defs.runs import SEARCH, checks_of, failure_of, rows_of, run_job
@@ -14,7 +18,7 @@ def test_each_type_has_its_own_checks_with_a_figure_and_examples(small_world, de
     result = run_job(defs, "check_health", instance, None)
     found = checks_of(result)
     assert result.success
-    assert len(found) == sum(len(check.data_types) for check in CHECKS)
+    assert len(found) == sum(len(check.data_types) for check in CHECKS) + len(NOTICES) * 4
     assert {name: each.severity.value for name, each in found.items() if not each.passed} == {
         f"{SEARCH}_sent_rows_have_a_config": "ERROR",
         "product_identifiers_are_well_formed": "WARN",
@@ -39,6 +43,14 @@ def test_a_table_that_is_gone_fails_the_run_but_not_other_types_checks(small_wor
     )
     assert checks_of(result).keys() == {f"{SEARCH}_no_rows_are_stuck"}
     assert CATEGORY.table in failure_of(result).description
+
+
+@pytest.mark.parametrize(
+    ("cron", "minutes"), [("*/15 * * * *", 45), ("* * * * *", 15), ("0 9 * * 1-5", 9 * 24 * 60)]
+)
+def test_health_is_overdue_after_three_times_the_longest_wait_for_its_checks(deploy, cron, minutes):
+    spec = deploy(PLG_CHECKS_CRON=cron).resolve_assets_def("sync_health").get_asset_spec()
+    assert spec.freshness_policy.fail_window.to_timedelta() == timedelta(minutes=minutes)
 
 
 def test_no_syncing_job_runs_a_check(deploy):

@@ -4,8 +4,9 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from plg_crawler_assets.defs import build_definitions
 from plg_crawler_assets.domain.data_types import DATA_TYPES
-from plg_crawler_assets.settings import SettingError
+from plg_crawler_assets.settings import SettingError, Settings
 
 SETS = ("pending_create", "pending_update", "failed_crawls")
 RESULTS = ("created_configs", "updated_configs", "crawl_errors")
@@ -80,6 +81,19 @@ def test_each_cadence_is_a_setting(deploy):
 def test_a_wrong_cadence_names_its_setting(deploy):
     with pytest.raises(SettingError, match="PLG_FAILURES_CRON"):
         deploy(PLG_FAILURES_CRON="often")
+
+
+@pytest.mark.parametrize("name", [name for name in Settings.model_fields if "cron" in name])
+@pytest.mark.parametrize("cron", ["0 3 31 4 *", "0 0 30,31 2 *"])
+def test_a_cron_line_that_can_never_fire_is_refused_by_name(deploy, name, cron):
+    with pytest.raises(SettingError, match=f"{name.upper()} is not valid.*never fire"):
+        deploy(**{name.upper(): cron})
+
+
+def test_a_cron_line_that_fires_seldom_is_taken_and_a_cadence_is_held_to_the_same_rule():
+    build_definitions(cadence={"check_health": "0 3 29 2 *"})
+    with pytest.raises(SettingError, match=r"cadence of check_health.*never fire"):
+        build_definitions(cadence={"check_health": "0 3 31 6,9 *"})
 
 
 def test_the_resources_show_the_names_of_secrets_and_not_their_values(deploy):

@@ -87,6 +87,40 @@ def test_a_teams_own_executor_and_resources_are_left_as_they_are(executor):
     assert defs.resolve_job_def("shops_eu_create_configs").executor_def.name == "in_process"
 
 
+def test_owners_tags_and_the_group_reach_every_asset(monkeypatch):
+    monkeypatch.setenv("PLG_PULL_SUCCESSES", "true")
+    defs = build_definitions(owners=["team:shops"], tags={"tier": "1"}, group_name="wishlist")
+    specs = {spec.key.path[-1]: spec for spec in defs.resolve_all_asset_specs()}
+    labels = {(*spec.owners, spec.tags["tier"], spec.group_name) for spec in specs.values()}
+    assert labels == {("team:shops", "1", "wishlist")}
+    assert specs["crawl_results"].kinds == {"pandas"}
+
+
+def test_a_teams_asset_goes_upstream_of_a_table_or_in_its_place(small_world, instance):
+    days = dg.DailyPartitionsDefinition("2026-01-01")
+    theirs = [dg.AssetSpec("feed", partitions_def=days), dg.AssetSpec(["shop", "keywords"])]
+    ours = build_definitions(
+        console=ConsoleResource(url=small_world.url),
+        plg=PlgResource(url=small_world.plg.url, token=TOKEN),
+        upstream={"product": "feed"},
+        tables={SEARCH: "shop/keywords"},
+    )
+    defs = dg.Definitions.merge(ours, dg.Definitions(assets=theirs))
+    parents = {
+        spec.key.to_user_string(): {dep.asset_key.to_user_string() for dep in spec.deps}
+        for spec in defs.resolve_all_asset_specs()
+    }
+    assert parents["summary_wishlist_products"] == {"feed"}
+    assert "summary_wishlist_search_queries" not in parents
+    assert {"shop/keywords", "summary_wishlist_products"} < parents["pending_update"]
+
+    small_world.add(1)
+    result = run_job(defs, "create_configs", instance)
+    assert small_world.row(1).sending_status == SENT
+    touched = {each.asset_key.path[-1] for each in result.get_asset_materialization_events()}
+    assert touched == {"pending_create", "created_configs"}
+
+
 def test_a_setting_given_to_one_resource_holds_for_both(small_world, plg, instance, monkeypatch):
     monkeypatch.setenv("OWN_HOOK", "https://127.0.0.1/hunter2")
     monkeypatch.setenv("PLG_REFERENCE_PREFIX", "another")
@@ -137,7 +171,15 @@ def test_a_wrong_setting_is_refused_as_the_definitions_load(settings, said):
         build_definitions(console=ConsoleResource(settings=settings), plg=plg)
 
 
-@pytest.mark.parametrize("call", [{"key_prefix": "a/b"}, {"cadence": {"create": "* * * * *"}}])
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"key_prefix": "a/b"},
+        {"cadence": {"create": "* * * * *"}},
+        {"upstream": {"products": "feed"}},
+        {"tables": {"product": "items"}, "upstream": {"product": "feed"}},
+    ],
+)
 def test_a_wrong_argument_is_named(call):
     with pytest.raises(ValueError, match=next(iter(call))):
         build_definitions(**call)

@@ -1,9 +1,11 @@
+import dagster as dg
 import pytest
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.schema import types
 from plg_crawler_assets.defs.run_status import SILENCE_SECONDS
+from plg_crawler_assets.defs.steps import NOT_RUN
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets_tests.defs.runs import SEARCH, add_run, schedule_tick, sensor_tick, started
@@ -24,6 +26,18 @@ def test_a_schedule_starts_only_the_types_with_something_to_send(small_world, de
     assert started(schedule_tick(defs, "update_configs", instance)) == []
     small_world.edit(1, keyword="new")
     assert started(schedule_tick(defs, "update_configs", instance)) == [SEARCH]
+
+
+@pytest.mark.parametrize("shown", [{"rows": 12}, {NOT_RUN: "Skipped"}])
+def test_an_idle_type_is_started_if_its_page_is_out_of_date(defs, instance, shown):
+    event = dg.AssetMaterialization("pending_create", partition=SEARCH, metadata=shown)
+    instance.report_runless_asset_event(event)
+    assert started(schedule_tick(defs, "create_configs", instance)) == [SEARCH]
+
+
+def test_an_idle_type_is_started_if_it_was_never_materialised(defs, instance):
+    instance.wipe_assets([dg.AssetKey("updated_configs")])
+    assert started(schedule_tick(defs, "update_configs", instance)) == ALL
 
 
 def test_failures_are_pulled_for_every_type_whose_lease_is_free(small_world, defs, instance):

@@ -44,11 +44,15 @@ def test_a_table_is_reported_at_first_sight_and_when_it_changes(small_world, def
     assert [(e.asset_key.path[-1], e.partition) for e in first.asset_events] == [
         (data_type.table, data_type.name) for data_type in DATA_TYPES
     ]
+    assert not sensor_tick(defs, "source_tables", instance, after=first).asset_events
     small_world.sync()
     second = sensor_tick(defs, "source_tables", instance, after=first)
-    assert not second.asset_events
+    (sent,) = second.asset_events
+    assert sent.metadata["sending_status/Sent"].value == 1
+    assert sent.tags == first.asset_events[-1].tags, "a status is not a new version of the table"
     small_world.edit(1, keyword="Term 1")
     (event,) = sensor_tick(defs, "source_tables", instance, after=second).asset_events
+    assert event.tags != sent.tags
     assert event.metadata["rows"].value == 1
     assert preview(event.metadata)[0]["keyword"] == "Term 1"
 

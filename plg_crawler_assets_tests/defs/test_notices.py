@@ -1,0 +1,52 @@
+"""The warnings for refused rows and for a pause."""
+
+from plg_crawler_assets.domain.data_types import SEARCH_QUERY
+from plg_crawler_assets.operations import actions
+from plg_crawler_assets_tests.defs.runs import (
+    SEARCH,
+    checks_of,
+    on_its_page,
+    operate,
+    rows_of,
+    run_job,
+    sensor_tick,
+)
+
+NOTE = "moving [house](x)"
+PAUSE, REFUSALS = f"{SEARCH}_is_not_paused", f"{SEARCH}_no_rows_are_refused"
+
+
+def test_the_checks_warn_of_a_pause_and_of_refused_rows(small_world, plg, defs, instance):
+    small_world.add(1)
+    plg.refuses = lambda config: "no such mall"
+    small_world.create()
+    actions.pause(small_world.console, [SEARCH_QUERY], NOTE)
+    found = checks_of(run_job(defs, "check_health", instance, None))
+    failing = {name: each.severity.value for name, each in found.items() if not each.passed}
+    assert failing == {PAUSE: "WARN", REFUSALS: "WARN"}
+    assert rows_of(found[REFUSALS].metadata["examples"])[0]["detail"] == "no such mall"
+    assert on_its_page(instance, "sync_health", None)[f"paused/{SEARCH}"] == NOTE
+
+
+def test_the_jobs_pause_and_resume_raise_and_clear_the_warning_at_once(defs, instance):
+    paused = operate(defs, "pause", instance, data_type=SEARCH, note=NOTE)
+    warning = checks_of(paused)[PAUSE]
+    assert (warning.passed, warning.metadata["note"].value) == (False, NOTE)
+    assert NOTE not in warning.description, "which is read as Markdown"
+    assert checks_of(operate(defs, "resume", instance))[PAUSE].passed
+
+
+def test_a_commands_pause_or_refusal_starts_the_checks(small_world, plg, defs, tick_instance):
+    ticks = [sensor_tick(defs, "source_tables", tick_instance)]
+
+    def starts_the_checks():
+        ticks.append(sensor_tick(defs, "source_tables", tick_instance, after=ticks[-1]))
+        return bool(ticks[-1].run_requests)
+
+    small_world.add(1)
+    assert not starts_the_checks()
+    plg.refuses = lambda config: "no such mall"
+    small_world.create()
+    assert starts_the_checks()
+    actions.pause(small_world.console, [SEARCH_QUERY])
+    assert [starts_the_checks(), starts_the_checks()] == [True, False]

@@ -1,0 +1,48 @@
+"""What the other assets' pages show after a step has sent rows."""
+
+import dagster as dg
+
+from plg_crawler_assets.console_db.pending import stored_members
+from plg_crawler_assets.defs.dagster_internals import latest_check_result
+from plg_crawler_assets.domain.data_types import SEARCH_QUERY
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets_tests.defs.runs import SEARCH, on_its_page, rows_of, run_job
+
+REFUSALS = dg.AssetCheckKey(dg.AssetKey("sync_health"), f"{SEARCH}_no_rows_are_refused")
+
+
+def test_after_a_send_nothing_is_pending_and_the_tables_counts_are_new(small_world, defs, instance):
+    small_world.add_many(range(1, 13))
+    run_job(defs, "create_configs", instance)
+    assert on_its_page(instance, "pending_create") == {
+        "summary": "Nothing is pending now.",
+        "rows": 0,
+        "rows_in_last_set": 12,
+    }
+    table = on_its_page(instance, SEARCH_QUERY.table)
+    assert {name: rows for name, rows in table.items() if "_status/" in name} == {
+        "sending_status/Sent": 12,
+        "crawl_status/Crawling": 12,
+    }
+    kept = stored_members(small_world.console, SEARCH_QUERY, Operation.CREATE)
+    assert len(list(kept)) == 12, "an asset downstream has yet to load them"
+
+
+def test_rows_that_a_failed_pass_left_still_show_as_pending(small_world, deploy, instance):
+    small_world.add_many([1, 2])
+    defs = deploy(**small_world.env | {"PLG_API_TOKEN": "wrong"})
+    assert not run_job(defs, "create_configs", instance).success
+    assert on_its_page(instance, "pending_create")["summary"] == "Pending now: 2"
+
+
+def test_a_refusal_is_a_warning_until_the_row_is_accepted(small_world, plg, defs, instance):
+    small_world.add_many([1, 2])
+    plg.refuses = lambda config: "no such mall"
+    assert run_job(defs, "create_configs", instance).success
+    _, warning = latest_check_result(instance, REFUSALS)
+    assert (warning.passed, warning.severity.value) == (False, "WARN")
+    assert rows_of(warning.metadata["reasons"]) == [{"reason": "no such mall", "rows": "2"}]
+
+    plg.refuses = lambda config: None
+    run_job(defs, "create_configs", instance)
+    assert latest_check_result(instance, REFUSALS)[1].passed
