@@ -98,13 +98,21 @@ class SharedSettings(BaseSettings):
     def _expand_home(cls, home: Path) -> Path:
         return home.expanduser()
 
-    @field_validator("plg_api_token")
+    @field_validator("plg_api_token", "plg_oauth_client_secret", check_fields=False)
     @classmethod
     def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
         text = token.get_secret_value().strip() if token else ""
         if not (text.isascii() and text.isprintable()):
             raise ValueError("it may hold only printable ASCII characters")
         return SecretStr(text) if text else None
+
+
+OAUTH_SETTINGS = (
+    "plg_oauth_token_url",
+    "plg_oauth_client_id",
+    "plg_oauth_client_secret",
+    "plg_oauth_scope",
+)
 
 
 class Settings(SharedSettings):
@@ -116,10 +124,15 @@ class Settings(SharedSettings):
     gb_active_codes: Codes = Field((1,), min_length=1)
 
     plg_api_url: HttpAddress = None
+    plg_oauth_token_url: HttpAddress = None
+    plg_oauth_client_id: str | None = None
+    plg_oauth_client_secret: SecretStr | None = None
+    plg_oauth_scope: str | None = None
     # A reference is at most 191 characters, of which the type and the row id take up to 44.
     plg_reference_prefix: str = Field("gb_console", min_length=1, max_length=147)
     plg_batch_size: int = Field(100, ge=1, le=1000)
     plg_concurrency: int = Field(4, ge=1, le=64)
+    plg_max_requests_per_second: float | None = Field(None, ge=0.01)
     plg_lease_seconds: float = Field(60, gt=0)
     plg_timeout_seconds: float = Field(30, gt=0)
     plg_retry_base_seconds: float = Field(60, ge=0)

@@ -16,6 +16,7 @@ from pathlib import Path
 from plg_crawler_assets.cli.processes import HOST, Children, answers, free_port, listens
 from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.settings import OAUTH_SETTINGS
 
 _LOCATION = "plg_crawler_assets"
 _DEFS_MODULE = "plg_crawler_assets.defs.local"
@@ -76,6 +77,8 @@ class Stack:
         address = f"http://{HOST}:{port}"
         token = os.environ.get("PLG_API_TOKEN", "").strip() or secrets.token_urlsafe()
         os.environ.update(PLG_API_URL=address, PLG_API_TOKEN=token, PLG_PULL_SUCCESSES="true")
+        # Another PLG's OAuth token must not go to this one. Empty, so that no `.env` fills them in.
+        os.environ.update({name.upper(): "" for name in OAUTH_SETTINGS})
         arguments = ("serve", f"--sources={sources}", f"--port={port}")
         crawler = self.children.start(
             "crawler", "plg_crawler_assets.cli", *arguments, cwd=self._cwd

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,12 +11,12 @@ import sqlalchemy as sa
 import tenacity
 
 from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
-from plg_crawler_assets.console_db.schema import TABLES
+from plg_crawler_assets.console_db.schema import TABLES, slots
 from plg_crawler_assets.databases import driver_message, has_unescaped_at, parse_url
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import CrawlCodes, SendingCodes, StatusCodes
-from plg_crawler_assets.domain.time import Backoff
+from plg_crawler_assets.domain.time import Backoff, Reservation, micros
 from plg_crawler_assets.settings import Settings
 
 T = TypeVar("T")
@@ -116,6 +117,25 @@ class Console:
 
     def now(self, connection: sa.Connection) -> int:
         return int(connection.execute(sa.select(self.backend.now)).scalar_one())
+
+    def reserve(self, seconds: float, lead: float) -> Reservation:
+        """For the cap on requests: the next free `seconds`, at least `lead` from now."""
+        locked = sa.select(slots.c.free_at, slots.c.reserved_at).with_for_update()
+
+        def work(connection: sa.Connection) -> Reservation:
+            if (row := connection.execute(locked).first()) is None:
+                zeros = sa.select(*(sa.literal(0).label(column.name) for column in slots.c))
+                connection.execute(self.backend.upsert(slots, zeros, overwrite=False))
+                row = connection.execute(locked).one()
+            now, read_at = self.now(connection), time.monotonic()
+            # A clock that was set back must not hold every request up for as long.
+            free_at = row.free_at - max(row.reserved_at - now, 0)
+            start = max(free_at, now + micros(lead))
+            moved = sa.update(slots).values(free_at=start + micros(seconds), reserved_at=now)
+            connection.execute(moved)
+            return Reservation(start / 1e6, now / 1e6, read_at)
+
+        return self.write(work)
 
     def _run(
         self, work: Callable[[sa.Connection], T], access: Access, *, write: bool, retry: bool

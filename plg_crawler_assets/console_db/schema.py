@@ -184,6 +184,9 @@ drift = _ledger_table(
 # When the rounds of PLG_RESEND_DAYS began.
 resends = _ledger_table("resends", _key("data_type"), *_big("began_at"))
 
+# One row: under the cap on requests, when the next may leave, and when that was last moved.
+slots = _ledger_table("slots", _key("id"), *_big("free_at", "reserved_at"))
+
 history = _ledger_table(
     "history",
     sa.Column("id", KEY, primary_key=True),

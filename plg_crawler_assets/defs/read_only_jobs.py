@@ -20,6 +20,7 @@ from plg_crawler_assets.operations import explain as explaining
 from plg_crawler_assets.operations.doctor import diagnose
 from plg_crawler_assets.operations.plan import Plan
 from plg_crawler_assets.operations.status import read_status
+from plg_crawler_assets.settings import OAUTH_SETTINGS
 
 _IN_BRIEF = (
     *("data_type", "rows", "sending_status", "crawl_status"),
@@ -105,7 +106,9 @@ def doctor(context: dg.OpExecutionContext, names: Names, _: dg.Config) -> Answer
     """Check the database, the ledger, PLG and the rows. Fails if something blocks syncing."""
     with errors_as_failures():
         plg = plg_resource(context, names).load_settings()
-        api = {"plg_api_url": plg.plg_api_url, "plg_api_token": plg.plg_api_token}
+        api = {
+            name: getattr(plg, name) for name in ("plg_api_url", "plg_api_token", *OAUTH_SETTINGS)
+        }
         settings = console_resource(context, names).load_settings()
         found = diagnose(settings.model_copy(update=api))
     details: Metadata = {"findings": records(list(map(asdict, found)))}

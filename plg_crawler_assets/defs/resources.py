@@ -17,10 +17,12 @@ from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.records import RecordRows
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets.settings import SettingError, Settings
+from plg_crawler_assets.settings import OAUTH_SETTINGS, SettingError, Settings
 
 _ABOUT_SETTINGS = "Settings by their variables' names. They win over the environment."
-_FIELDS = {"GB_CONSOLE_URL": "url", "PLG_API_URL": "url", "PLG_API_TOKEN": "token"}
+_OAUTH_FIELDS = {name.upper(): name.removeprefix("plg_") for name in OAUTH_SETTINGS}
+_PLG_FIELDS = {"PLG_API_URL": "url", "PLG_API_TOKEN": "token", **_OAUTH_FIELDS}
+_FIELDS = {"GB_CONSOLE_URL": "url", **_PLG_FIELDS}
 _OF_THE_DEPLOYMENT = ("PLG_EXECUTOR", "PLG_CELERY_BROKER_URL")
 
 
@@ -51,16 +53,27 @@ class PlgResource(dg.ConfigurableResource["PlgResource"]):
     token: str | None = Field(
         default=None, description="PLG_API_TOKEN. Give an EnvVar: the UI shows a literal."
     )
+    oauth_token_url: str | None = Field(default=None, description="PLG_OAUTH_TOKEN_URL.")
+    oauth_client_id: str | None = Field(default=None, description="PLG_OAUTH_CLIENT_ID.")
+    oauth_client_secret: str | None = Field(
+        default=None, description="PLG_OAUTH_CLIENT_SECRET, as an EnvVar."
+    )
+    oauth_scope: str | None = Field(default=None, description="PLG_OAUTH_SCOPE.")
     settings: dict[str, str] = Field(default={}, description=_ABOUT_SETTINGS)
 
     @classmethod
     def from_environment(cls) -> Self:
-        return cls(url=_variable("PLG_API_URL"), token=_variable("PLG_API_TOKEN"))
+        fields: dict[str, Any] = {field: _variable(name) for name, field in _PLG_FIELDS.items()}
+        return cls(**fields)
 
     def load_settings(self) -> Settings:
         # The environment's token is for the environment's PLG, and must reach no other.
         token = self.token if self.url is None else self.token or ""
-        return load_settings(self.settings, plg_api_url=self.url, plg_api_token=token)
+        oauth = {name: getattr(self, field) for name, field in _OAUTH_FIELDS.items()}
+        # Its OAuth secret likewise, which is also for the environment's token endpoint alone.
+        own = (self.url, self.token, self.oauth_token_url) != (None, None, None)
+        given = {name: value or "" for name, value in oauth.items() if own or value is not None}
+        return load_settings({**given, **self.settings}, plg_api_url=self.url, plg_api_token=token)
 
     def client(self) -> PlgClient:
         return PlgClient(self.load_settings())
@@ -116,6 +129,8 @@ def sharing_settings(
     console: ConsoleResource, plg: PlgResource
 ) -> tuple[ConsoleResource, PlgResource]:
     """Some settings, such as the dialect, are read on both sides, which must agree."""
+    if plg.oauth_client_secret and not isinstance(plg.oauth_client_secret, dg.EnvVar):
+        raise SettingError("Give oauth_client_secret as an EnvVar: the UI shows a literal.")
     shared: dict[str, str] = {}
     for spelled, value in (*console.settings.items(), *plg.settings.items()):
         name = spelled.upper()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -26,6 +27,14 @@ class Backoff:
     def before_extra_send(self) -> float:
         """Seconds after which a request of unknown outcome is taken to have landed or died."""
         return self.base * 15
+
+
+class Reservation(NamedTuple):
+    """A stretch of time in which only its holder may send. All three are in seconds."""
+
+    start: float  # on the clock that all of a console's processes share
+    now: float  # that clock, when the stretch was reserved
+    read_at: float  # this process's monotonic clock, just after `now` was read
 
 
 def micros(seconds: float) -> int:

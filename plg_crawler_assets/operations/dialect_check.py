@@ -139,7 +139,7 @@ def check_live(settings: Settings, mall_id: int) -> list[Diagnosis]:
     found: list[Diagnosis] = []
 
     async def run() -> None:
-        async with plg.session() as session:
+        async with plg.session(None) as session:
             await probe(session, SEARCH_QUERY)
             found.append(Diagnosis("live list", "ok", "PLG's page of failures was read"))
             paused = _BLANK._replace(mall_id=mall_id, schedule_priority=0, active=False)

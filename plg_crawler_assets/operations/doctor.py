@@ -1,6 +1,7 @@
 """`doctor`: whether syncing can work, and what to do where it cannot. Changes nothing."""
 
 import asyncio
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -42,7 +43,8 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
         found.append(Diagnosis("database", "blocks", str(error)))
     try:
         plg = PlgClient(settings.model_copy(update={"plg_retry_base_seconds": 0}))
-        plg_time = asyncio.run(_read_plg_time(plg))
+        usable = all(each.level != "blocks" for each in found)
+        plg_time = asyncio.run(_read_plg_time(plg, console if usable else None))
     except SyncError as error:
         return [*found, Diagnosis("PLG", "blocks", str(error))]
     found.append(Diagnosis("PLG", "ok", f"{plg.address} accepts the token"))
@@ -51,9 +53,11 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
     return found
 
 
-async def _read_plg_time(plg: PlgClient) -> datetime | None:
-    async with plg.session() as session:
-        return await probe(session, PRODUCT)
+async def _read_plg_time(plg: PlgClient, console: Console | None) -> datetime | None:
+    """With no console that works, the probe cannot count against its cap."""
+    with console or contextlib.nullcontext():
+        async with plg.session(console) as session:
+            return await probe(session, PRODUCT)
 
 
 def _skew(their_now: datetime) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import httpx
@@ -12,6 +13,7 @@ from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import Intent, RowResult, flaw
 from plg_crawler_assets.plg_api.batches import Batch, into_batches, to_config
 from plg_crawler_assets.plg_api.client import TRIES, Call, Session
+from plg_crawler_assets.plg_api.dialect import Request
 from plg_crawler_assets.plg_api.transport import Kind, Reply
 
 OUTAGE_BATCHES = 8
@@ -57,12 +59,8 @@ class BatchSender:
         try:
             return list(into_batches(rows, self._plg.dialect.key, self.batch_size)), refused
         except Exception as error:
-            self._blame_dialect(error)
+            self._session.blame_dialect(error)
             return [], refused + [RowResult(intent, Outcome.UNSENT) for intent, _ in rows]
-
-    def _blame_dialect(self, error: Exception) -> None:
-        cause = self._plg.redacted(f"{type(error).__name__}: {error}")
-        self._session.stop(SyncError(f"PLG_DIALECT could not build a request ({cause})."))
 
     async def deliver(self, batch: Batch) -> list[RowResult]:
         """Keeps its worker until the batch is settled, so splitting comes before any new batch."""
@@ -107,13 +105,7 @@ class BatchSender:
             for piece in batch.pieces(self.batch_size):
                 suspects += await self._attempt(worker, piece, results, tries)
             return suspects
-        try:
-            request = self._request(self._data_type.name, batch.configs)
-        except Exception as error:
-            self._blame_dialect(error)
-            results += self._not_taken(batch, None)
-            return []
-        call = Call(request, tries=tries, may_repeat=not self.holds)
+        call = Call(self._builder(batch), tries=tries, may_repeat=not self.holds)
         reply = await self._session.call(worker, call)
         batch = replace(batch, doubted=batch.doubted or call.doubted)
         if reply is None:
@@ -134,11 +126,22 @@ class BatchSender:
             self._count_failure(reply)
         return []
 
+    def _builder(self, batch: Batch) -> Callable[[], Request]:
+        """Later tries get new configs, since a dialect may change those that it is given."""
+        data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
+        unused = [batch.configs]
+
+        def build() -> Request:
+            anew = (to_config(intent, data_type, prefix) for intent, _ in batch.rows.values())
+            return self._request(data_type.name, unused.pop() if unused else list(anew))
+
+        return build
+
     def _answered(self, batch: Batch, reply: Reply) -> list[RowResult]:
         plg = self._plg
         try:
             found = plg.read(
-                reply, lambda body: batch.results(plg.dialect.read_batch(body), plg.redacted)
+                reply, lambda body: batch.results(batch.answers(plg.dialect, body), plg.redacted)
             )
             if found is None:
                 raise plg.misunderstood(reply, "it names no row of its batch")

@@ -4,11 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Outcome
 from plg_crawler_assets.domain.models import Intent, RowResult
-from plg_crawler_assets.plg_api.dialect import Answer, Config, require_int64
+from plg_crawler_assets.plg_api.dialect import Answer, Config, Dialect, require_int64
 
 
 def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
@@ -45,6 +46,17 @@ class Batch:
         return [
             RowResult(intent, outcome, None, message, self.doubted)
             for intent, _ in self.rows.values()
+        ]
+
+    def answers(self, dialect: Dialect, body: Any) -> Iterable[Answer]:
+        if (by_position := dialect.read_by_position(body)) is None:
+            return dialect.read_batch(body)
+        # With one item too few or too many, nobody knows which row any of them is for.
+        if len(items := list(by_position)) != len(self):
+            raise ValueError(f"it has {len(items):,} answers for {len(self):,} configs")
+        return [
+            dialect.answer_by_position(item, config)._replace(key=key)
+            for item, (key, (_, config)) in zip(items, self.rows.items(), strict=True)
         ]
 
     def results(

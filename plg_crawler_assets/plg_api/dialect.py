@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -41,7 +41,10 @@ class ConfigPage(NamedTuple):
 
 
 class Dialect:
-    """Builds requests and reads 2xx replies. A reader raises where a reply makes no sense."""
+    """Builds requests and reads 2xx replies. A reader raises where a reply makes no sense.
+
+    A request is built for each try. With OAuth, `token` is the one that is valid at that moment.
+    """
 
     def __init__(self, token: str | None, timezone: ZoneInfo) -> None:
         self.token, self.timezone = token, timezone
@@ -89,6 +92,26 @@ class Dialect:
         """One page of the configs that PLG holds. Only an audit asks for it."""
         params: dict[str, str | int] = {"data_type": data_type, "limit": limit, "offset": offset}
         return Request("GET", "/config-list", self.headers(), params)
+
+    def cursor_request(self, request: Request, cursor: str) -> Request:
+        """For a later page of any list: `request` is that of its first page."""
+        return replace(request, params={**request.params, "cursor": cursor})
+
+    def read_cursor(self, body: bytes, headers: Mapping[str, str]) -> str | None:
+        """The cursor of a list's next page. None on the last, and for lists that go by offset."""
+        return None
+
+    def read_with_headers(self, body: bytes, headers: Mapping[str, str]) -> Any:
+        """Sees a reply first, and returns the `body` that the readers below get."""
+        return body
+
+    def read_by_position(self, body: bytes) -> Iterable[Any] | None:
+        """A reply's items, one for each config in the order sent. None leaves it to read_batch."""
+        return None
+
+    def answer_by_position(self, item: Any, config: Config) -> Answer:
+        """What one of those items says of the config in its place."""
+        raise NotImplementedError("read_by_position needs answer_by_position")
 
     def read_batch(self, body: bytes) -> Iterable[Answer]:
         result = contract.BatchResult.model_validate_json(body)

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,11 +16,90 @@ from plg_crawler_assets.domain.crawl_results import CrawlResult, ResultPage
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.plg_api.client import Call, PlgClient, Session
-from plg_crawler_assets.plg_api.dialect import Request, require_int64
+from plg_crawler_assets.plg_api.dialect import Dialect, Request, require_int64
 from plg_crawler_assets.plg_api.transport import Kind, Reply
 
+T = TypeVar("T", bound=Hashable)
+# Builds the request for the page at an offset, and reads a body as its items and `has_next`.
+PageRequest = Callable[[int], Request]
+PageReader = Callable[[Any], tuple[list[T], bool]]
 
-async def result_pages(
+_MAX_EMPTY_PAGES = 1000  # in a row, of a list that goes by cursor
+
+
+class NoSuchList(SyncError):
+    """PLG answered 404 or 405 for a list's first page."""
+
+
+async def pages(
+    session: Session, request: PageRequest, read: PageReader[T]
+) -> AsyncIterator[list[T]]:
+    """Every page that has items, by offset or by cursor as the dialect has it.
+
+    Raises SyncError where the list cannot be read to its end.
+    """
+    offset, cursor, empty, seen = 0, None, 0, Counter[int]()
+    while True:
+        call = Call(partial(_page_request, session.plg.dialect, request, offset, cursor))
+        by_cursor = cursor is not None
+        reply = await _fetch(session, call, first=not (offset or by_cursor))
+        (items, has_next), cursor = _read_page(session.plg, reply, read)
+        empty = 0 if items else empty + 1
+        seen[page := hash(frozenset(items))] += bool(items)
+        seen[place := hash(cursor)] += cursor is not None
+        fault = None
+        # A page of one may truly come again: two crawls of a config can fail in one second.
+        if seen[page] > (1 if len(items) > 1 else 3):
+            fault = f"repeated a page at offset {offset:,}"
+        elif seen[place] > 1 or empty > _MAX_EMPTY_PAGES:
+            fault = f"gave cursors that lead nowhere at offset {offset:,}"
+        elif has_next and cursor is None and (by_cursor or not items):
+            lack = "gives no cursor" if by_cursor else "is empty"
+            fault = (
+                f"was cut short: the page at offset {offset:,} {lack}, yet says that more follow"
+            )
+        if fault:
+            raise SyncError(f"PLG's {call.path} {fault}. It cannot be read to its end.")
+        if items:
+            yield items
+        if cursor is None and not has_next:
+            return
+        offset += len(items)
+
+
+def _page_request(
+    dialect: Dialect, request: PageRequest, offset: int, cursor: str | None
+) -> Request:
+    return request(offset) if cursor is None else dialect.cursor_request(request(0), cursor)
+
+
+async def _fetch(session: Session, call: Call, *, first: bool) -> Reply:
+    plg = session.plg
+    async with session.worker() as worker:
+        reply = await session.call(worker, call)
+    if first and reply and reply.status in (404, 405):
+        raise NoSuchList(str(session.stopped))
+    if session.stopped or reply is None:
+        raise session.stopped or SyncError("The pass was stopped.")
+    if reply.kind is not Kind.OK:
+        raise SyncError(
+            f"Cannot read {call.path} from PLG at {plg.address} (PLG_API_URL):"
+            f" {plg.describe(reply)}."
+        )
+    return reply
+
+
+def _read_page(
+    plg: PlgClient, reply: Reply, read: PageReader[T]
+) -> tuple[tuple[list[T], bool], str | None]:
+    """What `read` makes of it, and the next page's cursor."""
+    page, cursor = plg.read(
+        reply, lambda body: (read(body), plg.dialect.read_cursor(reply.body, reply.headers))
+    )
+    return page, None if cursor in (None, "") else str(cursor)
+
+
+def result_pages(
     session: Session,
     data_type: DataType,
     window: tuple[datetime, datetime],
@@ -28,57 +108,34 @@ async def result_pages(
     failed: bool,
 ) -> AsyncIterator[list[CrawlResult]]:
     """Every page of the window. Raises SyncError where the list cannot be read to its end."""
-    dialect, offset, seen = session.plg.dialect, 0, Counter[int]()
-    while True:
-        request = dialect.results_request(data_type.name, *window, page_size, offset, failed)
-        _, (results, has_next) = await _page(session, request, failed)
-        if not results:
-            return
-        seen[fingerprint := hash(frozenset(results))] += 1
-        # A page of one may truly come again: two crawls of a config can fail in one second.
-        if seen[fingerprint] > (1 if len(results) > 1 else 3):
-            raise SyncError(
-                f"PLG's {request.path} repeated a page at offset {offset}, so the pull cannot be"
-                " complete. The next one covers the same time again."
-            )
-        yield results
-        if not has_next:
-            return
-        offset += len(results)
+
+    def request(offset: int) -> Request:
+        dialect = session.plg.dialect
+        return dialect.results_request(data_type.name, *window, page_size, offset, failed)
+
+    return pages(session, request, partial(_read_results, session.plg, failed))
 
 
 async def probe(session: Session, data_type: DataType) -> datetime | None:
     """A read-only call that proves the address and the token. Returns PLG's time, if it says."""
-    now = datetime.now(UTC).replace(microsecond=0)
+    plg, now = session.plg, datetime.now(UTC).replace(microsecond=0)
     start = now.replace(second=0, minute=0)
-    request = session.plg.dialect.results_request(data_type.name, start, now, 1, 0, True)
-    reply, _ = await _page(session, request, failed=True)
+    call = Call(lambda: plg.dialect.results_request(data_type.name, start, now, 1, 0, True))
+    reply = await _fetch(session, call, first=True)
+    _read_page(plg, reply, partial(_read_results, plg, True))
     return reply.date
 
 
-async def _page(session: Session, request: Request, failed: bool) -> tuple[Reply, ResultPage]:
-    plg = session.plg
-    async with session.worker() as worker:
-        reply = await session.call(worker, Call(request))
-    if session.stopped or reply is None:
-        raise session.stopped or SyncError("The pass was stopped.")
-    if reply.kind is not Kind.OK:
-        raise SyncError(
-            f"Cannot read {request.path} from PLG at {plg.address} (PLG_API_URL):"
-            f" {plg.describe(reply)}."
-        )
-
-    def read(body: bytes) -> ResultPage:
-        results, has_next = plg.dialect.read_results(body, failed)
-        for result in results:
-            require_int64(result.config_id)
-            result.at.astimezone(UTC)  # raises at the ends of the calendar
-            if result.at.tzinfo is None:
-                raise ValueError("a time has no zone: read it with Dialect.moment")
-        shown = (r._replace(reason=r.reason and plg.redacted(r.reason)) for r in results)
-        return ResultPage(list(shown), has_next)
-
-    return reply, plg.read(reply, read)
+def _read_results(plg: PlgClient, failed: bool, body: Any) -> ResultPage:
+    results, has_next = plg.dialect.read_results(body, failed)
+    for result in results:
+        require_int64(result.config_id)
+        result.at.astimezone(UTC)  # raises at the ends of the calendar
+        if result.at.tzinfo is None:
+            raise ValueError("a time has no zone: read it with Dialect.moment")
+    shown = (r._replace(reason=r.reason and plg.redacted(r.reason)) for r in results)
+    # The contract ends these lists at an empty page, whatever it says.
+    return ResultPage(list(shown), has_next and bool(results))
 
 
 M = TypeVar("M", bound=BaseModel)
@@ -98,18 +155,18 @@ class ServedRecords:
         return self._get("/api/v1/records/summary", choice, RecordSummary)
 
     def _get(self, path: str, query: Mapping[str, str], model: type[M]) -> M:
-        request = Request("GET", path, self.plg.dialect.headers(), query)
-        reading = self._read(request, model)
+        call = Call(lambda: Request("GET", path, self.plg.dialect.headers(), query))
+        reading = self._read(call, model)
         if not _loop_is_running():
             return asyncio.run(reading)
         # As in a notebook. Otherwise no thread is used, so that Ctrl-C stops the wait.
         with ThreadPoolExecutor(1) as elsewhere:
             return elsewhere.submit(asyncio.run, reading).result()
 
-    async def _read(self, request: Request, model: type[M]) -> M:
+    async def _read(self, call: Call, model: type[M]) -> M:
         plg = self.plg
-        async with plg.session() as session, session.worker() as worker:
-            reply = await session.call(worker, Call(request))
+        async with plg.session(None) as session, session.worker() as worker:
+            reply = await session.call(worker, call)
         if reply and reply.kind is Kind.WRONG_ADDRESS:
             raise SyncError(
                 f"{plg.address} serves no records ({plg.describe(reply)}); only the bundled"

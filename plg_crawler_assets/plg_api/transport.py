@@ -1,9 +1,11 @@
 """One HTTP exchange, bounded in time and size, sorted by what PLG may have done with it."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum, auto
+from typing import Any
 
 import httpx
 import pydantic_core
@@ -13,6 +15,7 @@ from plg_crawler_assets.plg_api.dialect import Request
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 _TOO_LARGE = "a body of over 32 MB"
+_SENDING = "http11.send_request_headers.started"  # an event of httpx's `trace` extension
 
 
 class Kind(Enum):
@@ -27,12 +30,18 @@ class Kind(Enum):
 
 
 _KINDS = {
+    **dict.fromkeys(range(200, 300), Kind.OK),
+    # Above these, gateways have codes of their own for a request that they gave up on, such as 499.
+    **dict.fromkeys((*range(400, 432), 451), Kind.REFUSED),
     **dict.fromkeys((401, 403), Kind.UNAUTHORISED),
-    **dict.fromkeys((404, 405, 407, *range(300, 400)), Kind.WRONG_ADDRESS),
-    **dict.fromkeys((429, 503), Kind.SLOW_DOWN),
-    408: Kind.UNKNOWN,
+    **dict.fromkeys((404, 405, 407, 421, *range(300, 400)), Kind.WRONG_ADDRESS),
+    **dict.fromkeys((425, 429, 503), Kind.SLOW_DOWN),
+    # A server may have stored before it finds no acceptable format, or before a later step fails.
+    **dict.fromkeys((406, 408, 424), Kind.UNKNOWN),
     413: Kind.TOO_LARGE,
 }
+# A gateway answers 503 when PLG dies after storing, and a server may redirect once it has stored.
+_PROVE_NOTHING = {503, *range(300, 400)} - {301, 307, 308}
 
 
 @dataclass(frozen=True)
@@ -41,39 +50,74 @@ class Reply:
     status: int | None = None
     body: bytes = b""
     trouble: str | None = None  # why there is no reply, or no whole body
-    retry_after: float = 0
-    date: datetime | None = None  # on PLG's clock
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether this is a failure after which PLG may hold what was sent."""
+        return self.kind is Kind.UNKNOWN or self.status in _PROVE_NOTHING
+
+    @property
+    def date(self) -> datetime | None:
+        """On PLG's clock."""
+        return http_date(self.headers.get("Date"))
+
+    @property
+    def retry_after(self) -> float:
+        # A date in Retry-After is on PLG's clock, so it is measured against PLG's Date.
+        return retry_after(self.headers.get("Retry-After"), self.date or datetime.now(UTC))
 
 
-def encode_body(request: Request) -> bytes | None:
-    return None if request.json is None else pydantic_core.to_json(request.json)
+class Withheld(Exception):
+    """An exchange's gate raises this to send nothing after all."""
 
 
-async def exchange(
-    client: httpx.AsyncClient, request: Request, content: bytes | None, seconds: float
-) -> Reply:
+Gate = Callable[[], Awaitable[None]]
+
+
+def prepare(client: httpx.AsyncClient, request: Request) -> httpx.Request:
+    content = None if request.json is None else pydantic_core.to_json(request.json)
     headers = {**({"Content-Type": "application/json"} if content else {}), **request.headers}
-    prepared = client.build_request(
+    return client.build_request(
         request.method,
         request.path,
         params=request.params or None,
         headers=headers,
         content=content,
     )
+
+
+async def exchange(
+    client: httpx.AsyncClient, request: httpx.Request, seconds: float, gate: Gate | None = None
+) -> Reply:
+    """`gate` is awaited once there is a connection, just before the first byte leaves."""
+    deadline, sent = asyncio.timeout(seconds), False
+
+    # An error's type does not tell a proxy that failed our CONNECT from a PLG that failed us.
+    async def trace(event: str, details: dict[str, Any]) -> None:
+        nonlocal sent
+        if event == _SENDING and details["request"].method != b"CONNECT":
+            if gate:
+                deadline.reschedule(None)
+                await gate()
+                deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+            sent = True
+
+    request.extensions = {**request.extensions, "trace": trace}
     try:
-        async with asyncio.timeout(seconds):
-            response, body, trouble = await _send(client, prepared)
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-        return Reply(Kind.NOT_CONNECTED, trouble=f"no connection could be made ({_cause(error)})")
-    except TimeoutError:
-        return Reply(Kind.UNKNOWN, trouble=f"no whole reply in {seconds:g} s (PLG_TIMEOUT_SECONDS)")
+        async with deadline:
+            response, body, trouble = await _send(client, request)
     except (httpx.TransportError, OSError) as error:
-        return Reply(Kind.UNKNOWN, trouble=f"the connection was lost ({_cause(error)})")
-    status, date = response.status_code, http_date(response.headers.get("Date"))
-    kind = _KINDS.get(status) or {2: Kind.OK, 4: Kind.REFUSED}.get(status // 100, Kind.UNKNOWN)
-    # A date in Retry-After is on PLG's clock, so it is measured against PLG's Date.
-    wait = retry_after(response.headers.get("Retry-After"), date or datetime.now(UTC))
-    return Reply(kind, status, body, trouble, wait, date)
+        timed_out = isinstance(error, TimeoutError)
+        cause = f"{seconds:g} s, PLG_TIMEOUT_SECONDS" if timed_out else _cause(error)
+        if isinstance(error, httpx.LocalProtocolError):
+            return Reply(Kind.NOT_CONNECTED, trouble=f"the request is not valid HTTP ({cause})")
+        if not sent:
+            return Reply(Kind.NOT_CONNECTED, trouble=f"no connection could be made ({cause})")
+        what = "no whole reply came in time" if timed_out else "the connection was lost"
+        return Reply(Kind.UNKNOWN, trouble=f"{what} ({cause})")
+    status = response.status_code
+    return Reply(_KINDS.get(status, Kind.UNKNOWN), status, body, trouble, response.headers)
 
 
 async def _send(

@@ -56,7 +56,7 @@ async def _send_intents(
         if options.on_progress:
             options.on_progress(report.rows, min(size, options.max_rows or size))
 
-    async with plg.session(plg.settings.plg_concurrency) as session:
+    async with plg.session(lease.console, plg.settings.plg_concurrency) as session:
         session.before_request = hold_lease
         sender = BatchSender(
             session,

@@ -45,7 +45,7 @@ def _pull(lease: Lease, plg: PlgClient, page_size: int) -> PullReport:
     counts = {True: 0, False: 0}
 
     async def read_lists() -> None:
-        async with plg.session() as session:
+        async with plg.session(lease.console) as session:
             # Successes first: a failure must not be applied while a newer success is unread.
             for failed in (False, True) if plg.settings.plg_pull_successes else (True,):
                 pages = result_pages(session, lease.data_type, window, page_size, failed=failed)

@@ -81,7 +81,7 @@ def test_a_worker_goes_to_the_batch_that_has_waited_longest(world):
             served.append(name)
 
     async def race():
-        async with world.client.session(1) as session:
+        async with world.client.session(world.console) as session:
             async with session.worker():
                 waiting = asyncio.create_task(use(session, "waiting"))
                 await asyncio.sleep(0)
@@ -163,7 +163,7 @@ def test_retry_after_is_waited_out(world, status, as_date):
 
     assert world.create().accepted == 1
     assert 170 < clock.now <= 200
-    assert world.entry(1).extra_send_at is None
+    assert (world.entry(1).extra_send_at is None) == (status == 429)
 
 
 def test_all_workers_wait_for_one_workers_retry_after(world):

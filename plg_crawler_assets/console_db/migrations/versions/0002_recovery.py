@@ -1,4 +1,4 @@
-"""Each row's run of failed crawls, an audit's findings, and when resending began.
+"""Each row's run of failed crawls, an audit's findings, when resending began, and the cap's slots.
 
 MySQL commits each piece of DDL by itself, so every step here must be able to run twice: an `init`
 that was cut short starts this revision again.
@@ -49,6 +49,7 @@ def _create(name: str, *columns: sa.Column[Any], **options: Any) -> None:
 
 
 def upgrade() -> None:
+    _create("slots", _key("id"), *_big("free_at", "reserved_at"))
     _create(
         "failures",
         _key("data_type"),
