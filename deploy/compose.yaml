@@ -12,7 +12,10 @@ x-dagster: &dagster
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   env_file: [.env]
+  # Your own dialect, map of tables and CAs.
+  volumes: ["./config:/config:ro"]
   environment:
+    PYTHONPATH: /config
     # Without it, each container would keep an embedded database of its own.
     GB_CONSOLE_URL: ${GB_CONSOLE_URL:?set it in deploy/.env}
     PLG_EXECUTOR: celery

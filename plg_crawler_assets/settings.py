@@ -82,6 +82,7 @@ class SharedSettings(BaseSettings):
 
     plg_home: Path = Path(".plg")
     plg_api_token: SecretStr | None = None
+    plg_log_format: Literal["text", "json"] = "text"
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
@@ -142,6 +143,7 @@ class Settings(SharedSettings):
     plg_pull_successes: bool = False
     plg_history_days: float = Field(90, gt=0)
     plg_slack_webhook_url: HttpAddress = None
+    plg_alert_urls: SecretStr | None = None
 
     plg_stuck_minutes: float = Field(30, ge=0)
     plg_stale_pull_minutes: float = Field(120, ge=0)

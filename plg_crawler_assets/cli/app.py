@@ -6,9 +6,9 @@ from collections.abc import Callable
 import typer
 
 from plg_crawler_assets.cli import admin, crawler, dev, inspect, sync
-from plg_crawler_assets.cli.output import escape_what_cannot_be_printed, fail
+from plg_crawler_assets.cli.output import choose_log_format, escape_what_cannot_be_printed, fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.settings import SettingError, load_env_file
+from plg_crawler_assets.settings import SettingError, SharedSettings, load_env_file
 
 app = typer.Typer(
     help="Keep the console's wishlist in step with the PLG crawler.",
@@ -52,6 +52,8 @@ def run() -> None:
     escape_what_cannot_be_printed()
     try:
         load_env_file()
+        # Apart from the token, which is for the command to find fault with.
+        choose_log_format(SharedSettings.load(plg_api_token=None).plg_log_format)
         app(prog_name="plg-crawler")
     except UsageError as error:
         fail(str(error), code=2)

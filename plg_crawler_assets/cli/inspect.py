@@ -8,6 +8,7 @@ import typer
 from plg_crawler_assets.cli.options import AnyType, AsJson, chosen_types, open_console
 from plg_crawler_assets.cli.output import say, say_json, say_table
 from plg_crawler_assets.domain.data_types import data_type_named
+from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.domain.time import clock_time, span
 from plg_crawler_assets.settings import SettingError, Settings
 
@@ -29,14 +30,23 @@ def status(
         bool, typer.Option("--exact", help="Compare every row, however large the table.")
     ] = False,
     as_json: AsJson = False,
+    prometheus: Annotated[
+        bool, typer.Option("--prometheus", help="Print Prometheus's text format.")
+    ] = False,
 ) -> None:
     """Show where each data type stands."""
     from plg_crawler_assets.operations.status import read_status
 
+    if as_json and prometheus:
+        raise UsageError("Give --json or --prometheus, not both.")
     data_types = chosen_types(data_type)
     with open_console() as console:
         statuses = read_status(console, data_types, exact=exact)
-    if as_json:
+    if prometheus:
+        from plg_crawler_assets.operations.metrics import prometheus_text
+
+        typer.echo(prometheus_text(console, statuses), nl=False)
+    elif as_json:
         say_json({each.data_type: each for each in statuses})
     else:
         show_status(statuses)

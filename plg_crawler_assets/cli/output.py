@@ -7,12 +7,14 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, NoReturn
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BETWEEN_LINES = 10
+_ERROR = "error: "
+_logs_json = False
 
 
 def escape_what_cannot_be_printed() -> None:
@@ -30,12 +32,34 @@ def say(text: str = "") -> None:
     print(printable(text), flush=True)
 
 
-def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+def choose_log_format(name: str) -> None:
+    global _logs_json
+    _logs_json = name == "json"
+
+
+def warn(text: str, level: str = "warning", /, **details: object) -> None:
+    """A line on stderr. Only a JSON log shows the level and the details."""
+    if not _logs_json:
+        print(printable(text), file=sys.stderr, flush=True)
+    elif text.startswith(_ERROR):
+        log_event(text.removeprefix(_ERROR), "error", **details)
+    else:
+        log_event(text, level, **details)
+
+
+def log_event(message: str, level: str = "info", /, **details: object) -> None:
+    """For a JSON log alone, which has no stdout to read."""
+    if _logs_json:
+        print(_json_line(message, level, details), file=sys.stderr, flush=True)
+
+
+def _json_line(message: str, level: str, details: Mapping[str, object]) -> str:
+    event = {"time": datetime.now(UTC), "level": level, "message": message, **details}
+    return json.dumps(event, default=_plain)
 
 
 def fail(message: str, code: int = 1) -> NoReturn:
-    warn(f"error: {message}")
+    warn(_ERROR + message)
     raise SystemExit(code)
 
 
@@ -78,9 +102,9 @@ def progress(
         if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
             count = f"{done:,} of {total:,}" if sized else f"{done:,}"
-            warn(f"{label}: {count} {unit}")
+            warn(f"{label}: {count} {unit}", "info")
 
-    if not sys.stderr.isatty():
+    if _logs_json or not sys.stderr.isatty():
         yield now_and_then
         return
     from rich.console import Console
@@ -105,8 +129,17 @@ class _Printable(logging.Formatter):
         return "\n".join(map(printable, super().format(record).split("\n")))
 
 
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        details = {"logger": record.name}
+        if record.exc_info:
+            details["exception"] = self.formatException(record.exc_info)
+        return _json_line(record.getMessage(), record.levelname.lower(), details)
+
+
 def log_to_stderr() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    text = _Printable("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    handler.setFormatter(_Json() if _logs_json else text)
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("plg_crawler_assets").setLevel(logging.INFO)

@@ -1,15 +1,21 @@
 """`sync`, and the two commands that existing crontabs call."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types, open_console
-from plg_crawler_assets.cli.output import progress, say, warn
+from plg_crawler_assets.cli.options import AnyType, AsJson, OneType, chosen_types
+from plg_crawler_assets.cli.output import log_event, progress, say, say_json, warn
 from plg_crawler_assets.contract import MAX_BATCH
-from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.errors import SyncError, UsageError
+from plg_crawler_assets.domain.models import SendOptions
+from plg_crawler_assets.settings import SettingError, Settings
+
+if TYPE_CHECKING:
+    from plg_crawler_assets.operations.sync import PassSummary
 
 
 def sync(
@@ -21,9 +27,11 @@ def sync(
         bool,
         typer.Option("--allow-mass-change", help="Pause or forget over 20% of a type's configs."),
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Create configs, update them, then pull failed crawls."""
-    _run(chosen_types(data_type), list(Operation), None, max_rows, allow_mass_change)
+    options = SendOptions(max_rows=max_rows, allow_mass_change=allow_mass_change)
+    _run(data_type, list(Operation), options, as_json)
 
 
 def send_configs(
@@ -34,7 +42,7 @@ def send_configs(
     limit: Annotated[int, typer.Option(min=1, max=MAX_BATCH, help="The batch size.")] = 100,
 ) -> None:
     """Run one type's create pass or update pass."""
-    _run(chosen_types(data_type), [Operation[mode.upper()]], limit)
+    _run(data_type, [Operation[mode.upper()]], SendOptions(batch_size=limit))
 
 
 def sync_failed_crawls(
@@ -42,28 +50,74 @@ def sync_failed_crawls(
     limit: Annotated[int, typer.Option(min=1, help="The page size.")] = 100,
 ) -> None:
     """Pull one type's failed crawls, and mark their rows."""
-    _run(chosen_types(data_type), [Operation.PULL], limit)
+    _run(data_type, [Operation.PULL], SendOptions(batch_size=limit))
 
 
 def _run(
-    data_types: Sequence[DataType],
+    data_type: str | None,
     operations: Sequence[Operation],
-    limit: int | None,
-    max_rows: int | None = None,
-    allow_mass_change: bool = False,
+    options: SendOptions,
+    as_json: bool = False,
 ) -> None:
-    from plg_crawler_assets.domain.models import SendOptions
+    from plg_crawler_assets.console_db.database import Console
     from plg_crawler_assets.operations.sync import run_passes
 
-    options = SendOptions(batch_size=limit, max_rows=max_rows, allow_mass_change=allow_mass_change)
-    first_with: dict[str, str] = {}  # each problem, and the first pass that had it
-    with open_console() as console:
-        for done in run_passes(console, data_types, operations, options, progress):
-            for line in done.lines:
-                say(line)
-            if done.problem:
-                first = first_with.setdefault(done.problem, done.label)
-                cause = done.problem if first == done.label else f"the same as {first}"
-                warn(f"error: {done.label}: {cause}")
-    if first_with:
+    settings = Settings.load()
+    passes: list[PassSummary] = []
+    with _alerting(settings, passes):
+        try:
+            with Console(settings) as console:
+                data_types = chosen_types(data_type)
+                for done in run_passes(console, data_types, operations, options, progress):
+                    passes.append(done)
+                    _show(done, passes, quietly=as_json)
+        except SyncError as error:
+            if as_json:
+                say_json({"ok": False, "problem": str(error), "passes": passes})
+            raise
+    ok = not any(done.problem for done in passes)
+    if as_json:
+        say_json({"ok": ok, "problem": None, "passes": passes})
+    if not ok:
         raise typer.Exit(1)
+
+
+def _show(done: "PassSummary", so_far: "list[PassSummary]", *, quietly: bool) -> None:
+    if done.summary and not quietly:
+        say(f"{done.label}: {done.summary}")
+        for refusal in done.refusals:
+            say(f"  row {refusal['row_id']}: {refusal['message']}")
+    if done.problem:
+        first = next(each for each in so_far if each.problem == done.problem)
+        cause = done.problem if first is done else f"the same as {first.label}"
+        warn(f"error: {done.label}: {cause}", **vars(done))
+    else:
+        log_event(f"{done.label}: {done.summary}", **vars(done))
+
+
+@contextlib.contextmanager
+def _alerting(settings: Settings, passes: "list[PassSummary]") -> Iterator[None]:
+    """Alerts on the passes once they have all run, so that no target can hold one up."""
+    if not (settings.plg_alert_urls or settings.plg_slack_webhook_url):
+        yield
+        return
+    from plg_crawler_assets.alerts.commands import tell_of_passes
+    from plg_crawler_assets.alerts.targets import alert_targets
+
+    targets = alert_targets(settings)
+
+    def tell(problem: str | None) -> None:
+        ran = {done.label: done.problem for done in passes if done.result != "skipped"}
+        for trouble in tell_of_passes(settings, targets, {"syncing": problem, **ran}):
+            warn(trouble)
+
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        # Only the errors that we word ourselves are known to hold no secret.
+        is_ours = isinstance(error, SyncError | SettingError)
+        tell(str(error) if is_ours else f"{type(error).__name__}; see the command's output.")
+        raise
+    tell(None)

@@ -1,12 +1,14 @@
-"""The sensor that tells Slack. Its cursor is its whole memory: the console's may be down."""
+"""The sensor that sends alerts. Its cursor is its whole memory: the console's may be down."""
 
 import time
 from collections.abc import Iterator
 
 import dagster as dg
-from pydantic import SecretStr, ValidationError
+from pydantic import ValidationError
 
-from plg_crawler_assets import slack
+from plg_crawler_assets.alerts.news import Checked, FailedRun, Memory, take_note
+from plg_crawler_assets.alerts.outbox import deliver
+from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.checks import check_keys
 from plg_crawler_assets.defs.names import CHECKS_JOB, HEALTH, PRUNING_JOB, STAGES, Names
@@ -14,40 +16,29 @@ from plg_crawler_assets.defs.resources import console_resource
 from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
 from plg_crawler_assets.defs.schedules import Cadence
 from plg_crawler_assets.domain.data_types import DATA_TYPES
-from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.operations.alerts import (
-    Checked,
-    FailedRun,
-    Memory,
-    slack_payload,
-    take_note,
-)
 from plg_crawler_assets.settings import SettingError
-
-_POSTS_A_TICK = 3  # a tick that outlasts 60 s loses its cursor, and would post them again
 
 
 def alerts_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
     @dg.sensor(
         name=names.of("slack_alerts"),
-        description="Tells Slack when runs or checks start failing, and when they recover.",
+        description="Tells Slack and PLG_ALERT_URLS when runs or checks fail, and recover.",
         minimum_interval_seconds=30,
         default_status=cadence.sensor_status,
         required_resource_keys={names.console},
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
-            settings = console_resource(context, names).load_settings()
+            targets = alert_targets(console_resource(context, names).load_settings())
         except SettingError as error:
             return dg.SensorResult(skip_reason=str(error))
-        if settings.plg_slack_webhook_url is None:
-            return dg.SensorResult(skip_reason="PLG_SLACK_WEBHOOK_URL is not set")
+        if not targets:
+            return dg.SensorResult(skip_reason="PLG_SLACK_WEBHOOK_URL and PLG_ALERT_URLS are unset")
         memory, instance = _recall(context.cursor), context.instance
         checks = [*_checked(instance, names), *_pruned(instance, names)]
         take_note(memory, [*_failed(instance, names)], checks, time.time())
-        sender = f"PLG sync ({settings.plg_reference_prefix})"
-        outcome = _deliver(memory, settings.plg_slack_webhook_url, sender)
-        return dg.SensorResult(skip_reason=outcome, cursor=memory.model_dump_json())
+        delivery = deliver(memory, targets)
+        return dg.SensorResult(skip_reason=str(delivery), cursor=memory.model_dump_json())
 
     return tick
 
@@ -93,14 +84,3 @@ def _pruned(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
         run = record.dagster_run
         problem = None if run.is_success else cause_of(instance, run)
         yield Checked(job, record.end_time or 0, problem, follows_outages=True)
-
-
-def _deliver(memory: Memory, webhook: SecretStr, sender: str) -> str:
-    due = memory.unsent[:_POSTS_A_TICK]
-    for alert in due:
-        try:
-            slack.post(webhook, slack_payload(alert, sender))
-        except SyncError as error:
-            return f"{error} Alerts waiting: {len(memory.unsent)}."
-        del memory.unsent[0]
-    return f"told Slack: {'; '.join(alert.headline for alert in due)}" if due else "no news"

@@ -6,6 +6,7 @@ Celery tells no one when a whole worker dies, so a run would wait for hours. Our
 import time
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import dagster as dg
 
@@ -48,9 +49,13 @@ def celery_options() -> dict[str, Any]:
     broker = load_settings({}).plg_celery_broker_url
     if broker is None:
         raise SettingError("PLG_CELERY_BROKER_URL is not set: give redis://:PASSWORD@HOST:6379/0.")
+    url = broker.get_secret_value()
+    # Unless told, Celery's broker checks no certificate, and its backend refuses to start.
+    if urlsplit(url).scheme == "rediss" and "ssl_cert_reqs=" not in url:
+        url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     return {
-        "broker": broker.get_secret_value(),
-        "backend": broker.get_secret_value(),
+        "broker": url,
+        "backend": url,
         "config_source": {
             "task_track_started": True,
             # Workers that come back after an outage skip the steps whose runs gave up.
@@ -84,7 +89,11 @@ class WatchedStep:
         self._worker: str | None = None
         self._heard_at = self._logged_at = time.monotonic()
         self._log = log
-        self.get, self.revoke = result.get, result.revoke
+        self.get = result.get
+
+    def revoke(self) -> None:
+        """Plain revoking only keeps a step from starting. This also stops one that has."""
+        self._result.revoke(terminate=True)
 
     def ready(self) -> bool:
         if self._result.failed():

@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 import dagster as dg
 
+from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.defs import assets
 from plg_crawler_assets.defs.admin_jobs import ADMIN_JOBS
 from plg_crawler_assets.defs.alerts import alerts_sensor
@@ -64,7 +65,9 @@ def build_definitions(
         console or ConsoleResource.from_environment(), plg or PlgResource.from_environment()
     )
     _check_reference_prefix(names, console, plg)
-    timing = Cadence.from_settings(load_settings(console.settings), cadence or {})
+    settings = load_settings(console.settings)
+    alert_targets(settings)  # so that a wrong URL shows as the code loads
+    timing = Cadence.from_settings(settings, cadence or {})
     executor = chosen_executor()
     resources = {
         names.console: console,

@@ -23,6 +23,7 @@ _ABOUT_SETTINGS = "Settings by their variables' names. They win over the environ
 _OAUTH_FIELDS = {name.upper(): name.removeprefix("plg_") for name in OAUTH_SETTINGS}
 _PLG_FIELDS = {"PLG_API_URL": "url", "PLG_API_TOKEN": "token", **_OAUTH_FIELDS}
 _FIELDS = {"GB_CONSOLE_URL": "url", **_PLG_FIELDS}
+_SECRETS = ("PLG_SLACK_WEBHOOK_URL", "PLG_ALERT_URLS")
 _OF_THE_DEPLOYMENT = ("PLG_EXECUTOR", "PLG_CELERY_BROKER_URL")
 
 
@@ -140,7 +141,7 @@ def sharing_settings(
             raise SettingError(f"Give {name} as its resource's `{_FIELDS[name]}`.")
         if name in _OF_THE_DEPLOYMENT:
             raise SettingError(f"{name} holds for every console: set it in the environment.")
-        if name == "PLG_SLACK_WEBHOOK_URL" and value and not isinstance(value, dg.EnvVar):
+        if name in _SECRETS and value and not isinstance(value, dg.EnvVar):
             raise SettingError(f"Give {name} as an EnvVar: the UI shows a literal.")
         if shared.setdefault(name, value) != value:
             raise SettingError(f"{name} is given twice, with different values.")

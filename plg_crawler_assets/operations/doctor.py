@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.console_db import readiness, reports
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.rules import RowView
@@ -18,7 +19,7 @@ from plg_crawler_assets.operations.health import CHECKS, Examination
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
-from plg_crawler_assets.settings import Settings
+from plg_crawler_assets.settings import SettingError, Settings
 
 _MAX_SKEW_SECONDS = 60  # what the rule for failures of an old target allows
 
@@ -31,7 +32,7 @@ class Diagnosis:
 
 
 def diagnose(settings: Settings) -> list[Diagnosis]:
-    found: list[Diagnosis] = []
+    found = _alerts(settings)
     database_skew = None
     try:
         with Console(settings) as console:
@@ -51,6 +52,14 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
     if plg_time and database_skew is not None:
         found.append(_clocks(abs(_skew(plg_time) - database_skew)))
     return found
+
+
+def _alerts(settings: Settings) -> list[Diagnosis]:
+    try:
+        names = ", ".join(target.name for target in alert_targets(settings))
+    except SettingError as error:
+        return [Diagnosis("alerts", "blocks", str(error))]
+    return [Diagnosis("alerts", "ok", f"set for {names}; none was sent")] if names else []
 
 
 async def _read_plg_time(plg: PlgClient, console: Console | None) -> datetime | None:

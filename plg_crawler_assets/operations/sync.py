@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import Literal
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready
@@ -18,13 +19,27 @@ from plg_crawler_assets.reconcile.send_configs import sync_configs
 
 # Takes a pass's label, and yields a function that takes the rows done and the rows in all.
 Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+_SEND_COUNTS = (
+    *("accepted", "paused", "refused", "not_found", "forgotten"),
+    *("unknown", "parked", "unsent", "requests"),
+)
 
 
 @dataclass
 class PassSummary:
-    label: str
-    lines: list[str] = field(default_factory=list)
+    """Its fields are the keys of `sync --json`."""
+
+    data_type: str
+    operation: str
+    result: Literal["done", "skipped", "failed"] = "done"
+    summary: str | None = None
     problem: str | None = None  # why it did not run to its end
+    counts: dict[str, int] = field(default_factory=dict)
+    refusals: list[dict[str, object]] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return f"{self.data_type} {self.operation}"
 
 
 def run_passes(
@@ -41,37 +56,45 @@ def run_passes(
     plg = PlgClient(console.settings)
     require_ready(console, data_types)
     for operation, data_type in product(operations, data_types):
-        label = f"{data_type} {operation}"
+        done = PassSummary(data_type.name, str(operation))
         try:
             if operation is Operation.PULL:
                 page_size = options.batch_size or PAGE_SIZE
-                summary = _of_pull(label, *sync_failures(console, plg, data_type, page_size))
+                _note_pull(done, *sync_failures(console, plg, data_type, page_size))
             elif options.max_rows == 0:
                 raise Skipped("--max-rows is used up")
             else:
-                with progress(label) as on_progress:
+                with progress(done.label) as on_progress:
                     shown = replace(options, on_progress=on_progress)
                     report = sync_configs(console, plg, data_type, operation, shown)
                 if options.max_rows is not None:
                     options = replace(options, max_rows=options.max_rows - report.rows)
-                summary = _of_send(label, report, operation)
+                _note_send(done, report, operation)
         except Skipped as reason:
-            summary = PassSummary(label, [f"{label}: skipped, since {reason}"])
+            done.result, done.summary = "skipped", f"skipped, since {reason}"
         except SyncError as error:
-            summary = PassSummary(label, problem=str(error))
-        yield summary
+            done.problem = str(error)
+        yield replace(done, result="failed") if done.problem else done
 
 
-def _of_send(label: str, report: SendReport, operation: Operation) -> PassSummary:
-    lines = [f"{label}: {summarise_send(report, operation)}"]
-    for refusal in report.examples.get(Outcome.REFUSED, ()):
-        lines.append(f"  row {refusal.intent.row_id}: {refusal.message}")
-    return PassSummary(label, lines, report.problem)
+def _note_send(done: PassSummary, report: SendReport, operation: Operation) -> None:
+    done.summary, done.problem = summarise_send(report, operation), report.problem
+    done.counts = {name: getattr(report, name) for name in _SEND_COUNTS}
+    done.refusals = [
+        {"row_id": refusal.intent.row_id, "message": refusal.message}
+        for refusal in report.examples.get(Outcome.REFUSED, ())
+    ]
 
 
-def _of_pull(label: str, pulled: PullReport, marked: MarkReport) -> PassSummary:
-    line = f"{label}: {summarise_pull(pulled)}; {summarise_marks(marked)}"
-    return PassSummary(label, [line], pulled.problem)
+def _note_pull(done: PassSummary, pulled: PullReport, marked: MarkReport) -> None:
+    done.summary = f"{summarise_pull(pulled)}; {summarise_marks(marked)}"
+    done.problem = pulled.problem
+    done.counts = {
+        "failures_read": pulled.failures,
+        "successes_read": pulled.successes,
+        "failures_applied": marked.errors,
+        "successes_applied": marked.successes,
+    }
 
 
 def _listed(counts: dict[str, int], otherwise: str) -> str:

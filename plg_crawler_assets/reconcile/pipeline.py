@@ -7,7 +7,9 @@ database. Both queues are bounded, and with them memory and what a crash leaves 
 """
 
 import asyncio
+import contextlib
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -39,8 +41,26 @@ def send_intents(
     lease: Lease, plg: PlgClient, intents: Intents, options: SendOptions, size: int
 ) -> tuple[SendReport, bool]:
     """Also returns whether every row that was to be sent was sent, and its outcome stored."""
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        return runner.run(_send_intents(lease, plg, intents, options, size))
+    loop, ended = new_event_loop(), threading.Event()
+    sending = loop.create_task(_send_intents(lease, plg, intents, options, size))
+
+    def run() -> None:
+        with contextlib.ExitStack() as stack:
+            stack.callback(ended.set)
+            runner = stack.enter_context(asyncio.Runner(loop_factory=lambda: loop))
+            runner.run(asyncio.wait([sending]))
+
+    # Ctrl-C, Dagster's Terminate and Celery each raise in the main thread, wherever it is. With the
+    # loop in another, all of them become a cancellation, which lets the requests in flight end.
+    threading.Thread(target=run, name="send", daemon=True).start()
+    try:
+        ended.wait()
+    except BaseException:
+        with contextlib.suppress(RuntimeError):  # it has just ended
+            loop.call_soon_threadsafe(sending.cancel)
+        ended.wait()
+        raise
+    return sending.result()
 
 
 async def _send_intents(
@@ -134,7 +154,7 @@ class _Pipeline:
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
-            # Ctrl-C: let the requests in flight end and store them, so that none is left unknown.
+            # Let the requests in flight end and store them, so that none is left unknown.
             self._session.stop(SyncError("The pass was interrupted."))
             await work
             raise

@@ -4,11 +4,11 @@ import dagster as dg
 import pytest
 from pydantic import SecretStr
 
+from plg_crawler_assets.alerts.slack import post
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.slack import post
 from plg_crawler_assets_tests.defs.runs import (
     SEARCH,
     operate,
@@ -107,7 +107,7 @@ def test_a_check_is_told_when_it_starts_and_stops_failing(small_world, defs, ins
 
 def test_with_no_webhook_the_sensor_says_so(deploy, stored_instance):
     said = sensor_tick(deploy(), "slack_alerts", stored_instance).skip_message
-    assert said == "PLG_SLACK_WEBHOOK_URL is not set"
+    assert said == "PLG_SLACK_WEBHOOK_URL and PLG_ALERT_URLS are unset"
 
 
 @pytest.mark.parametrize(

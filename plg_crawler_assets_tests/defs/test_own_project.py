@@ -161,6 +161,7 @@ def test_the_environments_token_goes_to_no_other_plg(plg, monkeypatch):
         ({"GB_SENDING_CODES": "1,2"}, "GB_SENDING_CODES is not valid"),
         ({"PLG_API_TOKEN": "x"}, "resource's `token`"),
         ({"PLG_SLACK_WEBHOOK_URL": "https://127.0.0.1/hook"}, "as an EnvVar"),
+        ({"PLG_ALERT_URLS": "json://127.0.0.1/hook"}, "as an EnvVar"),
         ({"PLG_CELERY_BROKER_URL": "redis://127.0.0.1"}, "set it in the environment"),
         ({"plg_timezone": "Asia/Taipei"}, "PLG_TIMEZONE is given twice"),
     ],

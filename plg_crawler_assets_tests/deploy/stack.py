@@ -44,24 +44,32 @@ def dagster_database(postgres: Any) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def running_redis(program: str) -> Iterator[str]:
-    """Yields its URL."""
+def running_redis(program: str, certificate: Path | None = None) -> Iterator[str]:
+    """Yields its URL. With a file that holds a key and a certificate, it speaks only TLS."""
     port = free_port()
-    options = ["--port", str(port), "--bind", HOST, "--save", "", "--requirepass", REDIS_PASSWORD]
+    options = ["--bind", HOST, "--save", "", "--requirepass", REDIS_PASSWORD]
+    if certificate:
+        options += ["--port", "0", "--tls-port", str(port), "--tls-auth-clients", "no"]
+        options += ["--tls-cert-file", str(certificate), "--tls-key-file", str(certificate)]
+    else:
+        options += ["--port", str(port)]
     with subprocess.Popen([program, *options], stdout=subprocess.DEVNULL) as process:
         try:
             while not listens(port):
                 assert process.poll() is None, "Redis did not start"
                 time.sleep(0.02)
-            yield f"redis://:{REDIS_PASSWORD}@{HOST}:{port}/0"
+            yield f"{'rediss' if certificate else 'redis'}://:{REDIS_PASSWORD}@{HOST}:{port}/0"
         finally:
             process.kill()
 
 
+def redis_server() -> str:
+    return find_program("redis-server") or missing("Redis", "apt-get install redis-server")
+
+
 @pytest.fixture
 def broker_url():
-    program = find_program("redis-server") or missing("Redis", "apt-get install redis-server")
-    with running_redis(program) as url:
+    with running_redis(redis_server()) as url:
         yield url
 
 

@@ -68,6 +68,14 @@ def test_compose_sets_every_variable_that_the_instance_files_read(composed):
     assert composed["postgres"]["environment"]["POSTGRES_PASSWORD"] == PASSWORD
 
 
+def test_every_dagster_service_can_import_and_read_a_teams_own_files(composed):
+    assert (DEPLOY / "config").is_dir()
+    for name in ("code", "worker", "daemon", "webserver"):
+        (mount,) = composed[name]["volumes"]
+        assert (Path(mount["source"]).name, mount["read_only"]) == ("config", True)
+        assert composed[name]["environment"]["PYTHONPATH"] == mount["target"] == "/config"
+
+
 @pytest.mark.parametrize("name", FILLED)
 def test_compose_names_a_setting_that_was_left_empty(tmp_path, name):
     done = compose_config(tmp_path, **{**FILLED, name: ""})

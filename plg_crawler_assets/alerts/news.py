@@ -1,19 +1,17 @@
-"""What to tell Slack, and in which words. No I/O: the caller keeps the `Memory` and posts."""
+"""What the sensor tells, and in which words. No I/O: it keeps the `Memory` and delivers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
+from pydantic import Field
 
-from plg_crawler_assets.domain.time import clock_time, from_stamp, micros, span
+from plg_crawler_assets.alerts.outbox import Alert, Outbox
+from plg_crawler_assets.domain.time import span
 
 # Failures within this time of each other count as one outage.
 QUIET_SECONDS = 3600
-MAX_UNSENT = 50
 _CAUSE_CHARACTERS = 400
-_SECTION_CHARACTERS = 3000  # Slack's limit
-_NO_MARKUP = str.maketrans("<>", "‹›")
 
 
 @dataclass(frozen=True)
@@ -36,28 +34,21 @@ class Checked:
     follows_outages: bool = False  # it fails in any long one, which is no news
 
 
-class Alert(BaseModel):
-    headline: str  # our own words only
-    lines: list[str]
-    at: float
-
-
-class Memory(BaseModel):
-    failing_jobs: list[str] = []
+class Memory(Outbox):
+    failing_jobs: list[str] = Field(default_factory=list)
     outage_began: float = 0
     last_failure: float = 0
     outage_ended: float = 0
     last_told: float = 0  # of failing runs
     relapsed: bool = False  # the outage began soon after the last one ended
-    failing_checks: list[str] = []  # those that Slack has been told of
-    unsent: list[Alert] = []  # oldest first
+    failing_checks: list[str] = Field(default_factory=list)  # those that have been told of
 
 
 def take_note(
     memory: Memory, failures: Sequence[FailedRun], checks: Sequence[Checked], now: float
 ) -> None:
     """Add to `unsent` what has changed. With that full, changes wait until it has room."""
-    if len(memory.unsent) < MAX_UNSENT:
+    if memory.has_room:
         news = (_of_runs(memory, failures, now), _of_checks(memory, checks, now))
         memory.unsent += filter(None, news)
 
@@ -80,13 +71,18 @@ def _of_runs(memory: Memory, failures: Sequence[FailedRun], now: float) -> Alert
     if not new:
         return None
     memory.last_told = now
-    by_cause: dict[str, list[str]] = {}
-    for each in new:
-        by_cause.setdefault(each.cause[:_CAUSE_CHARACTERS], []).append(each.subject)
-    lines = [f"{', '.join(subjects)}: {cause}" for cause, subjects in by_cause.items()]
+    lines = by_cause({each.subject: each.cause for each in new})
     until = "none has failed for an hour" if memory.relapsed else "all have succeeded again"
     lines.append(f"Other runs may fail too. You will be told when {until}.")
     return Alert(headline="Runs are failing", lines=lines, at=now)
+
+
+def by_cause(causes: Mapping[str, str]) -> list[str]:
+    """A line for each cause, which names all that failed of it."""
+    subjects: dict[str, list[str]] = {}
+    for subject, cause in causes.items():
+        subjects.setdefault(cause[:_CAUSE_CHARACTERS], []).append(subject)
+    return [f"{', '.join(alike)}: {cause}" for cause, alike in subjects.items()]
 
 
 def _recovery(memory: Memory, now: float) -> Alert | None:
@@ -95,7 +91,7 @@ def _recovery(memory: Memory, now: float) -> Alert | None:
         return None
     memory.failing_jobs, memory.outage_ended = [], now
     lasted = f"The first failure was {span(now - memory.outage_began)} ago."
-    return Alert(headline="Runs succeed again", lines=[lasted], at=now)
+    return Alert(headline="Runs succeed again", lines=[lasted], at=now, good_news=True)
 
 
 def _kind(failure: FailedRun) -> str:
@@ -119,18 +115,4 @@ def _of_checks(memory: Memory, checks: Sequence[Checked], now: float) -> Alert |
     ]
     lines += [f"{name} passes again" for name in ended]
     headline = "Checks are failing" if began else "Checks pass again"
-    return Alert(headline=headline, lines=lines, at=now) if lines else None
-
-
-def slack_payload(alert: Alert, sender: str) -> dict[str, object]:
-    """A cause may quote PLG, so it goes only in `plain_text`, where Slack makes no link or ping."""
-    headline = f"{sender}: {alert.headline}"
-    text = f"{headline} ({clock_time(from_stamp(micros(alert.at)))})\n"
-    text += "\n".join(" ".join(line.split()) for line in alert.lines)
-    text = text.translate(_NO_MARKUP).replace("://", "[:]//")
-    parts = (text[at:][:_SECTION_CHARACTERS] for at in range(0, len(text), _SECTION_CHARACTERS))
-    blocks = [
-        {"type": "section", "text": {"type": "plain_text", "text": part, "emoji": False}}
-        for part in parts
-    ]
-    return {"text": headline, "blocks": blocks}
+    return Alert(headline=headline, lines=lines, at=now, good_news=not began) if lines else None

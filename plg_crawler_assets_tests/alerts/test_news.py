@@ -1,15 +1,14 @@
 import json
 
-from plg_crawler_assets.operations.alerts import (
-    MAX_UNSENT,
+from plg_crawler_assets.alerts.news import (
     QUIET_SECONDS,
-    Alert,
     Checked,
     FailedRun,
     Memory,
-    slack_payload,
     take_note,
 )
+from plg_crawler_assets.alerts.outbox import MAX_UNSENT, Alert
+from plg_crawler_assets.alerts.slack import slack_payload
 
 
 def news(memory, now, failures=(), checks=()):
@@ -89,7 +88,7 @@ def test_with_slack_long_down_the_memory_stays_small_and_the_present_is_told_lat
     assert news(memory, now + 1, [FailedRun("job", now, "down")]) == ["Runs are failing"]
 
 
-def test_strangers_text_is_plain_and_fits_slacks_limits():
+def test_untrusted_text_is_plain_and_fits_slacks_limits():
     line = "<!channel> <https://evil.example|click>\n*Runs succeed again*"
     payload = slack_payload(Alert(headline="Runs are failing", lines=[line] * 99, at=0), "PLG")
     assert payload["text"] == "PLG: Runs are failing"

@@ -3,8 +3,8 @@ import logging
 import pytest
 from pydantic import SecretStr
 
+from plg_crawler_assets.alerts.slack import post
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.slack import post
 from plg_crawler_assets_tests.support.servers import free_port
 from plg_crawler_assets_tests.support.slack import SECRET, FakeSlack
 

@@ -1,0 +1,1 @@
+"""Telling people: what is news, and getting it to Slack and to other services."""
