@@ -74,7 +74,7 @@ class Spider:
 
     def _new_records(self, page: Page) -> list[Fields]:
         """Pagers link back to the first page as `?page=1`, which would be ranked a second time."""
-        records = read_records(page, self._plan.recipe)
+        records = read_records(page, self._plan.recipe, self._plan.source.locale)
         if not self._plan.recipe.follow:
             return records
         content = hash((repr(records), text_of_items(page, self._plan.recipe)))

@@ -4,12 +4,13 @@ import json
 import re
 import string
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 from ada_url import join_url
 from pydantic_core import to_json
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from plg_crawler_assets.crawler.models import Document
@@ -22,6 +23,12 @@ _REFRESH = re.compile(r"""[\d.\s]+[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I
 # Read as HTML, these would take the rest of an XHTML page for their text.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _BEFORE_JSON = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*+")
+
+MAX_JSON_CHARACTERS = 5_000_000
+
+
+class PageError(Exception):
+    """The page was fetched, but what was wanted cannot be read from it. The message says why."""
 
 
 class Page:
@@ -45,10 +52,23 @@ class Page:
             for node in scripts
             if (node.attrs.get("type") or "").lower().startswith("application/ld+json")
         ]
+        # A node that is taken out of the tree keeps its text, which is copied only if asked for.
+        self._scripts = {node.mem_id: node.first_child for node in scripts}
         for node in (*scripts, *frames, *tags("style"), *tags("noframes")):
             # Emptied, not removed, so that :nth-child counts as it does in a browser.
             while (child := node.first_child) is not None:
                 child.decompose()
+
+    @cached_property
+    def language(self) -> str | None:
+        """Its `lang`, as written."""
+        root = self.tree.root
+        tag = root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))
+        return tag.strip()[:40] if tag else None
+
+    def script_text(self, script: LexborNode) -> str:
+        node = self._scripts.get(script.mem_id)
+        return "" if node is None else node.text_content or ""
 
     def title(self) -> str:
         node = next(iter(self.tree.tags("title")), None)
@@ -129,15 +149,24 @@ def _base_url(url: str, href: str) -> str:
     return url if base.startswith(("data:", "javascript:")) else base
 
 
-def _json(text: str) -> Any:
-    """None for what no store would take, or the API could not serve.
-
-    Common slips are let through: raw line breaks in strings, CDATA marks, a last semicolon.
-    """
+def load_json(text: str) -> Any:
+    """Common slips are let through: raw line breaks in strings, CDATA marks, a last semicolon."""
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise PageError(f"the JSON has over {MAX_JSON_CHARACTERS:,} characters")
     try:
-        data, _ = json.JSONDecoder(strict=False).raw_decode(_BEFORE_JSON.sub("", text, count=1))
+        return json.JSONDecoder(strict=False).raw_decode(_BEFORE_JSON.sub("", text, count=1))[0]
+    except RecursionError:
+        raise PageError("the JSON is nested too deeply") from None
+    except ValueError:
+        raise PageError("the JSON is broken") from None
+
+
+def _json(text: str) -> Any:
+    """None for what no store would take, or the API could not serve."""
+    try:
+        data = load_json(text)
         json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
         to_json([[data]])
-    except (ValueError, RecursionError):
+    except (PageError, ValueError, RecursionError):
         return None
     return data

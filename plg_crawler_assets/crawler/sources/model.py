@@ -2,35 +2,26 @@
 
 import re
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     create_model,
     field_validator,
     model_validator,
 )
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.encoding import resolve_encoding
 
 from plg_crawler_assets.contract import Id, InputType, target_keys
+from plg_crawler_assets.crawler.sources.fields import STRICT, FieldRule, Locale, Selector
 from plg_crawler_assets.crawler.sources.templates import check_template, named_host
 from plg_crawler_assets.crawler.urls import parse_host
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 
 DEFAULT_DEPTH = 3
-
-
-def _selector(css: str) -> str:
-    try:
-        LexborHTMLParser("").css(css)
-    except SelectolaxError:
-        raise ValueError(f"{css!r} is not a CSS selector") from None
-    return css
 
 
 def _index_name(name: str) -> str:
@@ -49,18 +40,11 @@ def _css_alone(value: Any) -> Any:
     return {"css": value} if isinstance(value, str) else value
 
 
-Selector = Annotated[str, AfterValidator(_selector)]
 Minutes = Annotated[float, Field(gt=0, le=10 * 525_600)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-
-class FieldRule(_Table):
-    css: Selector | None = None
-    attribute: str | None = Field(None, min_length=1)
-    kind: Literal["text", "number"] = Field("text", alias="as")
+    model_config = STRICT
 
 
 class Recipe(_Table):
@@ -138,6 +122,7 @@ class _SourceKeys(_Table):
     frontier: bool = False
     keep_params: list[str] = []
     adaptive: bool = False
+    locale: Locale | None = None
 
     @model_validator(mode="after")
     def _has_a_data_type(self) -> Self:

@@ -1,0 +1,198 @@
+"""Numbers, prices and ratings as shops print them. What could be read in two ways is None."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from plg_crawler_assets.crawler.parse.locales import decimal_mark
+
+Number = int | float
+
+# No price or rating is sought further into a text than this.
+_LONGEST = 2000
+
+_NARROW = str.maketrans("０１２３４５６７８９，．－−", "0123456789,.--")
+_ARABIC = str.maketrans("٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹٫٬’", "01234567890123456789.,'", "\u200b\u200e\u200f")
+# A large unit multiplies all that stands before it, back to the last large one: 1億2千万.
+_SMALL = {"百": 100, "千": 1000}
+_LARGE = {"万": 10**4, "萬": 10**4, "億": 10**8, "兆": 10**12, "k": 10**3, "K": 10**3, "M": 10**6}
+_DIGITS = "[0-9]+(?:[,.][0-9]+)*"
+_UNITS = "(?:[百千][万萬億兆]?|[万萬億兆])"
+_WITH_UNITS = rf"{_DIGITS}(?:{_UNITS}{_DIGITS})*(?:{_UNITS}|[kKM](?![A-Za-zÀ-ž]))?"
+# A hyphen that follows a letter or a digit joins words, and is no minus sign.
+_NUMBER = re.compile(rf"((?<!\w)-[¥￥$]?)?((?:(?<![\w.])\.)?{_WITH_UNITS})")
+_PART = re.compile("([0-9,.]+)([百千]?)([^0-9,.]?)")
+_PLAIN = re.compile(r"([0-9]{1,3}(,[0-9]{3}){1,5}|[0-9]{0,18})(\.[0-9]{1,18})?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_IN_PIECES = re.compile(
+    r"[0-9]{1,3}(,?\s|['’])[0-9]{3}(?![0-9])"
+    r"|[0-9]+(\s[.,]\s?|[.,]\s|\s?€\s?)[0-9]{2}(?![0-9.,%]|\s\w{4})|(?<=\W\.)[0-9]"
+)
+_THOUSANDS_OR_FRACTION = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+CURRENCY = (
+    r"(?:[$€£¥₩₪₫₱₴₸₹₺₼₽₾₦₡₲₵₨₤฿৳円元圆원đ]|تومان|ريال|ر\.س|د\.إ|درهم|جنيه|บาท|ש\"ח"
+    r"|(?<![^\W\d])(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN"
+    r"|HRK|RSD|RUB|UAH|BYN|KZT|TRY|ILS|AED|SAR|QAR|KWD|BHD|OMR|JOD|TND|EGP|MAD|ZAR|NGN|KES|INR|PKR"
+    r"|BDT|LKR|IDR|MYR|SGD|THB|VND|PHP|HKD|TWD|KRW|BRL|MXN|ARS|CLP|COP|PEN|UYU|TL|RM|KD|Ft|Rp|Rs"
+    r"|KSh|Tk|S/|R(?= ?[0-9])|(?i:euros?|eur|kr|kč|zł|pln|lei|kn|din|руб|грн|лв|р|тг|yen))"
+    r"(?![^\W\d]))"
+)
+_SIGN = re.compile(CURRENCY)
+_SIGN_BEFORE = re.compile(rf"{CURRENCY}[.:]? ?$")
+# In `2 $15` the sign is the second number's.
+_SIGN_AFTER = re.compile(rf"(?:[.,]-+)?(?: (?!{CURRENCY}[0-9]))?{CURRENCY}|[.,:]-")
+_NO_FRACTIONS = re.compile(r"[¥₩₫円원đ]|\b(?:Ft|HUF|Rp|IDR|VND|JPY|KRW|CLP|COP|ISK)|تومان")
+_THOUSANDTHS = re.compile(r"\b(?:KWD|KD|BHD|OMR|JOD|TND)")
+_PRICE = re.compile(
+    r"(?<![0-9])[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+(?:[.,][0-9]+)?"
+    rf"|(?:(?<![\w/])\.(?![0-9]+[.,][0-9]))?{_WITH_UNITS}"
+)
+_PRICE_SHAPE = re.compile(
+    r"(?:[0-9]{0,15}|[0-9]{1,3}(?:([ ',.])[0-9]{2,3}){0,3}([ ',.])[0-9]{3})"
+    r"(?:(?!\2)[.,][0-9]{1,9})?"
+)
+_ENDS = rf"(?= ?(?:$|\*|{CURRENCY}(?! ?[0-9])))"
+_LOOSE_MARK = re.compile(rf"(?<=[0-9]) ?([.,]) ?(?=[0-9]{{2,3}}(?:[.,][0-9]{{2}})?{_ENDS})")
+_LOOSE_CENTS = re.compile(
+    rf"(?<![0-9.,€])([0-9]+(?:[ .,][0-9]{{3}})*)(?: ?(€) ?| )([0-9]{{2}})"
+    rf"(?(2)(?= ?$| ?[*A-Z])|{_ENDS})"
+)
+_QUANTITY = re.compile(
+    rf"(?i:\s?(?:for|für|pour|por|per|voor|för|za)\s|\s?[x×/]\s?(?={CURRENCY})|[点個本枚袋]で)"
+    rf"\s?(?:\w{{0,2}}{CURRENCY}\s?[0-9]|[0-9][0-9.,]*\s?{CURRENCY}|[0-9]+[.,][0-9]{{2}})"
+)
+_FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料)\W*", re.IGNORECASE)
+
+_SCORE = r"[0-9]+(?:[.,][0-9]+)*"
+_SCALE_FIRST = re.compile(
+    r"[0-9]{1,3}\s?(?:つ星のうち|つ星中|点満点中?|段階評価?中?|点中"
+    r"|점\s?만점|개\s?중|में से|(?:yıldız\s)?üzerinden)"
+    r"|(?:[满滿]分|最多)\s?[0-9]{1,3}|^\W*(?i:out of) [0-9]{1,3}"
+)
+_SCALE_AFTER = re.compile(r" ?(?:/|(?:out of|of|von|sur|su|de|van|av|из|z) ) ?(5|10|100)\b(?! re)")
+_COUNT = re.compile(
+    rf"{_SCORE}\)? ?(?:件|人|개|条|則|(?:customer |global |product )?"
+    r"(?:reviews?|ratings|votes?|\w*bewertungen|avis|opini|recens|reseñas|valoraciones|avalia|отзыв))",
+    re.IGNORECASE,
+)
+
+
+def read_number(text: str, locale: str | None = None) -> Number | None:
+    """The first number in `text`."""
+    text = text.translate(_NARROW)
+    found = _NUMBER.search(text)
+    if found is None:
+        return None
+    digits = found[2]
+    if len(digits) < len(text) and (
+        _IN_PIECES.match(text, found.start(2))
+        or _QUANTITY.match(text, found.end())
+        or _SCALE_FIRST.match(text, found.start(2))
+    ):
+        return None
+    if _THOUSANDS_OR_FRACTION.fullmatch(digits):
+        mark = decimal_mark(locale)
+        is_money = "." in digits and _SIGN.search(text[:_LONGEST])
+        if is_money and _NO_FRACTIONS.search(text):
+            return None
+        if mark is None and "." in digits and (is_money or (digits == text and digits[-1] == "0")):
+            return None
+        amount = _sum_units(digits.translate(_SWAP_MARKS) if mark == "," else digits)
+    elif (amount := _sum_units(digits)) is None and decimal_mark(locale) == ",":
+        amount = _sum_units(digits.translate(_SWAP_MARKS))
+    return None if amount is None else as_number(-amount if found[1] else amount)
+
+
+def read_price(text: str, locale: str | None = None) -> Number | None:
+    """The first amount at a currency sign; failing that, the first that is no quantity."""
+    text = _LOOSE_CENTS.sub(_join_cents, _LOOSE_MARK.sub(r"\1", _normalise(text)))
+    amounts = [
+        each
+        for each in _PRICE.finditer(text)
+        if not text[each.end() : each.end() + 2].lstrip().startswith("%")
+    ]
+    if not amounts:
+        return 0 if _FREE.fullmatch(text) else None
+    found = next((each for each in amounts if _has_sign(each)), None) or next(
+        (each for each in amounts if not _QUANTITY.match(text, each.end())), amounts[0]
+    )
+    amount = _price_amount(found[0], text[max(found.start() - 6, 0) : found.end() + 6], locale)
+    if amount is None:
+        return None
+    return as_number(amount / 100 if text.startswith("¢", found.end()) else amount)
+
+
+def read_rating(text: str) -> Number | None:
+    """The score on the page's own scale, leaving out that scale and any count of reviews."""
+    text = _SCALE_FIRST.sub(" ", _normalise(text))
+    scores = [each for each in re.finditer(_SCORE, text) if not _COUNT.match(text, each.start())]
+    # Brackets hold a count, unless they hold a fraction.
+    scores = [
+        each
+        for each in scores
+        if not re.fullmatch(
+            r"\([0-9]+(,[0-9]{3})*\)", text[max(each.start() - 1, 0) : each.end() + 1]
+        )
+    ]
+    if not scores:
+        return text.count("★") if "☆" in text and len(re.findall("[★☆]", text)) == 5 else None
+    found = next((each for each in scores if _SCALE_AFTER.match(text, each.end())), scores[0])
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]+|,[0-9]{1,2})?", found[0]):
+        return None
+    score, scale = Decimal(found[0].replace(",", ".")), _SCALE_AFTER.match(text, found.end())
+    return as_number(score) if score <= (int(scale[1]) if scale else 100) else None
+
+
+def as_number(amount: Decimal) -> Number | None:
+    """None for one that no store's integers would hold."""
+    if not amount.is_finite() or abs(amount) >= 2**63:
+        return None
+    return int(amount) if amount == int(amount) else float(amount)
+
+
+def _normalise(text: str) -> str:
+    # A raised digit is a footnote's mark, unless two of them are the cents.
+    text = re.sub("(?<=[0-9])[.,]?([⁰¹²³⁴-⁹]{2})|[⁰¹²³⁴-⁹]", r" \1", text[:_LONGEST])
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_ARABIC).split())
+
+
+def _join_cents(found: re.Match[str]) -> str:
+    return f"{found[1]}{',' if '.' in found[1] else '.'}{found[3]}{found[2] or ''}"
+
+
+def _has_sign(amount: re.Match[str]) -> bool:
+    text, start = amount.string, amount.start()
+    before = _SIGN_BEFORE.search(text, max(start - 7, 0), start)
+    return bool(before or _SIGN_AFTER.match(text, amount.end()))
+
+
+def _price_amount(digits: str, around: str, locale: str | None) -> Decimal | None:
+    from price_parser import Price
+
+    if not digits[-1].isdigit() or re.search(_UNITS, digits):
+        return _sum_units(digits)
+    if not _PRICE_SHAPE.fullmatch(digits):
+        return None
+    mark = None
+    if _THOUSANDS_OR_FRACTION.fullmatch(digits):
+        if _THOUSANDTHS.search(around):
+            mark = decimal_mark(locale) or "."
+        elif not _NO_FRACTIONS.search(around):
+            mark = decimal_mark(locale)
+    elif thousandths := re.fullmatch(
+        r"(?:0?|[0-9]{4,}|.*,.*(?=\.)|.*\..*(?=,))([.,])[0-9]{3}", digits
+    ):
+        mark = thousandths[1]
+    return Price.fromstring(digits, decimal_separator=mark).amount
+
+
+def _sum_units(written: str) -> Decimal | None:
+    total = group = Decimal(0)
+    for digits, small, large in _PART.findall(written):
+        if not _PLAIN.fullmatch(digits):
+            return None
+        group += Decimal(digits.replace(",", "")) * _SMALL.get(small, 1)
+        if large:
+            total, group = total + group * _LARGE[large], Decimal(0)
+    return total + group
