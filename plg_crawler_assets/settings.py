@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -71,6 +72,9 @@ def _address(plain: str, secure: str) -> AfterValidator:
 
 
 Codes = Annotated[tuple[int, ...], NoDecode, BeforeValidator(_split_codes)]
+Minutes = Annotated[
+    tuple[Annotated[float, Field(ge=0, le=525_600)], ...], NoDecode, BeforeValidator(_split_codes)
+]
 HttpAddress = Annotated[SecretStr | None, _address("http", "https")]
 RedisAddress = Annotated[SecretStr | None, _address("redis", "rediss")]
 
@@ -141,6 +145,8 @@ class Settings(SharedSettings):
     plg_unknown_create: Literal["resend", "hold"] | None = None
     plg_timezone: str = "Asia/Tokyo"
     plg_pull_successes: bool = False
+    plg_recrawl_after_minutes: Minutes = Field((), max_length=100)
+    plg_recrawl_skip: str = r"\b(404|410)\b"
     plg_history_days: float = Field(90, gt=0)
     plg_slack_webhook_url: HttpAddress = None
     plg_alert_urls: SecretStr | None = None
@@ -166,6 +172,18 @@ class Settings(SharedSettings):
         except (KeyError, ValueError, OSError):
             raise ValueError("it must name a time zone, such as Asia/Tokyo") from None
         return name
+
+    @field_validator("plg_recrawl_skip")
+    @classmethod
+    def _is_a_regex(cls, pattern: str) -> str:
+        if not pattern.isprintable():
+            # In double quotes, a `.env` turns \b into a backspace, which would match nothing.
+            raise ValueError("it holds a control character; in .env, put it in single quotes")
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError):
+            raise ValueError("it must be a regular expression, such as 404|captcha") from None
+        return pattern
 
     @property
     def holds_unknown_creates(self) -> bool:

@@ -26,7 +26,9 @@ def test_the_settings_page_has_every_setting_with_its_default():
     )
     fields = Settings.model_fields | CrawlerSettings.model_fields
 
-    assert dict(rows) == {name.upper(): shown(field.default) for name, field in fields.items()}
+    assert {name: default.replace(r"\|", "|") for name, default in rows} == {
+        name.upper(): shown(field.default) for name, field in fields.items()
+    }
 
 
 def test_the_commands_page_has_every_command():

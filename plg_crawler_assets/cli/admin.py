@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from plg_crawler_assets.cli.options import AnyType, OneType, chosen_types, open_console
+from plg_crawler_assets.cli.options import AnyType, MallId, OneType, chosen_types, open_console
 from plg_crawler_assets.cli.output import fail, progress, say, say_table, warn
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
@@ -134,6 +134,11 @@ def retry(
         Literal["errors", "crawls"] | None,
         typer.Option(help="Only Error rows, or only failed crawls."),
     ] = None,
+    mall_id: MallId = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, metavar="N", help="At most so many rows in all.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the rows.")] = False,
 ) -> None:
     """Send Error rows now, and have failed crawls tried again."""
     from plg_crawler_assets.operations import actions
@@ -143,7 +148,17 @@ def retry(
     with open_console() as console:
         plg = PlgClient(console.settings)
         _show_action(
-            actions.retry(console, plg, data_types, row_ids=row_ids or (), reason=reason, only=only)
+            actions.retry(
+                console,
+                plg,
+                data_types,
+                row_ids=row_ids or (),
+                reason=reason,
+                only=only,
+                mall_id=mall_id,
+                limit=limit,
+                dry_run=dry_run,
+            )
         )
 
 

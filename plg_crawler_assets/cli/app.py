@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "plg-api:sending-configs-to-crawler": sync.send_configs,
     "plg-api:sync-crawl-failed-from-crawler": sync.sync_failed_crawls,
     "status": inspect.status,
+    "failures": inspect.failures,
     "plan": inspect.plan,
     "explain": inspect.explain,
     "doctor": inspect.doctor,

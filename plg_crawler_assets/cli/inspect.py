@@ -1,11 +1,11 @@
-"""The commands that show how things stand: `status`, `plan`, `explain` and the two checks."""
+"""The commands that show how things stand: `status`, `failures`, `plan`, `explain` and checks."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plg_crawler_assets.cli.options import AnyType, AsJson, chosen_types, open_console
+from plg_crawler_assets.cli.options import AnyType, AsJson, MallId, chosen_types, open_console
 from plg_crawler_assets.cli.output import say, say_json, say_table
 from plg_crawler_assets.domain.data_types import data_type_named
 from plg_crawler_assets.domain.errors import UsageError
@@ -15,6 +15,7 @@ from plg_crawler_assets.settings import SettingError, Settings
 if TYPE_CHECKING:
     from plg_crawler_assets.operations.doctor import Diagnosis
     from plg_crawler_assets.operations.explain import Explanation
+    from plg_crawler_assets.operations.failures import FailureGroup
     from plg_crawler_assets.operations.plan import Change
     from plg_crawler_assets.operations.status import TypeStatus
 
@@ -79,6 +80,37 @@ def _status_cells(each: "TypeStatus") -> list[str | None]:
         f"{each.parked:,}",
         clock_time(each.last_complete_pull) if each.last_complete_pull else "never",
     ]
+
+
+def failures(
+    data_type: AnyType = None,
+    mall_id: MallId = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Export every row.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show which crawls are failing now, by data type, mall and reason."""
+    from plg_crawler_assets.operations import failures as operation
+
+    with open_console() as console:
+        data_types = chosen_types(data_type)
+        groups = operation.failure_groups(console, data_types, mall_id)
+        exported = csv and operation.export_failing(console, data_types, mall_id, csv)
+    if as_json:
+        listed = [vars(g) | {"since": g.since and f"{g.since:%Y-%m-%dT%H:%M:%SZ}"} for g in groups]
+        say_json({"groups": listed})
+        return
+    if groups:
+        header = ("data type", "mall", "rows", "since", "example rows", "reason")
+        say_table(header, map(_group_cells, groups))
+    say(operation.summarise_failures(groups))
+    if csv:
+        say(f"Wrote {exported:,} rows to {csv}.")
+
+
+def _group_cells(group: "FailureGroup") -> tuple[object, ...]:
+    since = group.since and clock_time(group.since)
+    examples = ", ".join(map(str, group.example_row_ids))
+    return (group.data_type, group.mall_id, f"{group.rows:,}", since, examples, group.reason)
 
 
 def plan(

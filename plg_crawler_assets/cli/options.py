@@ -19,6 +19,7 @@ OneType = Annotated[str, typer.Option("--data-type", metavar="T", help=f"One of 
 AnyType = Annotated[
     str | None, typer.Option("--data-type", metavar="T", help=f"Only one of {_NAMES}.")
 ]
+MallId = Annotated[int | None, typer.Option(metavar="N", help="Only the rows of this mall.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

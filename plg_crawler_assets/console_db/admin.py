@@ -1,17 +1,18 @@
 """Operator requests: pausing, retrying and resolving. They write the ledger alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db import states
-from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import last_failure
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.rules import NOW, RowView, labelled, number
-from plg_crawler_assets.console_db.schema import ENTRIES, storable, types
+from plg_crawler_assets.console_db.schema import ENTRIES, failures, storable, types
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Event
 
@@ -25,45 +26,97 @@ def set_paused(
     console.execute(change)
 
 
-def request_resend_of_errors(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
-    """Make Error rows and refused pauses due now. Returns how many."""
-    error = view.row.c.sending_status == view.codes.sending.error
-    chosen = error & (view.entry.c.parked.is_distinct_from(1))
-    mentions = _mentions(view.entry.c.last_error, text)
-    pauses = view.pause_failed & view.entry.c.next_attempt_at.is_not(None) & mentions
-    pauses &= view.entry_row_id.in_(row_ids) if row_ids else sa.true()
-    retry = states.RETRY.update(ENTRIES[view.data_type], pauses, asked_at=view.console.backend.now)
-    count = view.console.execute(retry, Access.SCAN)
-    return count + _request(view, chosen & mentions, row_ids)
+@dataclass
+class RetryRequest:
+    """Which rows an operator wants tried again. Each method returns how many it found."""
+
+    row_ids: Sequence[int] = ()
+    text: str | None = None  # a part of PLG's message
+    mall_id: int | None = None
+    limit: int | None = None  # what is left of it, over every call
+    dry_run: bool = False
+
+    def resend_errors(self, view: RowView) -> int:
+        """Make Error rows and refused pauses due now."""
+        entry = view.entry.c
+        error = view.row.c.sending_status == view.codes.sending.error
+        chosen = error & entry.parked.is_distinct_from(1)
+        return self._of_pauses(view) + self._of_rows(view, chosen, entry.last_error)
+
+    def recrawl(self, view: RowView) -> int:
+        """Have the configs of active rows whose crawl failed sent again."""
+        failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current["active"] == 1)
+        chosen = failed & view.live_config_id.is_not(None) & view.known_sending
+        requests = sa.func.coalesce(view.entry.c.asked, 0) + 1
+        changes = {"asked": requests, "recrawl": number(states.BY_OPERATOR)}
+        return self._of_rows(view, chosen, last_failure(view), **changes)
+
+    def _of_pauses(self, view: RowView) -> int:
+        entry = view.entry.c
+        chosen = view.pause_failed & entry.next_attempt_at.is_not(None)
+        chosen &= self._matches(view.entry_row_id, view.tried["mall_id"], entry.last_error)
+
+        def request(last: Expression) -> int:
+            entries, now = ENTRIES[view.data_type], view.console.backend.now
+            retry = states.RETRY.update(entries, chosen & last, asked_at=now)
+            return view.console.execute(retry, Access.SCAN)
+
+        return self._within_limit(view, sa.select(entry.row_id).where(chosen), request)
+
+    def _of_rows(
+        self, view: RowView, chosen: Expression, message: Expression, **changes: Expression
+    ) -> int:
+        row_id = view.row.c.id
+        chosen &= ~view.gone & self._matches(row_id, view.current["mall_id"], message)
+        return self._within_limit(
+            view,
+            view.rows(row_id).where(chosen),
+            lambda last: _request(view, chosen & last, changes),
+        )
+
+    def _matches(self, row_id: Expression, mall_id: Expression, message: Expression) -> Expression:
+        return sa.and_(
+            row_id.in_(self.row_ids) if self.row_ids else sa.true(),
+            sa.true() if self.mall_id is None else mall_id == self.mall_id,
+            sa.true() if self.text is None else message.icontains(self.text, autoescape=True),
+        )
+
+    def _within_limit(
+        self, view: RowView, keys: Query, request: Callable[[Expression], int]
+    ) -> int:
+        """`request` takes a condition that keeps it to the lowest of the keys."""
+        if self.limit is None and not self.dry_run:
+            return request(sa.true())
+        key = keys.selected_columns[0]
+        (first,) = keys.order_by(key).limit(self.limit).subquery("chosen").c
+        extent = sa.select(sa.func.count(), sa.func.max(first))
+        count, last = view.console.all(extent, Access.MIXED)[0]
+        if count and not self.dry_run:
+            count = request(key <= last)
+        if self.limit is not None:
+            self.limit = max(self.limit - count, 0)
+        return int(count)
 
 
-def request_recrawl(view: RowView, row_ids: Sequence[int], text: str | None) -> int:
-    """Have the configs of active rows whose crawl failed sent again. Returns how many."""
-    failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current["active"] == 1)
-    chosen = failed & view.live_config_id.is_not(None) & view.known_sending
-    requests = sa.func.coalesce(view.entry.c.asked, 0) + 1
-    chosen &= _mentions(last_failure(view), text)
-    return _request(view, chosen, row_ids, asked=requests, recrawl=number(1))
-
-
-def _mentions(message: Expression, text: str | None) -> Expression:
-    return sa.true() if text is None else message.icontains(text, autoescape=True)
-
-
-def _request(
-    view: RowView, chosen: Expression, row_ids: Sequence[int], **changes: Expression
-) -> int:
-    row = view.row.c
-    chosen = chosen & ~view.gone & (row.id.in_(row_ids) if row_ids else sa.true())
-    changes |= {"row_id": row.id, "asked_at": view.console.backend.now, **states.RETRY.literals}
-    rows = view.rows(*labelled(**changes)).where(chosen)
-    request = view.console.backend.upsert(ENTRIES[view.data_type], rows, overwrite=True)
+def _request(view: RowView, chosen: Expression, changes: Mapping[str, Expression]) -> int:
+    row, entry = view.row.c, view.entry.c
+    columns = {**changes, "row_id": row.id, "asked_at": NOW, **states.RETRY.literals}
+    rows = view.rows(*labelled(**columns)).where(chosen)
+    writes: list[sa.Executable] = [
+        view.console.backend.upsert(ENTRIES[view.data_type], rows, overwrite=True)
+    ]
+    if "recrawl" in changes:
+        just_asked = (entry.asked_at == NOW) & (entry.recrawl == states.BY_OPERATOR)
+        theirs = view.has_streak() & (failures.c.row_id == entry.row_id) & just_asked
+        writes.append(sa.update(failures).where(theirs).values(retries=0, waiting_since=None))
     details = {"row_id": row.id, "config_id": view.live_config_id}
     record = recording(view, view.rows().where(chosen), Event.RETRY_ASKED, **details)
 
     def work(connection: sa.Connection) -> int:
-        count = connection.execute(record, {"now": view.console.now(connection)}).rowcount
-        connection.execute(request)
+        now = {"now": view.console.now(connection)}
+        count = connection.execute(record, now).rowcount
+        for statement in writes:
+            connection.execute(statement, now)
         return count
 
     return view.console.write(work, Access.MIXED)

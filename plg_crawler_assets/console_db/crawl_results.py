@@ -10,8 +10,10 @@ from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
 from plg_crawler_assets.console_db.pending import Page, Pages, given_members
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
 from plg_crawler_assets.console_db.schema import pending, progress, results, storable
+from plg_crawler_assets.console_db.streaks import extend_streaks
 from plg_crawler_assets.domain.crawl_results import CrawlResult, Verdict, judge, pull_window
 from plg_crawler_assets.domain.enums import Event, Reason
+from plg_crawler_assets.domain.recovery import Failure
 from plg_crawler_assets.domain.time import from_stamp, moment, to_stamp
 
 
@@ -95,7 +97,7 @@ class Marks:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self._pages = Pages(lease.console.backend, lease.data_type, lease.operation)
-        view = RowView(lease.console, lease.data_type)
+        self._view = view = RowView(lease.console, lease.data_type)
         self._members = given_members(view)
         self._read = self._reading(view)
         self._given = Bulk(
@@ -112,11 +114,19 @@ class Marks:
         def work(connection: sa.Connection) -> tuple[Page, list[tuple[bool, Verdict]]]:
             skip_if_paused(connection, self._lease.data_type)
             page = self._pages.peek(connection)
-            found = connection.execute(self._read, self._members.parameters(list(map(tuple, page))))
+            members = self._members.parameters(list(map(tuple, page)))
+            found = connection.execute(self._read, members).all()
             judged = [(*result[:5], _verdict(result)) for result in found]
-            given = {**self._given.parameters(judged), "now": self._lease.console.now(connection)}
+            now = self._lease.console.now(connection)
+            given = {**self._given.parameters(judged), "now": now}
             for statement in self._writes if judged else ():
                 connection.execute(statement, given)
+            applied = [
+                (result.row_id, self._failure(result))
+                for result, (*_, verdict) in zip(found, judged, strict=True)
+                if result.failed and verdict is Verdict.APPLIED
+            ]
+            extend_streaks(connection, self._view, applied, now)
             return page, [(bool(result[2]), result[-1]) for result in judged]
 
         page, verdicts = self._lease.write(work)
@@ -124,6 +134,17 @@ class Marks:
             return None
         self._pages.advance(page)
         return verdicts
+
+    def _failure(self, result: Row) -> Failure:
+        crawl = self._view.codes.crawl
+        return Failure(
+            result.crawled_at,
+            result.message,
+            was_error=result.seen == crawl.error,
+            was_success=result.seen == crawl.success,
+            last_success=result.last_opposite,
+            target_changed_at=result.target_changed_at,
+        )
 
     def _reading(self, view: RowView) -> Query:
         members, result, other = self._members, results.c, results.alias("other").c
@@ -135,9 +156,10 @@ class Marks:
         query = view.keyed(
             members.table,
             *(members.c.row_id, result.config_id, result.failed, result.crawled_at),
-            view.row.c.crawl_status,
+            view.row.c.crawl_status.label("seen"),
             last_opposite.scalar_subquery().label("last_opposite"),
             view.entry.c.target_changed_at,
+            result.message,
         )
         return query.join(results, _awaits(view)).where(
             result.config_id == members.c.config_id,

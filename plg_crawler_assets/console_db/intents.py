@@ -104,8 +104,9 @@ class Intents:
         still_due: Expression = reason.is_not(None)
         if lease.operation is Operation.UPDATE:
             columns["config_id"] = view.config_id
-            # A changed id or a pause that arose since the set was stored has passed no guard yet.
-            still_due = reason.not_in(map(number, CHANGED_IDS)) & (
+            # A changed id or a pause that arose since the set was stored has passed no guard yet,
+            # and a recovery that is still due has not been counted.
+            still_due = reason.not_in(map(number, (*CHANGED_IDS, Reason.RECOVERY_DUE))) & (
                 ~pausing | (given.c.reason == number(Reason.GONE))
             )
         if self._requested_since is not None:

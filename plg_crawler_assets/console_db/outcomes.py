@@ -70,7 +70,7 @@ class OutcomeWriter:
         crawls_anew = sa.or_(
             sa.true() if self._creating else new_target,
             entry.seen_crawl == crawl.new,
-            (entry.recrawl == 1) & requests_served,
+            (entry.recrawl > 0) & requests_served,
         )
         starts_crawling = (entry.tried_active == 1) & view.known_crawl & crawls_anew
         mark = self._mark(

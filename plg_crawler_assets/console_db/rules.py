@@ -1,6 +1,6 @@
 """The rule of each set, written once as SQL. Counting, storing and checking again all use it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.backends import Expression, Query
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_table
-from plg_crawler_assets.console_db.schema import ENTRIES
+from plg_crawler_assets.console_db.schema import ENTRIES, failures
+from plg_crawler_assets.console_db.states import BY_RECOVERY
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.models import SHARED_FIELDS, TARGET_FIELDS, TEXT_FIELDS, Values
+from plg_crawler_assets.domain.recovery import Recovery
 
 NOW: Expression = sa.bindparam("now", type_=sa.BigInteger)
 
@@ -71,6 +73,8 @@ class RowView:
         self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
         row, entry, integer = self.row.c, self.entry.c, console.backend.integer
 
+        self.recovery = Recovery.of(console.settings)
+        self._recovers = ledger and bool(self.recovery.waits)
         self.current = self._current_values()
         self.acked = ValueColumns.of(self.entry, "acked_")
         self.tried = ValueColumns.of(self.entry, "tried_")
@@ -180,13 +184,37 @@ class RowView:
             (row.sending_status == sending.error, self._error_reason()),
             (row.sending_status == sending.not_sent, Reason.NOT_SENT),
             (row.crawl_config_id.is_(None), Reason.ID_EMPTIED),
-            (entry.recrawl == 1, Reason.RETRY),
+            (entry.recrawl > 0, self._recrawl_reason()),
             (entry.asked > 0, Reason.RESEND),
             (self.differ(self.current, self.acked), Reason.CHANGED),
             (self.is_open, Reason.OUTCOME_UNKNOWN),
             (entry.not_found_at.is_not(None), Reason.NOT_FOUND),
             (entry.extra_send_at <= NOW, Reason.EXTRA_SEND),
+            *([(self._recovery_is_due(), Reason.RECOVERY_DUE)] if self._recovers else []),
         )
+
+    def _recrawl_reason(self) -> Expression:
+        by_recovery = self.entry.c.recrawl == BY_RECOVERY
+        return sa.case((by_recovery, number(Reason.RECOVERY)), else_=number(Reason.RETRY))
+
+    def _recovery_is_due(self) -> Expression:
+        """Only a row that is Error is looked up, so the others cost one comparison."""
+        streak = failures.c
+        waits = ((streak.retries == n, number(wait)) for n, wait in enumerate(self.recovery.waits))
+        unskipped = streak.skipped_by.is_distinct_from(self.recovery.skip_checksum)
+        due_at = self.streak(sa.case((unskipped, streak.waiting_since + sa.case(*waits))))
+        failed = self.row.c.crawl_status == self.codes.crawl.error
+        return failed & (self.current["active"] == 1) & (due_at <= NOW)
+
+    def streak(self, column: Expression) -> Expression:
+        """Of the row's streak of failed crawls; NULL if it has none."""
+        of_row = sa.select(column).where(self.has_streak(), failures.c.row_id == self.row.c.id)
+        return of_row.correlate(self.row).scalar_subquery()
+
+    def has_streak(self, row_ids: Sequence[int] | None = None) -> Expression:
+        """Chooses this type's streaks, or those of these rows."""
+        of_type = failures.c.data_type == self.data_type.code
+        return of_type if row_ids is None else of_type & failures.c.row_id.in_(row_ids)
 
     def _error_reason(self) -> Expression:
         new_id = self.row.c.crawl_config_id.is_distinct_from(self.entry.c.seen_config_id)

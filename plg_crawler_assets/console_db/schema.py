@@ -157,7 +157,7 @@ results = _ledger_table(
     sqlite_with_rowid=False,
 )
 
-# A row's present run of failed crawls. Apart from the entries, which every pass reads whole.
+# A row's present streak of failed crawls. Apart from the entries, which every pass reads whole.
 failures = _ledger_table(
     "failures",
     _key("data_type"),

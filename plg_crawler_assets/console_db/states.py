@@ -76,6 +76,7 @@ def _cleared(*names: str) -> dict[str, int | None]:
 
 
 SENDING, PARKED, UNKNOWN, NOT_FOUND, REFUSED, NO_CONFIG, CONFIGURED = ANY = tuple(State)
+BY_OPERATOR, BY_RECOVERY = 1, 2  # who asked for another crawl, in `recrawl`
 _CONFIG = _cleared("config_id", "extra_send_at", "not_found_at")
 
 # What a pass does. Each outcome clears the claim, so that storing it twice changes nothing.
@@ -109,6 +110,12 @@ PARK_AGAIN = Transition(
     (NOT_FOUND,),
     (PARKED,),
     {"parked": 1, **_CONFIG},
+)
+RECOVER = Transition(
+    "recovery is due",
+    (CONFIGURED, REFUSED),
+    (CONFIGURED,),
+    {"recrawl": BY_RECOVERY, "next_attempt_at": None},
 )
 
 # What the console does, by changing a row's crawl_config_id.

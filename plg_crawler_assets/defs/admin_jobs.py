@@ -31,6 +31,9 @@ class RetryConfig(AnyType):
     row_ids: list[int] = Field([], description="Only these rows. They need a data_type.")
     reason: str | None = Field(None, description="Only where PLG's message contains this.")
     only: Only | None = Field(None, description="Only Error rows, or only failed crawls.")
+    mall_id: int | None = Field(None, description="Only the rows of this mall.")
+    limit: int | None = Field(None, ge=1, le=10**9, description="At most so many rows in all.")
+    dry_run: bool = Field(False, description="Only count the rows.")
 
 
 class Resolution(dg.Config):
@@ -57,8 +60,11 @@ def retry(context: dg.OpExecutionContext, names: Names, config: RetryConfig) -> 
             row_ids=config.row_ids,
             reason=config.reason,
             only=config.only.value if config.only else None,
+            mall_id=config.mall_id,
+            limit=config.limit,
+            dry_run=config.dry_run,
         )
-        return _answer(result, names, console, config.types())
+        return _answer(result, names, console, () if config.dry_run else config.types())
 
 
 def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig) -> Answer:

@@ -2,7 +2,7 @@
 
 wishlist tables ─┬─ pending_create ── created_configs
                  ├─ pending_update ── updated_configs
-                 └─ failed_crawls ─── crawl_errors
+                 └─ failed_crawls ─── crawl_errors ── failing_crawls (in failures.py)
 
 The assets are made by functions, since their keys and resources depend on `key_prefix`.
 """

@@ -13,10 +13,22 @@ from plg_crawler_assets.defs.alerts import alerts_sensor
 from plg_crawler_assets.defs.checks import health_asset
 from plg_crawler_assets.defs.dagster_internals import AssetJob
 from plg_crawler_assets.defs.executor import chosen_executor
+from plg_crawler_assets.defs.failures import (
+    FAILURES_JOB,
+    FailingRowsIOManager,
+    failing_crawls_asset,
+)
 from plg_crawler_assets.defs.first_runs import with_first_runs
 from plg_crawler_assets.defs.io_managers import RecordsIOManager, StoredSetIOManager
 from plg_crawler_assets.defs.jobs import asset_job
-from plg_crawler_assets.defs.names import CHECKS_JOB, CRAWL_RESULTS, HEALTH, STAGES, Names
+from plg_crawler_assets.defs.names import (
+    CHECKS_JOB,
+    CRAWL_RESULTS,
+    FAILING_CRAWLS,
+    HEALTH,
+    STAGES,
+    Names,
+)
 from plg_crawler_assets.defs.read_only_jobs import READ_ONLY_JOBS
 from plg_crawler_assets.defs.resources import (
     ConsoleResource,
@@ -73,6 +85,7 @@ def build_definitions(
         names.console: console,
         names.plg: plg,
         names.stored_sets: StoredSetIOManager(console=console),
+        names.failing_rows: FailingRowsIOManager(console=console),
     }
     if timing.pulls_successes:
         resources[names.crawl_records] = RecordsIOManager(plg=plg)
@@ -131,6 +144,8 @@ def _sync_definitions(
     jobs: dict[Operation, AssetJob] = {}
     for operation, stage in STAGES.items():
         selection = [stage.set_asset, stage.result_asset]
+        if operation is Operation.PULL:
+            selection.append(FAILING_CRAWLS)
         if operation is Operation.PULL and cadence.pulls_successes:
             selection.append(CRAWL_RESULTS)  # which spares it a run of its own
         jobs[operation] = asset_job(names, stage.job, selection, executor)
@@ -139,6 +154,7 @@ def _sync_definitions(
             *assets.create_assets(names),
             *assets.update_assets(names),
             *assets.failure_assets(names),
+            failing_crawls_asset(names),
             *([assets.crawl_results_asset(names)] if cadence.pulls_successes else []),
         ],
         jobs=list(jobs.values()),
@@ -153,7 +169,10 @@ def _operator_definitions(
     checks = asset_job(names, CHECKS_JOB, [HEALTH], executor)
     return dg.Definitions(
         assets=[health_asset(names, cadence.longest_gap(CHECKS_JOB))],
-        jobs=[checks, *(job.build(names, executor) for job in (*READ_ONLY_JOBS, *ADMIN_JOBS))],
+        jobs=[
+            checks,
+            *(job.build(names, executor) for job in (*READ_ONLY_JOBS, FAILURES_JOB, *ADMIN_JOBS)),
+        ],
         schedules=[health_schedule(names, checks, cadence)],
         sensors=[source_tables_sensor(names, checks, cadence), alerts_sensor(names, cadence)],
     )

@@ -1,5 +1,6 @@
 """Loading our assets as pandas DataFrames, for the assets downstream of them."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import dagster as dg
@@ -20,10 +21,10 @@ _OPERATIONS = {stage.set_asset: operation for operation, stage in STAGES.items()
 # Left to itself, pandas makes floats of integers that stand beside a NULL, and rounds big ids.
 _DTYPES = {
     **dict.fromkeys(
-        ("row_id", "config_id", "mall_id", "schedule_id", "schedule_priority"), "Int64"
+        ("row_id", "config_id", "mall_id", "schedule_id", "schedule_priority", "retries"), "Int64"
     ),
     "active": "boolean",
-    "failed_at": "datetime64[us, UTC]",
+    **dict.fromkeys(("failed_at", "since", "next_retry_at"), "datetime64[us, UTC]"),
 }
 _TEXT = "string[python]"  # Arrow's strings refuse the invalid UTF-8 that SQLite can hold
 
@@ -48,14 +49,18 @@ class StoredSetIOManager(dg.ConfigurableIOManager):
 
 
 def _frame(console: Console, data_type: DataType, operation: Operation) -> "pd.DataFrame":
-    import pandas as pd
-
     names = ["data_type", *column_names(data_type, operation)]
     rows = [
         (data_type.name, *member_cells(member, data_type, operation))
         for member in stored_members(console, data_type, operation)
     ]
-    untyped = pd.DataFrame(rows, columns=names, dtype=object)
+    return typed_frame(names, rows)
+
+
+def typed_frame(names: Sequence[str], rows: Sequence[Sequence[object]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    untyped = pd.DataFrame(rows, columns=list(names), dtype=object)
     return untyped.astype({name: _DTYPES.get(name, _TEXT) for name in names})
 
 

@@ -12,6 +12,7 @@ from plg_crawler_assets.domain.enums import Operation
 
 HEALTH = "sync_health"
 CRAWL_RESULTS = "crawl_results"
+FAILING_CRAWLS = "failing_crawls"
 CHECKS_JOB = "check_health"
 PRUNING_JOB = "prune_history"
 
@@ -85,6 +86,10 @@ class Names:
     @property
     def stored_sets(self) -> str:
         return self.of("stored_sets")
+
+    @property
+    def failing_rows(self) -> str:
+        return self.of("failing_rows")
 
     @property
     def crawl_records(self) -> str:

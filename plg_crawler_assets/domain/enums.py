@@ -35,6 +35,8 @@ class Reason(_Named):
     NOT_FOUND = 13
     CRAWL_FAILED = 14
     CRAWL_SUCCEEDED = 15
+    RECOVERY_DUE = 20
+    RECOVERY = 21
 
     @property
     def words(self) -> str:
@@ -52,6 +54,8 @@ _REASON_WORDS = {
     Reason.ID_EMPTIED: "the console emptied its config id",
     Reason.GONE: "no row needs this config any more, so it is paused",
     Reason.RETRY: "an operator asked for another crawl",
+    Reason.RECOVERY_DUE: "its crawl failed, and recovery is due to ask for another",
+    Reason.RECOVERY: "recovery asked for another crawl",
     Reason.RESEND: "the ledger cannot be sure what its config holds",
     Reason.EXTRA_SEND: "an earlier request of unknown outcome may have landed late",
     Reason.NOT_FOUND: "PLG did not find its config",
@@ -75,6 +79,7 @@ class Event(_Named):
     CRAWL_SUCCEEDED = 10
     RETRY_ASKED = 11
     RESOLVED = 12
+    RECOVERY = 20
 
 
 class Outcome(IntEnum):  # a plain Enum is hashed in Python, here once for every row

@@ -50,22 +50,30 @@ def retry(
     row_ids: Sequence[int] = (),
     reason: str | None = None,
     only: Literal["errors", "crawls"] | None = None,
+    mall_id: int | None = None,
+    limit: int | None = None,
+    dry_run: bool = False,
 ) -> ActionReport:
-    """Send Error rows now, and have failed crawls tried again. `reason` is part of the message."""
+    """Send Error rows now, and have failed crawls tried again.
+
+    `reason` is part of PLG's message, and `limit` is a total over the data types.
+    """
     if row_ids and len(data_types) != 1:
         raise UsageError("Row ids need a data type.")
     ids, report = [require_id(each) for each in row_ids], ActionReport()
+    request = admin.RetryRequest(ids, reason, mall_id and require_id(mall_id), limit, dry_run)
     require_ready(console, data_types)
     for data_type in data_types:
         view, since = RowView(console, data_type), console.read(console.now)
-        errors = 0 if only == "crawls" else admin.request_resend_of_errors(view, ids, reason)
-        crawls = 0 if only == "errors" else admin.request_recrawl(view, ids, reason)
+        errors = 0 if only == "crawls" else request.resend_errors(view)
+        crawls = 0 if only == "errors" else request.recrawl(view)
         if errors or crawls:
             report.rows += errors + crawls
+            verb = "would retry" if dry_run else "retrying"
             report.lines.append(
-                f"{data_type}: retrying {errors:,} Error rows, {crawls:,} failed crawls"
+                f"{data_type}: {verb} {errors:,} Error rows, {crawls:,} failed crawls"
             )
-            if not send_requested(console, plg, data_type, since, report):
+            if not dry_run and not send_requested(console, plg, data_type, since, report):
                 report.lines.append(
                     f"{data_type}: none was sent now; `plg-crawler explain` says why"
                 )

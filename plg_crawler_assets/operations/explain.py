@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from plg_crawler_assets.console_db import reports, row_report
+from plg_crawler_assets.console_db import failing, reports, row_report
 from plg_crawler_assets.console_db.backends import Row
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder
@@ -16,6 +16,7 @@ from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.domain.identifiers import require_id
 from plg_crawler_assets.domain.models import values_of
+from plg_crawler_assets.domain.recovery import Step, Streak
 from plg_crawler_assets.domain.time import clock_time, from_stamp, moment
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
@@ -88,10 +89,12 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
         return values and values.named(view.data_type)
 
     failures = row_report.read_failures(view, row.config_id) if row.config_id is not None else []
+    streak = failing.read_streak(view, row.row_id) if row.current_active and not row.gone else None
+    _, retry_at = view.recovery.next_step(streak, is_error=_is_error(view, row))
     return Explanation(
         data_type=view.data_type.name,
         row_id=row.row_id,
-        state=_state(view, row, with_its_config),
+        state=_state(view, row, with_its_config, streak),
         config_id=row.config_id,
         sending_status=None if row.deleted else view.codes.sending_name(row.sending_status),
         crawl_status=None if row.deleted else view.codes.crawl_name(row.crawl_status),
@@ -100,7 +103,7 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
         acknowledged_at=moment(row.acked_at),
         last_error=row.last_error,
         refusals=row.attempts or 0,
-        next_attempt=moment(row.next_attempt_at or row.extra_send_at),
+        next_attempt=moment(row.next_attempt_at or retry_at or row.extra_send_at),
         failures=[
             FailedCrawl(from_stamp(at), Verdict(verdict).name.lower(), message)
             for at, verdict, message in failures
@@ -119,7 +122,9 @@ def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> 
     )
 
 
-def _state(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
+def _state(
+    view: RowView, row: Row, with_its_config: list[int] | None, streak: Streak | None
+) -> str:
     console, data_type = view.console, view.data_type
     if row.state == State.SENDING and any(lease_holder(console, data_type, each) for each in SENDS):
         return "A request for it is on its way to PLG."
@@ -146,7 +151,7 @@ def _state(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
     if reason := row.create_reason or row.update_reason:
         operation = Operation.CREATE if row.create_reason else Operation.UPDATE
         return f"It waits for the next {operation} pass: {Reason(reason).words}.{_held(view, row)}"
-    return _at_rest(view, row)
+    return _at_rest(view, row, streak)
 
 
 def _held(view: RowView, row: Row) -> str:
@@ -172,7 +177,7 @@ def _gone(row: Row) -> str:
     return "The row is deleted." if row.deleted else "Its product does not exist."
 
 
-def _at_rest(view: RowView, row: Row) -> str:
+def _at_rest(view: RowView, row: Row, streak: Streak | None) -> str:
     """For a row that is in no pending set."""
     sending, crawl = view.codes.sending, view.codes.crawl
     again = row.next_attempt_at and f"tried again at {clock_time(from_stamp(row.next_attempt_at))}"
@@ -190,8 +195,28 @@ def _at_rest(view: RowView, row: Row) -> str:
         )
     if not row.current_active:
         return "It is inactive in the console, so its config is paused."
+    if streak or _is_error(view, row):
+        return f"PLG has its current values, but its crawl failed. {_recovery(view, row, streak)}"
     return "PLG has its current values" + {
-        crawl.error: ", but its crawl failed. `plg-crawler retry` asks for another.",
         crawl.success: ", and its crawl succeeded.",
         crawl.crawling: ", and has reported no failure since.",
     }.get(row.crawl_status, ".")
+
+
+def _is_error(view: RowView, row: Row) -> bool:
+    return bool(row.crawl_status == view.codes.crawl.error)
+
+
+def _recovery(view: RowView, row: Row, streak: Streak | None) -> str:
+    step, due = view.recovery.next_step(streak, is_error=_is_error(view, row))
+    spent, budget = streak.retries if streak else 0, len(view.recovery.waits)
+    if due is not None:
+        when = clock_time(from_stamp(due))
+        return f"Recovery tries it again at {when}, which is retry {spent + 1} of {budget}."
+    if not _is_error(view, row):
+        return f"Recovery has made retry {spent}, and PLG has reported no failure since."
+    return {
+        Step.GAVE_UP: f"Recovery gave up after retry {spent}. ",
+        Step.SKIPPED: "Recovery leaves it alone, since its reason matches PLG_RECRAWL_SKIP. ",
+        Step.NOT_PULLED: "Recovery leaves it alone, since no failure of it was pulled. ",
+    }.get(step, "") + "`plg-crawler retry` asks for another."

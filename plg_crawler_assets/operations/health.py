@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from plg_crawler_assets.console_db import health, reports
+from plg_crawler_assets.console_db import failing, health, reports
 from plg_crawler_assets.console_db.backends import Access, Expression
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
@@ -18,6 +18,10 @@ from plg_crawler_assets.domain.identifiers import identifier_problem
 from plg_crawler_assets.domain.models import PREVIEW_ROWS
 from plg_crawler_assets.domain.time import micros, span
 from plg_crawler_assets.operations.status import SENDS, oldest_pending
+
+# In a smaller mall, a few dead products would be a large share.
+_MALL_ROWS = 20
+_MALLS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -121,13 +125,30 @@ class Examination:
 
     def failed_share(self) -> Finding:
         share = self._counts["crawl_failed"] / max(self._counts["crawled"], 1)
+        malls = self._failing_malls() if share else {}
+        failed = self._conditions["crawl_failed"]
         if share <= self._settings.plg_max_failed_share:
-            return Finding(None, share)
+            if not malls:
+                return Finding(None, share)
+            failed &= self._view.current["mall_id"].in_(list(malls)[:_MALLS_NAMED])
+        named = list(malls.values())[:_MALLS_NAMED]
+        named += [f"and {len(malls) - len(named):,} more malls"] * (len(malls) > len(named))
         problem = (
-            f"the crawl failed, which is {share:.0%}; find the cause, then `plg-crawler retry`"
+            f"{_rows(self._counts['crawl_failed'])}: the crawl failed, which is {share:.0%}"
+            + "".join(f", {each}" for each in named)
+            + "; `plg-crawler failures` says why, and `plg-crawler retry` tries again"
         )
-        failed = self._rows("crawl_failed", problem, health.last_failure(self._view))
-        return Finding(failed.problem, share, failed.examples)
+        found = health.examples(self._view, failed, health.last_failure(self._view))
+        return Finding(problem, share, found)
+
+    def _failing_malls(self) -> dict[int, str]:
+        """Those over the limit by themselves, in words, the worst first."""
+        malls = failing.failures_by_mall(self._view, self._conditions["crawled"], _MALL_ROWS)
+        return {
+            mall_id: f"{failed / rows:.0%} in mall {mall_id} ({failed:,} of {rows:,})"
+            for mall_id, failed, rows in sorted(malls, key=lambda mall: -mall[1] / mall[2])
+            if failed / rows > self._settings.plg_max_failed_share
+        }
 
     def identifiers(self) -> Finding:
         count, found = 0, []
@@ -201,7 +222,8 @@ CHECKS = (
     ),
     Check(
         "few_crawls_fail",
-        "The share of active rows whose crawl failed is at most PLG_MAX_FAILED_SHARE.",
+        "The share of active rows whose crawl failed is at most PLG_MAX_FAILED_SHARE, in all and"
+        f" in each mall of {_MALL_ROWS} rows or more.",
         Examination.failed_share,
         unit="share",
     ),

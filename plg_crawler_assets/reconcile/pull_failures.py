@@ -7,6 +7,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.history import prune_history
 from plg_crawler_assets.console_db.leases import Lease, acquire_lease
 from plg_crawler_assets.console_db.pending import describe_set
+from plg_crawler_assets.console_db.streaks import drop_ended_streaks
 from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport, Verdict
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
@@ -76,4 +77,5 @@ def _mark(lease: Lease) -> MarkReport:
                 report.errors += 1
             else:
                 report.successes += 1
+    drop_ended_streaks(lease)
     return report

@@ -15,6 +15,7 @@ from plg_crawler_assets.console_db.pending import (
     store_tried_creates,
     stored_pending,
 )
+from plg_crawler_assets.console_db.streaks import spend_due_retries
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import SendOptions, SendReport, StoredSet
@@ -47,6 +48,8 @@ def _send(lease: Lease, plg: PlgClient, pending: PendingSet, options: SendOption
         # Where the console gave a row another config id, that id stands.
         if take_changed_ids(lease, pending.contested):
             pending = stored_pending(lease)
+        # A failed crawl that has waited long enough is asked for again.
+        spend_due_retries(lease, pending.contested)
         # Too many pauses suggest the wrong database. The other updates still go.
         if not options.allow_mass_change:
             pauses = count_pauses(console, data_type, pending.contested)

@@ -27,6 +27,7 @@ def test_the_definitions_load_with_no_setting_and_create_no_file(tmp_path):
     assert specs(defs).keys() == {
         *SETS,
         *RESULTS,
+        "failing_crawls",
         "sync_health",
         *(each.table for each in DATA_TYPES),
     }

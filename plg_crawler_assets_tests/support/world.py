@@ -126,7 +126,9 @@ class World:
         with self.engine.begin() as connection:
             for table in schema.ledger_metadata.sorted_tables:
                 times = [c for c in table.columns if c.name.endswith(("_at", "_since", "_until"))]
-                if moved := {c: c - shift for c in times if not c.primary_key}:
+                # Those on PLG's clock stay, as the test PLG's do.
+                ours = [c for c in times if not c.name.endswith(("crawled_at", "failed_at"))]
+                if moved := {c: c - shift for c in ours if not c.primary_key}:
                     connection.execute(sa.update(table).values(moved))
 
     def start(self, *arguments, **settings):
