@@ -26,18 +26,23 @@ class SettingError(Exception):
     """A setting is missing or wrong. The message names it and never repeats its value."""
 
 
-def load_env_file(path: Path = Path(".env")) -> None:
-    """Add the file's variables to the environment; those already set there win."""
+def load_env_file(path: Path = Path(".env")) -> set[str]:
+    """Add the file's variables to the environment; those already set there win. Returns the new."""
+    added = {name: value for name, value in read_env_file(path).items() if name not in os.environ}
+    os.environ.update(added)
+    return set(added)
+
+
+def read_env_file(path: Path) -> dict[str, str]:
     if not path.is_file():
-        return
+        return {}
     decoded = decode(path.read_bytes())
     if decoded is None:
         raise SettingError(
             f"{path.absolute()} is not text in UTF-8, UTF-16 or cp932. Save it as UTF-8."
         )
-    for name, value in dotenv_values(stream=io.StringIO(decoded.text)).items():
-        if value is not None:
-            os.environ.setdefault(name, value)
+    values = dotenv_values(stream=io.StringIO(decoded.text))
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _split_codes(value: Any) -> Any:

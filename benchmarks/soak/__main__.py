@@ -1,4 +1,4 @@
-"""python -m benchmarks.soak [--minutes N] [--every SECONDS] [--celery], on Linux."""
+"""python -m benchmarks.soak [--minutes N] [--every SECONDS] [--busy] [--celery], on Linux."""
 
 import argparse
 import sys
@@ -10,8 +10,9 @@ from benchmarks.soak.churn import Churn
 from benchmarks.soak.memory import Sample, sample
 from benchmarks.soak.system import System, running_system
 
-MOST_MINUTES = 20
-SETTLING_SECONDS = 180
+MOST_MINUTES = 24 * 60
+SETTLING_SECONDS = 420  # a five-minute schedule, and its runs
+SAMPLE_SECONDS = 5
 OUTAGE_SECONDS = 15
 
 
@@ -21,7 +22,7 @@ def settle(system: System) -> float | None:
     while system.difference():
         if time.monotonic() - started > SETTLING_SECONDS:
             return None
-        time.sleep(2)
+        time.sleep(SAMPLE_SECONDS)
     return time.monotonic() - started
 
 
@@ -32,9 +33,10 @@ def stir(system: System, churn: Churn, seconds: float) -> tuple[list[report.Span
     def change_until(moment: float, can_write: bool = True) -> None:
         while (now := time.time()) < moment:
             if can_write:
-                churn.change()
-            samples.append(sample(system.stack, now - started))
-            time.sleep(max(0, now + churn.every - time.time()))
+                churn.change_if_due()
+            if not samples or now - started >= samples[-1].seconds + SAMPLE_SECONDS:
+                samples.append(sample(system.stack, now - started))
+            time.sleep(0.25)
 
     def outage(stop: Callable[[], None], start: Callable[[], None], can_write: bool) -> None:
         began = time.time()
@@ -51,20 +53,20 @@ def stir(system: System, churn: Churn, seconds: float) -> tuple[list[report.Span
     return outages, samples
 
 
-def soak(minutes: float, every: float, celery: bool) -> str | None:
+def soak(minutes: float, every: float, busy: bool, celery: bool) -> str | None:
     """Returns what went wrong."""
-    last_change = time.time() + MOST_MINUTES * 60 - SETTLING_SECONDS - 15
-    with running_system(celery) as system:
+    with running_system(busy, celery) as system:
         churn = Churn(system.world, every)
         if settle(system) is None:
             return f"The first rows were not synced: {system.difference()}"
         started = time.time()
-        outages, samples = stir(system, churn, min(minutes * 60, last_change - started))
+        outages, samples = stir(system, churn, minutes * 60)
         span = (started, time.time())
         settled = settle(system)
         print(f"{churn.summary()} in {(span[1] - started) / 60:.1f} minutes")
         report.delays(churn.inserted_at, system.created_at(), outages)
         report.memory(samples)
+        report.growth(samples)
         report.storage(system.dagster_url, span)
         if dead := system.stopped():
             return f"These stopped by themselves: {dead}"
@@ -76,13 +78,14 @@ def soak(minutes: float, every: float, celery: bool) -> str | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10, help="of changes; it ends within 20")
-    parser.add_argument("--every", type=int, choices=range(1, 11), default=4, help="s a change")
+    parser.add_argument("--minutes", type=float, default=10, help="of changes")
+    parser.add_argument("--every", type=float, default=60, help="seconds between changes")
+    parser.add_argument("--busy", action="store_true", help="run the syncing jobs every minute")
     parser.add_argument("--celery", action="store_true", help="run the steps on two workers")
     options = parser.parse_args()
     if not 1 <= options.minutes <= MOST_MINUTES:
         parser.error(f"--minutes takes 1 to {MOST_MINUTES}")
-    sys.exit(soak(options.minutes, options.every, options.celery))
+    sys.exit(soak(options.minutes, options.every, options.busy, options.celery))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ _FIRST_ROWS = range(1, 51)
 
 class Churn:
     def __init__(self, world: Any, every: float) -> None:
-        self.every = every  # seconds between changes
+        self._every, self._next_at = every, 0.0  # seconds between changes
         self._world, self._random = world, random.Random(6)
         self._rows = {data_type: list(_FIRST_ROWS) for data_type in DATA_TYPES}
         self._last_id = _FIRST_ROWS[-1]
@@ -21,7 +21,10 @@ class Churn:
         for data_type in DATA_TYPES:
             world.add_many(_FIRST_ROWS, data_type)
 
-    def change(self) -> None:
+    def change_if_due(self) -> None:
+        if time.time() < self._next_at:
+            return
+        self._next_at = time.time() + self._every
         (act,) = self._random.choices((self._insert, self._edit, self._delete), (2, 2, 1))
         act(self._random.choice(DATA_TYPES))
 

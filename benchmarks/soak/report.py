@@ -4,23 +4,19 @@ import itertools
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import sqlalchemy as sa
-from dagster._utils.schedules import cron_string_iterator
 
 from benchmarks.soak.memory import Sample
-from plg_crawler_assets.domain.data_types import DATA_TYPES
-from plg_crawler_assets.settings import Settings
 
 Span = tuple[float, float]
 
 _DAY = 86_400
+_LEVEL_MB_AN_HOUR = 6
 _TARGETS = (("median", 0.5, 15), ("95th percentile", 0.95, 30))
 _RUNS = """
-    SELECT pipeline_name AS job, status, count(*) AS events, sum(length(event)) AS size,
-        extract(epoch FROM create_timestamp)::float AS at,
-        run_id IN (SELECT run_id FROM run_tags WHERE key = 'dagster/sensor_name') AS by_sensor
+    SELECT status, count(*) AS events, sum(length(event)) AS size,
+        extract(epoch FROM create_timestamp)::float AS at
     FROM runs JOIN event_logs USING (run_id) GROUP BY run_id, runs.id"""
 _RUNLESS = """
     SELECT 1 AS events, length(event) AS size, extract(epoch FROM timestamp)::float AS at
@@ -56,6 +52,22 @@ def memory(samples: Sequence[Sample]) -> None:
         print(f"{part[-1].seconds / 60:5.1f} min" + "".join(f"{each:11.0f}" for each in figures))
 
 
+def growth(samples: Sequence[Sample]) -> None:
+    """A cache that fills grows less in each third of the time; a leak goes on as it began."""
+    print("\nGrowth in MB an hour, in each third of the time:")
+    size = math.ceil(len(samples) / 3)
+    for name in samples[0].resident:
+        rates = [_rate(samples[at : at + size], name) for at in range(0, len(samples), size)]
+        verdict = "level" if rates[-1] <= _LEVEL_MB_AN_HOUR else "STILL GROWING"
+        print(f"{name:>11}" + "".join(f"{rate:9.1f}" for rate in rates) + f"   {verdict}")
+
+
+def _rate(samples: Sequence[Sample], name: str) -> float:
+    seen = [(each.seconds / 3600, each.resident[name]) for each in samples if name in each.resident]
+    hours, megabytes = zip(*seen, strict=True)
+    return statistics.linear_regression(hours, megabytes).slope if len(seen) > 1 else math.nan
+
+
 def storage(url: str, span: Span) -> None:
     with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
         runs, runless = (connection.execute(sa.text(query)).all() for query in (_RUNS, _RUNLESS))
@@ -63,40 +75,15 @@ def storage(url: str, span: Span) -> None:
     counts = (f"{len([*same])} {status}" for status, same in itertools.groupby(statuses))
     print(f"\nRuns: {', '.join(counts)}")
 
-    def daily(rows: Sequence[Any], is_run: bool = True) -> list[float]:
-        during = [row for row in rows if span[0] <= row.at <= span[1]]
-        return _scaled(during, _DAY / (span[1] - span[0]), is_run)
-
-    def scheduled(job: str, setting: str, runs_a_tick: int) -> list[float]:
-        done = [run for run in runs if run.job == job and run.status == "SUCCESS"]
-        return _scaled(done, _ticks_a_day(setting) * runs_a_tick / max(len(done), 1))
-
-    types, reports = len(DATA_TYPES), daily(runless, is_run=False)
-    idle = [
-        scheduled("sync_failed_crawls", "plg_failures_cron", types),
-        scheduled("check_health", "plg_checks_cron", 1),
-    ]
-    sending = [
-        scheduled("create_configs", "plg_create_cron", types),
-        scheduled("update_configs", "plg_update_cron", types),
-        daily([run for run in runs if run.by_sensor]),
-        reports,
-    ]
-    print("A day would store (MB is the events' text, before compression and indexes):")
-    for name, parts in (
-        ("as here, each job every minute", [daily(runs), reports]),
-        ("default cadence, these changes, at most", idle + sending),
-        ("default cadence, no changes", idle),
-    ):
-        count, events, size = map(sum, zip(*parts, strict=True))
-        print(f"  {name:<40}{count:8,.0f} runs{events:10,.0f} events{size / 1e6:7,.0f} MB")
-
-
-def _scaled(rows: Sequence[Any], factor: float, is_run: bool = True) -> list[float]:
-    sums = (len(rows) * is_run, sum(row.events for row in rows), sum(row.size for row in rows))
-    return [float(each) * factor for each in sums]
-
-
-def _ticks_a_day(setting: str) -> int:
-    ticks = cron_string_iterator(_DAY, Settings.model_fields[setting].default, "UTC")
-    return len([*itertools.takewhile(lambda tick: tick.timestamp() < 2 * _DAY, ticks)])
+    during = [row for row in runs if span[0] <= row.at <= span[1]]
+    stored = during + [row for row in runless if span[0] <= row.at <= span[1]]
+    count, events, size = (
+        float(each) * _DAY / (span[1] - span[0])
+        for each in (
+            len(during),
+            sum(row.events for row in stored),
+            sum(row.size for row in stored),
+        )
+    )
+    print(f"A day like this would store {count:,.0f} runs and {events:,.0f} events,", end=" ")
+    print(f"whose text is {size / 1e6:,.0f} MB before compression and indexes.")

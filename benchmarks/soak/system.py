@@ -32,7 +32,7 @@ class System:
         instance = dagster_database(postgres)
         self.dagster_url: str = postgres.url(instance["DAGSTER_PG_DATABASE"])
         self._crawler = sa.create_engine(crawler_url, poolclass=sa.NullPool)
-        os.environ.update(stack.env | instance | plg | _FAST, PLG_PULL_SUCCESSES="true")
+        os.environ.update(stack.env | instance | plg, PLG_PULL_SUCCESSES="true")
         os.environ.update(GB_CONSOLE_URL=console_url, CRAWLER_DATABASE_URL=crawler_url)
         self.world: Any = World(console_url, SimpleNamespace(env=plg)).init()  # type: ignore[no-untyped-call]
 
@@ -69,13 +69,14 @@ class System:
 
 
 @contextlib.contextmanager
-def running_system(celery: bool) -> Iterator[System]:
+def running_system(busy: bool, celery: bool) -> Iterator[System]:
     for name in list(os.environ):
         spelled = name.upper()
         if spelled.startswith(("PLG_", "GB_", "CRAWLER_", "DAGSTER_")) or spelled.endswith(
             "_PROXY"
         ):
             del os.environ[name]
+    os.environ.update(_FAST if busy else {})
     folder = Path(tempfile.mkdtemp(prefix="plg-soak-"))
     print(f"The logs are in {folder / 'logs'}", flush=True)
     with contextlib.ExitStack() as exits:

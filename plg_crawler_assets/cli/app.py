@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from plg_crawler_assets.cli import admin, crawler, dev, inspect, sync
+from plg_crawler_assets.cli import admin, crawler, dev, inspect, running_crawler, sync
 from plg_crawler_assets.cli.output import choose_log_format, escape_what_cannot_be_printed, fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, SharedSettings, load_env_file
@@ -46,16 +46,22 @@ for name, function in COMMANDS.items():
     app.command(name)(function)
 
 
+@app.callback()
+def _before_any(context: typer.Context) -> None:
+    if context.invoked_subcommand not in ("up", "demo", "serve"):
+        running_crawler.join(from_env_file=context.obj or ())
+
+
 def run() -> None:
     # SIGTERM acts as Ctrl-C does, so that a pass stores what is in flight and frees its lease.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     escape_what_cannot_be_printed()
     try:
-        load_env_file()
+        from_env_file = load_env_file()
         # Apart from the token, which is for the command to find fault with.
         choose_log_format(SharedSettings.load(plg_api_token=None).plg_log_format)
-        app(prog_name="plg-crawler")
+        app(prog_name="plg-crawler", obj=from_env_file)
     except UsageError as error:
         fail(str(error), code=2)
     except (SettingError, SyncError) as error:

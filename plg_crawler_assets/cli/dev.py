@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +10,7 @@ import typer
 from plg_crawler_assets.cli.inspect import show_status
 from plg_crawler_assets.cli.options import crawler_extra, open_console
 from plg_crawler_assets.cli.output import say, warn
+from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,9 +22,14 @@ Port = Annotated[
 
 
 def up(
+    context: typer.Context,
     sources: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Also run the bundled crawler, and use it as PLG."),
+    ] = None,
+    defs: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A Python file, whose `defs` are merged with ours."),
     ] = None,
     port: Port = 3000,
 ) -> None:
@@ -32,17 +37,24 @@ def up(
     from plg_crawler_assets.cli.processes import free_port
     from plg_crawler_assets.cli.stack import open_stack
 
-    port, settings = free_port(port), Settings.load()
+    free_port(port)
+    settings = Settings.load()
+    if defs and not defs.is_file():
+        raise SyncError(f"There is no file {defs}.")
     _check_plg(settings, sources)
     if settings.gb_console_url:
         _check_console()
     home = settings.plg_home.absolute()
     with contextlib.suppress(KeyboardInterrupt), open_stack(home, Path.cwd()) as stack:
+        address = stack.wire_crawler() if sources else None
+        stack.reload_from(Path(".env").absolute(), context.obj or ())
+        stack.prepare(defs)
         if not settings.gb_console_url:
             _initialise_embedded()
         if sources:
             in_place = ", in place of PLG_API_URL" if settings.plg_api_url else ""
-            say(f"The bundled crawler is at {stack.start_crawler(sources)}{in_place}")
+            stack.start_crawler(sources)
+            say(f"The bundled crawler is at {address}{in_place}")
         _serve(stack, port, home)
 
 
@@ -57,7 +69,8 @@ def demo(
     from plg_crawler_assets.cli.stack import open_stack
     from plg_crawler_assets.demo.setup import enter_demo_environment
 
-    port = port if once else free_port(port)
+    if not once:
+        free_port(port)
     home = enter_demo_environment()
     _require_crawler("demo")
     if once:
@@ -82,8 +95,6 @@ def _check_plg(settings: Settings, sources: Path | None) -> None:
     from plg_crawler_assets.crawler.sources.file import SourcesFile
 
     SourcesFile(sources)
-    # The bundled crawler speaks the standard dialect.
-    os.environ["PLG_DIALECT"] = ""
 
 
 def _require_crawler(needed_by: str) -> None:
@@ -115,13 +126,15 @@ def _start_sample(stack: "Stack") -> None:
         seed_wishlist(console)
     shop, sources = stack.start_shop()
     say(f"The sample shop is at {shop}")
+    stack.wire_crawler()
     stack.start_crawler(sources)
+    stack.prepare()
 
 
 def _serve(stack: "Stack", port: int, home: Path) -> None:
     say(f"Starting Dagster; the logs are in {home / 'logs'}")
     say(f"The Dagster UI is at {stack.start_dagster(port)}/asset-groups (Ctrl-C stops it)")
-    stack.children.watch()
+    stack.watch()
 
 
 def _show_outcome() -> None:

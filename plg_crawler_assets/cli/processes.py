@@ -28,6 +28,7 @@ from plg_crawler_assets.domain.errors import SyncError
 
 _START_SECONDS = 180
 _STOP_SECONDS = 10
+_LAST_TASK_SECONDS = 40
 _LOG_BYTES = 10_000_000
 # Leads the children's process group, and kills it once its input closes. So the grandchildren
 # end too, and nothing outlives this process even if it is killed.
@@ -127,9 +128,15 @@ class Children:
             raise child.ending()
         self._running.remove(child)
 
-    def watch(self) -> NoReturn:
+    def run_last(self, name: str, module: str, *arguments: str, cwd: Path) -> None:
+        """For just before all stop, when some may have died. A second Ctrl-C cuts it short."""
+        with contextlib.suppress(KeyboardInterrupt, subprocess.TimeoutExpired, OSError):
+            self.start(name, module, *arguments, cwd=cwd).process.wait(_LAST_TASK_SECONDS)
+
+    def watch(self, check: Callable[[], None] = lambda: None) -> NoReturn:
         while True:
             self._check_and_sleep()
+            check()
 
     def _check_and_sleep(self, may_end: Child | None = None) -> None:
         for child in self._running:

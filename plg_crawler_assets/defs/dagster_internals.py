@@ -78,9 +78,9 @@ def latest_check_result(
 
 
 @optional("Ending interrupted runs")
-def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
-    """Marks a run as failed. Publicly, only a run's own process can end it."""
-    instance.report_run_failed(run, reason)
+def cancel_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
+    """Marks a run as cancelled. Publicly, only a run's own process can end it."""
+    instance.report_run_canceled(run, reason)
 
 
 # Cron lines. Publicly, Dagster neither says when one fires nor refuses one that never does.

@@ -1,24 +1,29 @@
 """Dagster's side of `up` and `demo`: their code location, and the programs that they run.
 
-A program is run as `python -m plg_crawler_assets.defs.local prepare|once|daemon`.
+A program is run as `python -m plg_crawler_assets.defs.local prepare|cancel|once|daemon`.
 """
 
+import fcntl
 import os
 import sys
 import time
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import dagster as dg
 
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.factory import standalone_definitions
 from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names
+from plg_crawler_assets.defs.own_file import merged_with_ours
 from plg_crawler_assets.defs.resources import ConsoleResource
 from plg_crawler_assets.defs.run_status import find_runs
 from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.env_reload import reload_env_file
 from plg_crawler_assets.operations.status import read_status
+from plg_crawler_assets.settings import SettingError
 
 _CRAWL_SECONDS = 60
 _IN_PROGRESS = [
@@ -35,19 +40,32 @@ def defs() -> dg.Definitions:
     Dagster lets a `.env` in the folder where it starts override the environment, which would undo
     the wiring of `up`. So it starts elsewhere, and moves to the folder that relative paths mean.
     """
+    # Held for as long as this process lives, which is how `up` knows that it does.
+    fcntl.flock(os.open(os.environ["PLG_UP_CODE_LOCK"], os.O_RDONLY), fcntl.LOCK_SH)
     os.chdir(os.environ["PLG_UP_FOLDER"])
-    return standalone_definitions()
+    reload_env_file()
+    own_file = os.environ.get("PLG_UP_DEFS")
+    return merged_with_ours(Path(own_file)) if own_file else standalone_definitions()
 
 
 def prepare_home() -> None:
-    """Makes the storage, and ends the runs that were cut off when the last `up` stopped.
+    """Sees that the definitions load, makes the storage, and ends the runs of a killed `up`.
 
     It runs alone, since the webserver and the daemon would race to create the storage.
     """
+    try:
+        defs()
+    except SettingError as error:
+        sys.exit(f"error: {error}")
+    cancel_runs()
+
+
+def cancel_runs() -> None:
+    """A run that is then interrupted stays cancelled, where Dagster would call it failed."""
     with dg.DagsterInstance.get() as instance:
         for run in find_runs(instance, dg.RunsFilter(statuses=_IN_PROGRESS)):
             reason = "Dagster was stopped; a later run finishes this work."
-            dagster_internals.fail_run(instance, run, reason)
+            dagster_internals.cancel_run(instance, run, reason)
 
 
 def materialise_all() -> None:
@@ -90,5 +108,10 @@ def run_daemon() -> None:
 
 
 if __name__ == "__main__":
-    programs = {"prepare": prepare_home, "once": materialise_all, "daemon": run_daemon}
+    programs = {
+        "prepare": prepare_home,
+        "cancel": cancel_runs,
+        "once": materialise_all,
+        "daemon": run_daemon,
+    }
     programs[sys.argv.pop(1)]()

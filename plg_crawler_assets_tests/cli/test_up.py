@@ -118,4 +118,4 @@ def test_nothing_outlives_a_demo_that_is_killed():
 def test_a_part_that_cannot_start_is_named_with_its_cause(plg):
     result = run("up", "--port=0", PLG_CREATE_CRON="often", **plg.env)
     assert result.returncode == 1
-    assert "The Dagster code server stopped: PLG_CREATE_CRON is not valid" in result.stderr
+    assert "The Dagster set-up stopped: PLG_CREATE_CRON is not valid" in result.stderr

@@ -31,7 +31,7 @@ def private_uses(source):
 def test_no_other_module_goes_past_dagsters_public_api():
     files = resources.files("plg_crawler_assets").rglob("*.py")
     uses = {file.name: found for file in files if (found := private_uses(file.read_text("utf-8")))}
-    assert {"dagster._core", "report_run_failed"} < set(uses.pop("dagster_internals.py"))
+    assert {"dagster._core", "report_run_canceled"} < set(uses.pop("dagster_internals.py"))
     assert uses == {}
 
 
@@ -59,11 +59,11 @@ def test_a_checks_latest_result_is_read(instance):
     assert not result.passed
 
 
-def test_a_run_is_failed_from_outside_and_that_is_its_last_event(instance):
+def test_a_run_is_cancelled_from_outside_and_that_is_its_last_event(instance):
     run = add_run(instance, "STARTED", silent_for=3600)
     before = dagster_internals.last_event_time(instance, run)
-    dagster_internals.fail_run(instance, run, "stopped")
-    assert instance.get_run_by_id(run.run_id).is_failure
+    dagster_internals.cancel_run(instance, run, "stopped")
+    assert instance.get_run_by_id(run.run_id).status is dg.DagsterRunStatus.CANCELED
     assert dagster_internals.last_event_time(instance, run) >= before + 3600
 
 
@@ -78,7 +78,7 @@ def remove_method(monkeypatch, name):
     [
         ("get_records_for_run", dagster_internals.last_event_time, ()),
         ("get_records_for_run", dagster_internals.failure_description, ()),
-        ("report_run_failed", dagster_internals.fail_run, ("stopped",)),
+        ("report_run_canceled", dagster_internals.cancel_run, ("stopped",)),
         ("get_latest_asset_check_evaluation_record", dagster_internals.latest_check_result, ()),
     ],
 )

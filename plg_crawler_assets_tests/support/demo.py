@@ -8,6 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import pytest
 
 from plg_crawler_assets_tests.support.servers import wait_until
@@ -22,6 +23,14 @@ def is_a_developers_setting(name):
 def query(database, statement):
     with contextlib.closing(sqlite3.connect(database, timeout=30)) as connection, connection:
         return connection.execute(statement).fetchall()
+
+
+def graphql(url, text, **variables):
+    body = {"query": text, "variables": variables}
+    reply = httpx.post(f"{url}/graphql", json=body, timeout=120, trust_env=False).json()
+    assert "errors" not in reply, reply
+    (answer,) = reply["data"].values()
+    return answer
 
 
 def processes_of(command):

@@ -1,0 +1,92 @@
+"""One `up`, from its start to Ctrl-C and its next start. One, since each costs half a minute."""
+
+import json
+import re
+import signal
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dagster as dg
+import pytest
+
+from plg_crawler_assets.demo.setup import sample_sources
+from plg_crawler_assets_tests.support.demo import graphql, query, running, wait_for_no_processes
+from plg_crawler_assets_tests.support.servers import wait_until
+
+UP = ("up", "--sources=sources.toml", "--defs=mine.py", "--port=0")
+MINE = """
+import pathlib, time
+import dagster as dg
+
+@dg.asset(automation_condition=dg.AutomationCondition.eager())
+def arrivals(pending_create):
+    if len(pending_create):
+        pathlib.Path("arrived.json").write_text(str(pending_create.row_id.tolist()))
+        time.sleep(600)
+
+sensor = dg.AutomationConditionSensorDefinition(
+    "eager", target="*", minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING
+)
+defs = dg.Definitions([arrivals], sensors=[sensor])
+"""
+# Once a year, so that nothing runs but what this test waits for.
+SELDOM = "".join(f"PLG_{job}_CRON=0 0 1 1 *\n" for job in ("UPDATE", "FAILURES", "CHECKS"))
+FILLED = """{ assetNodeOrError(assetKey: {path: ["pending_create"]}) {
+    ... on AssetNode { partitionStats { numMaterialized } } } }"""
+RELOAD = """mutation { reloadRepositoryLocation(repositoryLocationName: "plg_crawler_assets") {
+    ... on WorkspaceLocationEntry { locationOrLoadError {
+        ... on RepositoryLocation { repositories { schedules { cronSchedule } } }
+        ... on PythonError { message errorChain { error { message } } } } } } }"""
+
+
+def a_new_row_reaches_the_teams_asset(url):
+    wait_until(
+        lambda: graphql(url, FILLED)["partitionStats"]["numMaterialized"] == 4, 180, "first runs"
+    )
+    # Inactive, so that the crawler fetches nothing.
+    values = "(id, input, input_type, mall_id, status) VALUES (7, '2000000000053', 'jan', 1, 0)"
+    query(".plg/console.db", f"INSERT INTO summary_wishlist_products {values}")
+    arrived = Path("arrived.json")
+    wait_until(lambda: arrived.exists() and arrived.read_text(), 180, "the eager asset")
+    assert json.loads(arrived.read_text()) == [7]
+
+
+def reload_takes_a_new_setting_or_asks_for_a_restart(url):
+    Path(".env").write_text(f"{SELDOM}CRAWLER_JOBS_PER_SOURCE=1\n")
+    assert "A restart is needed, since CRAWLER_JOBS_PER_SOURCE" in str(graphql(url, RELOAD))
+    Path(".env").write_text(f"{SELDOM}PLG_CREATE_CRON=7 7 * * *\n")
+    assert "7 7 * * *" in str(graphql(url, RELOAD))
+
+
+@pytest.mark.slow
+def test_up_with_a_teams_file_from_its_start_to_its_next(plg, command):
+    Path(".env").write_text(SELDOM)
+    Path("mine.py").write_text(MINE)
+    Path("sources.toml").write_text(sample_sources(urlsplit(plg.url).port))
+    with running(*UP) as (up, line):
+        url = re.search(r"http://[^/\s]+", line)[0]
+        crawler = json.loads(Path(".plg/crawler.json").read_text())["wiring"]["PLG_API_URL"]
+        a_new_row_reaches_the_teams_asset(url)
+        doctor = command("doctor")
+        assert doctor.returncode == 0, doctor.stdout
+        reload_takes_a_new_setting_or_asks_for_a_restart(url)
+        up.send_signal(signal.SIGINT)
+        assert up.wait(90) == 0
+        wait_for_no_processes(up)
+
+    with dg.DagsterInstance.from_config(".plg/dagster") as instance:
+        runs = instance.get_runs()
+    theirs = next(run for run in runs if dg.AssetKey("arrivals") in (run.asset_selection or ()))
+    assert theirs.status is dg.DagsterRunStatus.CANCELED
+    assert [run.job_name for run in runs if run.is_failure] == []
+    with running(*UP, until="The bundled crawler is at") as (_, line):
+        assert line.split()[-1] == crawler
+
+
+@pytest.mark.slow
+def test_a_file_that_does_not_load_is_named_with_its_line_and_nothing_starts(plg):
+    Path("mine.py").write_text("import dagster\n\n1 / 0\n")
+    Path("sources.toml").write_text(sample_sources(urlsplit(plg.url).port))
+    with pytest.raises(AssertionError, match=r"mine\.py, line 3: ZeroDivisionError"), running(*UP):
+        pass
+    assert [log.name for log in Path(".plg/logs").iterdir()] == ["dagster-set-up.log"]

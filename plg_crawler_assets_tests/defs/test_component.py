@@ -1,0 +1,63 @@
+import inspect
+
+import dagster as dg
+import pytest
+from dagster.components.core.package_entry import discover_entry_point_package_objects
+from dagster.components.testing import create_defs_folder_sandbox
+
+from plg_crawler_assets import PlgSyncComponent
+from plg_crawler_assets.defs import build_definitions, factory
+from plg_crawler_assets_tests.defs.runs import run_job
+
+TYPE = "plg_crawler_assets.PlgSyncComponent"
+
+
+@pytest.fixture
+def build(monkeypatch):
+    """Scaffolds the component as `dg` does, and loads it with these attributes."""
+    monkeypatch.setattr(factory, "_BUILT", {})
+
+    def scaffold_and_load(**attributes):
+        contents = {"type": TYPE, "attributes": attributes} if attributes else None
+        with create_defs_folder_sandbox() as sandbox:
+            path = sandbox.scaffold_component(PlgSyncComponent, defs_yaml_contents=contents)
+            with sandbox.load_component_and_build_defs(path) as (_, defs):
+                return defs
+
+    return scaffold_and_load
+
+
+def test_dg_finds_it_and_its_attributes_are_the_functions_arguments():
+    found = {
+        key.to_typename(): each for key, each in discover_entry_point_package_objects().items()
+    }
+    assert found[TYPE] is PlgSyncComponent
+    assert [*PlgSyncComponent.model_fields] == [*inspect.signature(build_definitions).parameters]
+
+
+def test_as_scaffolded_it_reads_the_usual_settings(small_world, build, instance, monkeypatch):
+    for name, value in small_world.env.items():
+        monkeypatch.setenv(name, value)
+    small_world.add(1)
+    assert run_job(build(), "create_configs", instance).success
+    small_world.assert_promise()
+
+
+def test_its_attributes_reach_the_definitions_and_secrets_stay_hidden(build, monkeypatch):
+    monkeypatch.setenv("OWN_URL", "mysql://u:hunter2@127.0.0.1/db")
+    monkeypatch.setenv("OWN_HOOK", "https://127.0.0.1/hunter2")
+    defs = build(
+        key_prefix=["shops", "eu"],
+        owners=["team:shops"],
+        console={"url": "{{ env.OWN_URL }}", "settings": {"PLG_BATCH_SIZE": 10}},
+        plg={"settings": {"PLG_SLACK_WEBHOOK_URL": "{{ env.OWN_HOOK }}", "PLG_AUTOSTART": True}},
+        upstream={"product": "feed"},
+    )
+    specs = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
+    assert specs["shops/eu/pending_create"].owners == ["team:shops"]
+    (feed,) = specs["shops/eu/summary_wishlist_products"].deps
+    assert feed.asset_key == dg.AssetKey("feed")
+    settings = defs.resources["shops_eu_console"].load_settings()
+    assert (settings.plg_batch_size, settings.plg_autostart) == (10, True)
+    assert "hunter2" in settings.plg_slack_webhook_url.get_secret_value()
+    assert "hunter2" not in repr(defs.resources)
