@@ -20,7 +20,7 @@ def _started(monkeypatch):
 def test_a_reload_changes_adds_and_removes_but_the_shell_still_wins():
     FILE.write_text("PLG_BATCH_SIZE=20\nPLG_DIALECT=x:Y\nPLG_CONCURRENCY=9\nCRAWLER_X=hunter2\n")
     reload_env_file()
-    assert os.environ == {
+    assert {name: each for name, each in os.environ.items() if "PYTEST" not in name} == {
         "PLG_BATCH_SIZE": "20",
         "PLG_DIALECT": "x:Y",
         "PLG_CONCURRENCY": "2",

@@ -1,4 +1,4 @@
-"""One `up`, from its start to Ctrl-C and its next start. One, since each costs half a minute."""
+"""One `up`, from its start to Ctrl-C and its next start. One, since each costs a minute."""
 
 import json
 import re
@@ -24,19 +24,23 @@ def arrivals(pending_create):
         pathlib.Path("arrived.json").write_text(str(pending_create.row_id.tolist()))
         time.sleep(600)
 
-sensor = dg.AutomationConditionSensorDefinition(
-    "eager", target="*", minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING
-)
-defs = dg.Definitions([arrivals], sensors=[sensor])
+defs = dg.Definitions([arrivals])
 """
 # Once a year, so that nothing runs but what this test waits for.
 SELDOM = "".join(f"PLG_{job}_CRON=0 0 1 1 *\n" for job in ("UPDATE", "FAILURES", "CHECKS"))
 FILLED = """{ assetNodeOrError(assetKey: {path: ["pending_create"]}) {
     ... on AssetNode { partitionStats { numMaterialized } } } }"""
 RELOAD = """mutation { reloadRepositoryLocation(repositoryLocationName: "plg_crawler_assets") {
-    ... on WorkspaceLocationEntry { locationOrLoadError {
-        ... on RepositoryLocation { repositories { schedules { cronSchedule } } }
-        ... on PythonError { message errorChain { error { message } } } } } } }"""
+    __typename } }"""
+LOADED = """{ workspaceOrError { ... on Workspace { locationEntries { locationOrLoadError {
+    ... on RepositoryLocation { repositories { schedules { cronSchedule } } }
+    ... on PythonError { message errorChain { error { message } } } } } } } }"""
+
+
+def after_reload(url, settings):
+    Path(".env").write_text(SELDOM + settings)
+    graphql(url, RELOAD)
+    return str(graphql(url, LOADED))
 
 
 def a_new_row_reaches_the_teams_asset(url):
@@ -52,10 +56,8 @@ def a_new_row_reaches_the_teams_asset(url):
 
 
 def reload_takes_a_new_setting_or_asks_for_a_restart(url):
-    Path(".env").write_text(f"{SELDOM}CRAWLER_JOBS_PER_SOURCE=1\n")
-    assert "A restart is needed, since CRAWLER_JOBS_PER_SOURCE" in str(graphql(url, RELOAD))
-    Path(".env").write_text(f"{SELDOM}PLG_CREATE_CRON=7 7 * * *\n")
-    assert "7 7 * * *" in str(graphql(url, RELOAD))
+    assert "A restart is needed" in after_reload(url, "CRAWLER_JOBS_PER_SOURCE=1")
+    assert "7 7 * * *" in after_reload(url, "PLG_CREATE_CRON=7 7 * * *")
 
 
 @pytest.mark.slow

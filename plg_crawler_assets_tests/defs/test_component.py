@@ -10,6 +10,7 @@ from plg_crawler_assets.defs import build_definitions, factory
 from plg_crawler_assets_tests.defs.runs import run_job
 
 TYPE = "plg_crawler_assets.PlgSyncComponent"
+pytestmark = pytest.mark.filterwarnings("ignore::dagster.BetaWarning")  # of Dagster's own loading
 
 
 @pytest.fixture
