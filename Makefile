@@ -2,23 +2,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
+LOWEST := .venv/lowest
+WORKERS := --numprocesses=auto --maxprocesses=4
 CORE := domain console_db plg_api reconcile crawler test_manual.py
+QUICK := --dist=worksteal -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%)
 
-.PHONY: demo test test-quick test-slow lint install constraints
+.PHONY: demo test test-quick test-lowest test-slow lint install constraints
 
 demo: $(READY)
 	$(BIN)/plg-crawler demo $(ARGS)
 
 test: $(READY)
-	$(PYTEST) --dist=worksteal -m "not slow" $(ARGS)
+	$(BIN)/pytest $(WORKERS) --dist=worksteal -m "not slow" $(ARGS)
 
 test-quick: $(READY)
-	$(PYTEST) --dist=worksteal -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%) $(ARGS)
+	$(BIN)/pytest $(WORKERS) $(QUICK) $(ARGS)
+
+test-lowest: $(LOWEST)/.ready
+	$(LOWEST)/bin/pytest $(WORKERS) $(QUICK) $(ARGS)
 
 # Only loadgroup keeps the tests that share the demo and the browser on one worker, and last.
 test-slow: $(READY)
-	$(PYTEST) --dist=loadgroup --no-loadscope-reorder -m slow $(ARGS)
+	$(BIN)/pytest $(WORKERS) --dist=loadgroup --no-loadscope-reorder -m slow $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -38,6 +43,15 @@ $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraints constraints.txt --editable '.[celery,crawler,dev]'
 	$(BIN)/python -m compileall -q plg_crawler_assets
+	touch $@
+
+# What users install is at the lowest version that pyproject.toml allows. The test tools are not.
+$(LOWEST)/.ready: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra celery --extra crawler --python $(LOWEST) \
+		--resolution lowest-direct --output-file $(LOWEST)/constraints.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) \
+		--constraints $(LOWEST)/constraints.txt --editable '.[celery,crawler,dev]'
 	touch $@
 
 constraints: | $(BIN)/uv
