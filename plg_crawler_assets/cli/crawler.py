@@ -152,16 +152,31 @@ def _show_crawl(options: "CrawlOptions", report: "Report", seconds: float) -> No
 
 def export(
     data_type: OneType,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .jsonl.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .jsonl or .parquet.")],
+    view: Annotated[
+        str,
+        typer.Option(
+            metavar="all|latest|changes",
+            help="Every record, each row's last good run, or what changed from run to run.",
+        ),
+    ] = "all",
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Crawled from then on: 2026-01-31, in UTC, or 7d."),
+    ] = None,
 ) -> None:
-    """Write this console's records from the bundled crawler, as CSV or JSON Lines."""
+    """Write this console's records from the bundled crawler, as CSV, JSON Lines or Parquet."""
+    from plg_crawler_assets.operations.columns import Columns, View
     from plg_crawler_assets.operations.export import writer_for
-    from plg_crawler_assets.operations.records import RecordRows
+    from plg_crawler_assets.operations.records import RecordRows, read_since
 
     chosen, write, settings = data_type_named(data_type), writer_for(out), Settings.load()
-    count = write(out, chosen, RecordRows.configured(settings).all(chosen))
-    say(f"Wrote {count:,} record{'' if count == 1 else 's'} to {out}")
-    if not count:
+    shown, start = View.named(view), read_since(since)
+    rows = RecordRows.configured(settings).read(chosen, shown, start)
+    count = write(out, Columns(shown, [chosen]), rows)
+    noun = "change" if shown is View.CHANGES else "record"
+    say(f"Wrote {count:,} {noun}{'' if count == 1 else 's'} to {out}")
+    if not (count or start or shown is View.CHANGES):
         prefix = settings.plg_reference_prefix
         warn(f"The crawler has no {chosen} records for {prefix} (PLG_REFERENCE_PREFIX) yet.")
 

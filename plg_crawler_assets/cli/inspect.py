@@ -13,6 +13,7 @@ from plg_crawler_assets.domain.time import clock_time, span
 from plg_crawler_assets.settings import SettingError, Settings
 
 if TYPE_CHECKING:
+    from plg_crawler_assets.operations.crawl_report import CrawlReport
     from plg_crawler_assets.operations.doctor import Diagnosis
     from plg_crawler_assets.operations.explain import Explanation
     from plg_crawler_assets.operations.failures import FailureGroup
@@ -191,6 +192,8 @@ def explain(
         if at:
             say()
         _show_state(each)
+        if each.crawl:
+            _show_crawl(each.crawl)
         _show_past(each)
 
 
@@ -219,6 +222,19 @@ def _show_state(row: "Explanation") -> None:
             ("field", "PLG acknowledged", "the row now"),
             ([name, *(side.get(name) for side in sides)] for name in names),
         )
+
+
+def _show_crawl(crawl: "CrawlReport") -> None:
+    say()
+    for name, fact in crawl.facts().items():
+        say(f"  {name}: {fact}")
+    if crawl.values:
+        say()
+        header = [name for name in crawl.values[0] if name != "url"]
+        say_table(header, ([each.get(name) for name in header] for each in crawl.values))
+    for chart in crawl.charts:
+        for line in ("", chart.title, *chart.lines):
+            say(line)
 
 
 def _show_past(row: "Explanation") -> None:

@@ -25,7 +25,7 @@ class Example(NamedTuple):
 def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str, Expression]:
     """What may be the matter with the view's rows; the last two are for shares and ages."""
     row, entry, codes, live = view.row.c, view.entry.c, view.codes, ~view.gone
-    crawled = live & view.live_config_id.is_not(None) & (view.current["active"] == 1)
+    crawled = _is_crawled(view)
     sent, error = (row.sending_status == code for code in (codes.sending.sent, codes.sending.error))
     return {
         "stuck_in_error": live & error & (entry.waiting_since <= stuck_before),
@@ -115,6 +115,16 @@ def targets(view: RowView) -> Iterator[Row]:
     row = view.row.c
     query = sa.select(row.id, row.crawl_config_id, view.current["term"], view.current["kind"])
     return in_pages(view, query.where(~view.deleted), row.id)
+
+
+def crawled_rows(view: RowView) -> Iterator[Row]:
+    """(row id, config id, term) of every active row that has a config, a page at a time."""
+    query = view.rows(view.row.c.id, view.live_config_id, view.current["term"])
+    return in_pages(view, query.where(_is_crawled(view)), view.row.c.id)
+
+
+def _is_crawled(view: RowView) -> Expression:
+    return ~view.gone & view.live_config_id.is_not(None) & (view.current["active"] == 1)
 
 
 def in_pages(view: RowView, query: Query, key: Expression) -> Iterator[Row]:

@@ -20,7 +20,7 @@ from plg_crawler_assets.crawler.api.configs import bulk_routes, list_routes
 from plg_crawler_assets.crawler.api.jobs import job_changing_routes, job_reading_routes
 from plg_crawler_assets.crawler.api.monitoring import monitoring_routes
 from plg_crawler_assets.crawler.api.problems import RequireToken, answer_errors_as_problems
-from plg_crawler_assets.crawler.api.results import result_routes
+from plg_crawler_assets.crawler.api.results import result_routes, view_routes
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
 from plg_crawler_assets.crawler.frontier.server import Frontier
@@ -95,6 +95,7 @@ def build_app(
         job_reading_routes(jobs, history),
         job_changing_routes(jobs, sources, scheduler.wake),
         result_routes(Records(database), documents),
+        view_routes(database, sources, clock),
     ):
         app.include_router(routes, prefix=PREFIX, responses=_ERRORS, dependencies=[token])
     return app

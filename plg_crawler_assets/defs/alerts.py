@@ -16,6 +16,7 @@ from plg_crawler_assets.defs.resources import console_resource
 from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
 from plg_crawler_assets.defs.schedules import Cadence
 from plg_crawler_assets.domain.data_types import DATA_TYPES
+from plg_crawler_assets.operations.result_checks import RESULT_CHECKS
 from plg_crawler_assets.settings import SettingError
 
 
@@ -74,6 +75,12 @@ def _checked(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
                 problem = None if result.passed else result.description or check.description
                 is_an_age = check.unit == "seconds"
                 yield Checked(key.name, at, problem, check.warns_only, is_an_age)
+    for rule in RESULT_CHECKS:
+        key = dg.AssetCheckKey(names.asset(HEALTH), rule.name)
+        if latest := dagster_internals.latest_check_result(instance, key):
+            at, result = latest
+            problem = None if result.passed else result.description
+            yield Checked(key.name, at, problem, rule.warns_only, follows_outages=True)
 
 
 def _pruned(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:

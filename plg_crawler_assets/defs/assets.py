@@ -11,10 +11,9 @@ import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.console_db.previews import stored_changes, verdicts
-from plg_crawler_assets.contract import fixed_columns
 from plg_crawler_assets.defs import metadata, refresh
 from plg_crawler_assets.defs.names import Names
-from plg_crawler_assets.defs.steps import Output, Step, result_asset, set_asset, step_asset
+from plg_crawler_assets.defs.steps import Output, Step, result_asset, set_asset
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import SendOptions
 from plg_crawler_assets.operations.sync import summarise_marks, summarise_pull, summarise_send
@@ -92,21 +91,3 @@ def failure_assets(names: Names) -> list[dg.AssetsDefinition]:
         return step.output(summarise_marks(marked), details)
 
     return [failed_crawls, crawl_errors]
-
-
-def crawl_results_asset(names: Names) -> dg.AssetsDefinition:
-    """The bundled crawler's records. They stay in the crawler, and are read from there."""
-
-    @step_asset(
-        names,
-        deps=[names.asset("created_configs"), names.asset("updated_configs")],
-        kinds={"pandas"},
-        io_manager_key=names.crawl_records,
-    )
-    def crawl_results(step: Step) -> Output:
-        """What the crawls found: every price, review and rank, with its row and time."""
-        count, newest = step.plg.records().count_and_newest(step.data_type)
-        details = metadata.of_records(count, fixed_columns([step.data_type]), newest)
-        return step.output(f"{count:,} records", details)
-
-    return crawl_results

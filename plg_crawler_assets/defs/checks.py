@@ -16,6 +16,7 @@ from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.names import HEALTH, STAGES, Names
 from plg_crawler_assets.defs.notices import NOTICES, Notice, pause_notes
 from plg_crawler_assets.defs.resources import failure, open_console
+from plg_crawler_assets.defs.result_checks import evaluate_results, result_check_specs
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.health import CHECKS, Check, Examination
@@ -58,7 +59,7 @@ def evaluate(
         )
 
 
-def health_asset(names: Names, between_runs: timedelta) -> dg.AssetsDefinition:
+def health_asset(names: Names, between_runs: timedelta, with_results: bool) -> dg.AssetsDefinition:
     gap = max(between_runs, _SHORTEST_GAP)
     key = names.asset(HEALTH)
     spec = dg.AssetSpec(
@@ -72,13 +73,17 @@ def health_asset(names: Names, between_runs: timedelta) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=names.of(HEALTH),
         specs=[spec],
-        check_specs=[spec for each in names.data_types for spec in _check_specs(names, each)],
+        check_specs=[
+            *(spec for each in names.data_types for spec in _check_specs(names, each)),
+            *(result_check_specs(names) if with_results else ()),
+        ],
         can_subset=True,
-        required_resource_keys={names.console},
+        required_resource_keys={names.console, *[names.plg] * with_results},
     )
     def sync_health(context: dg.AssetExecutionContext) -> Iterator[Any]:
         with open_console(context, names) as console:
             found, problems = _evaluate_selected(context, names, console)
+            found += evaluate_results(context, names, console)
             if key in context.selected_asset_keys and not problems:
                 details = pause_notes(console) | _summary(found)
                 yield dg.MaterializeResult(asset_key=key, metadata=details)

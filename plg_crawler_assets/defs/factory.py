@@ -21,14 +21,7 @@ from plg_crawler_assets.defs.failures import (
 from plg_crawler_assets.defs.first_runs import with_first_runs
 from plg_crawler_assets.defs.io_managers import RecordsIOManager, StoredSetIOManager
 from plg_crawler_assets.defs.jobs import asset_job
-from plg_crawler_assets.defs.names import (
-    CHECKS_JOB,
-    CRAWL_RESULTS,
-    FAILING_CRAWLS,
-    HEALTH,
-    STAGES,
-    Names,
-)
+from plg_crawler_assets.defs.names import CHECKS_JOB, FAILING_CRAWLS, HEALTH, STAGES, Names
 from plg_crawler_assets.defs.read_only_jobs import READ_ONLY_JOBS
 from plg_crawler_assets.defs.resources import (
     ConsoleResource,
@@ -36,6 +29,7 @@ from plg_crawler_assets.defs.resources import (
     load_settings,
     sharing_settings,
 )
+from plg_crawler_assets.defs.results import RESULT_ASSETS, result_assets
 from plg_crawler_assets.defs.retention import with_pruning
 from plg_crawler_assets.defs.schedules import Cadence, health_schedule, stage_schedule
 from plg_crawler_assets.defs.sensors import new_rows_sensor, source_tables_sensor
@@ -147,7 +141,7 @@ def _sync_definitions(
         if operation is Operation.PULL:
             selection.append(FAILING_CRAWLS)
         if operation is Operation.PULL and cadence.pulls_successes:
-            selection.append(CRAWL_RESULTS)  # which spares it a run of its own
+            selection += RESULT_ASSETS  # which spares them a run of their own
         jobs[operation] = asset_job(names, stage.job, selection, executor)
     return dg.Definitions(
         assets=[
@@ -155,7 +149,7 @@ def _sync_definitions(
             *assets.update_assets(names),
             *assets.failure_assets(names),
             failing_crawls_asset(names),
-            *([assets.crawl_results_asset(names)] if cadence.pulls_successes else []),
+            *([result_assets(names)] if cadence.pulls_successes else []),
         ],
         jobs=list(jobs.values()),
         schedules=[stage_schedule(names, STAGES[each], jobs[each], cadence) for each in jobs],
@@ -168,7 +162,7 @@ def _operator_definitions(
 ) -> dg.Definitions:
     checks = asset_job(names, CHECKS_JOB, [HEALTH], executor)
     return dg.Definitions(
-        assets=[health_asset(names, cadence.longest_gap(CHECKS_JOB))],
+        assets=[health_asset(names, cadence.longest_gap(CHECKS_JOB), cadence.pulls_successes)],
         jobs=[
             checks,
             *(job.build(names, executor) for job in (*READ_ONLY_JOBS, FAILURES_JOB, *ADMIN_JOBS)),

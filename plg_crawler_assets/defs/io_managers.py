@@ -9,14 +9,16 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.pending import stored_members
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs.metadata import column_names, member_cells
-from plg_crawler_assets.defs.names import STAGES
+from plg_crawler_assets.defs.names import CRAWL_RESULTS, LATEST_RESULTS, RESULT_CHANGES, STAGES
 from plg_crawler_assets.defs.resources import ConsoleResource, PlgResource, errors_as_failures
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.operations.columns import View
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_VIEWS = {CRAWL_RESULTS: View.ALL, LATEST_RESULTS: View.LATEST, RESULT_CHANGES: View.CHANGES}
 _OPERATIONS = {stage.set_asset: operation for operation, stage in STAGES.items()}
 # Left to itself, pandas makes floats of integers that stand beside a NULL, and rounds big ids.
 _DTYPES = {
@@ -78,4 +80,4 @@ class RecordsIOManager(dg.ConfigurableIOManager):
 
         data_types = [data_type_named(key) for key in context.asset_partition_keys]
         with errors_as_failures():
-            return record_frame(self.plg.records(), data_types)
+            return record_frame(self.plg.records(), data_types, _VIEWS[context.asset_key.path[-1]])

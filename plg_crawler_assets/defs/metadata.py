@@ -14,6 +14,7 @@ from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import Member, SendReport, StoredSet, value_names
 from plg_crawler_assets.domain.time import clock_time
+from plg_crawler_assets.operations.charts import Chart
 
 Metadata = dict[str, int | float | str | dg.MetadataValue[Any]]
 
@@ -132,13 +133,9 @@ def of_marks(report: MarkReport, data_type: DataType, verdicts: Sequence[Verdict
     }
 
 
-def of_records(count: int, columns: Sequence[str], newest: list[dict[str, object]]) -> Metadata:
-    header = list(dict.fromkeys([*columns, *(name for row in newest for name in row)]))
-    return {
-        "dagster/partition_row_count": count,
-        "rows": count,
-        "preview": table(header, ([row.get(name) for name in header] for row in newest)),
-    }
+def of_chart(chart: Chart) -> dg.MarkdownMetadataValue:
+    """Indented, it is code that no text in it can end. Under 1,000 characters it needs no click."""
+    return dg.MetadataValue.md("\n".join(f"    {line}" for line in (chart.title, *chart.lines)))
 
 
 def column_names(data_type: DataType, operation: Operation) -> tuple[str, ...]:
@@ -161,9 +158,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.TableMe
     )
 
 
-def records(rows: Sequence[Mapping[str, object]]) -> dg.TableMetadataValue:
-    """Of one or more rows with the same keys."""
-    return table(list(rows[0]), (list(row.values()) for row in rows))
+def records(
+    rows: Sequence[Mapping[str, object]], first: Iterable[str] = ()
+) -> dg.TableMetadataValue:
+    """With the columns `first`, and one for each other key that any row has."""
+    header = list(dict.fromkeys([*first, *(name for row in rows for name in row)]))
+    return table(header, ([row.get(name) for name in header] for row in rows))
 
 
 def as_text(value: object) -> str | None:

@@ -12,6 +12,8 @@ from plg_crawler_assets.domain.enums import Operation
 
 HEALTH = "sync_health"
 CRAWL_RESULTS = "crawl_results"
+LATEST_RESULTS = "latest_results"
+RESULT_CHANGES = "result_changes"
 FAILING_CRAWLS = "failing_crawls"
 CHECKS_JOB = "check_health"
 PRUNING_JOB = "prune_history"

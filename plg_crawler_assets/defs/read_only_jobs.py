@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from plg_crawler_assets.defs.jobs import Answer, AnyType, OneType, OperatorJob
-from plg_crawler_assets.defs.metadata import Metadata, as_text, records, table
+from plg_crawler_assets.defs.metadata import Metadata, as_text, of_chart, records, table
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import (
     console_resource,
@@ -58,7 +59,8 @@ def explain(context: dg.OpExecutionContext, names: Names, config: ExplainConfig)
     """Say why a row is in the state that it is in."""
     with open_console(context, names) as console:
         ids = {"row_id": config.row_id, "config_id": config.config_id}
-        found = explaining.explain(console, config.type(), **ids, target=config.target)
+        plg = plg_resource(context, names).load_settings()
+        found = explaining.explain(console, config.type(), **ids, target=config.target, plg=plg)
     details: Metadata = {
         f"row {row.row_id} {name}" if len(found) > 1 else name: fact
         for row in found
@@ -67,7 +69,7 @@ def explain(context: dg.OpExecutionContext, names: Names, config: ExplainConfig)
     return Answer(" ".join(f"Row {row.row_id}: {row.state}" for row in found), details)
 
 
-def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.TableMetadataValue]]:
+def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.MetadataValue[Any]]]:
     for name in (
         *("sending_status", "crawl_status", "config_id", "acknowledged_at"),
         *("last_error", "refusals", "next_attempt"),
@@ -79,6 +81,13 @@ def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.TableMet
         # Quoted, so that a trailing space shows.
         rows = ([name, *(side and repr(side[name]) for side in sides)] for name in fields)
         yield "values", table(("field", "PLG acknowledged", "the row now"), rows)
+    if crawl := row.crawl:
+        yield from (
+            (name.replace(" ", "_"), as_text(fact) or "") for name, fact in crawl.facts().items()
+        )
+        if crawl.values:
+            yield "crawled_values", records(crawl.values)
+        yield from ((f"chart {n}", of_chart(each)) for n, each in enumerate(crawl.charts, 1))
     if row.failures:
         yield "failures", records(list(map(asdict, row.failures)))
     if row.history:

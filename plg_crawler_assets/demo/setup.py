@@ -8,6 +8,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.reports import highest_id
 from plg_crawler_assets.console_db.setup import NewRows, insert_rows
 from plg_crawler_assets.demo.catalog import (
+    MISSING_PRODUCTS,
     WISHLIST_CATEGORIES,
     WISHLIST_KEYWORDS,
     WISHLIST_PRODUCTS,
@@ -23,7 +24,8 @@ from plg_crawler_assets.settings import SharedSettings
 _REAL_SYSTEMS = ("GB_", "PLG_", "CRAWLER_", "DAGSTER_", "SSL_CERT_")
 _CRONS = ("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON", "PLG_CHECKS_CRON")
 _MALL_ID = 1
-_HOURLY = {"schedule_id": 2, "schedule_priority": 1}
+_DAILY = {"schedule_id": 1, "schedule_priority": 1}
+_EVERY_MINUTE = {"schedule_id": 3, "schedule_priority": 1}
 
 
 def enter_demo_environment() -> Path:
@@ -48,14 +50,19 @@ def seed_wishlist(console: Console) -> None:
 
 
 def _sample_rows() -> NewRows:
-    in_shop = {"mall_id": _MALL_ID, **_HOURLY}
+    in_shop = {"mall_id": _MALL_ID, **_EVERY_MINUTE}
     products = dict(enumerate(WISHLIST_PRODUCTS, start=1))
+    # Those that the shop lacks would otherwise be overdue, and the demo red, within two minutes.
+    schedules = {
+        row_id: _DAILY if product in MISSING_PRODUCTS else _EVERY_MINUTE
+        for row_id, product in products.items()
+    }
     return {
         PRODUCT: [
-            {"id": row_id, "input": code, "input_type": code_type, **in_shop}
+            {"id": row_id, "input": code, "input_type": code_type, **in_shop, **schedules[row_id]}
             for row_id, (code, code_type) in products.items()
         ],
-        REVIEWS: [{"summary_wishlist_product_id": row_id, **_HOURLY} for row_id in products],
+        REVIEWS: [{"summary_wishlist_product_id": n, **schedules[n]} for n in products],
         CATEGORY: [{"category_id": category, **in_shop} for category in WISHLIST_CATEGORIES],
         SEARCH_QUERY: [{"keyword": keyword, **in_shop} for keyword in WISHLIST_KEYWORDS],
     }
@@ -83,6 +90,8 @@ url = "$shop/items/{input}/reviews"
 urls.rakuten_id = "$shop/{shop}/{item}/reviews"
 follow = "a[rel=next]"
 items = ".review"
+key = "id" # a review is stored once, however often it is crawled
+fields.id = { attribute = "data-id" }
 fields.stars = { css = ".stars", attribute = "data-value", as = "number" }
 fields.text = ".text"
 

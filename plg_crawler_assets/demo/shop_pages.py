@@ -51,7 +51,7 @@ def price_at(product: Product, now: float) -> int:
 def _wave(seed: str, now: float) -> float:
     """From -1 to 1. One part turns in minutes, for a short demo, and one in days."""
     phase = zlib.crc32(seed.encode())
-    quick, slow = 600 + phase % 900, 86_400 * (3 + phase % 5)
+    quick, slow = 240 + phase % 360, 86_400 * (3 + phase % 5)
     return sum(math.sin(math.tau * now / period + phase) for period in (quick, slow)) / 2
 
 
@@ -81,7 +81,14 @@ def _home() -> Reply:
 
 def _product(product: Product, now: float) -> Reply:
     offer = {"@type": "Offer", "price": price_at(product, now), "priceCurrency": "JPY"}
-    linked = {"@type": "Product", "name": product.name, "sku": product.code, "offers": offer}
+    offer["availability"] = "https://schema.org/InStock"
+    linked = {
+        "@context": "https://schema.org",
+        "@type": "Product",
+        "name": product.name,
+        "sku": product.code,
+        "offers": offer,
+    }
     head = (
         f'<meta name="description" content="{escape(product.name)}">'
         f'<meta property="og:title" content="{escape(product.name)}">'
@@ -101,9 +108,10 @@ def _reviews(product: Product) -> list[str]:
     pool, seed = REVIEWS[product.language], zlib.crc32(product.code.encode())
     chosen = [pool[(seed + step) % len(pool)] for step in range(4 + seed % 4)]
     return [
-        f'<li class="review"><span class="stars" data-value="{stars}">{"★" * stars}</span> '
+        f'<li class="review" data-id="R{seed % 1000}-{number}">'
+        f'<span class="stars" data-value="{stars}">{"★" * stars}</span> '
         f'<span class="text">{escape(text)}</span></li>'
-        for stars, text in chosen
+        for number, (stars, text) in enumerate(chosen, 1)
     ]
 
 

@@ -1,6 +1,6 @@
 """`explain`: why a row is in the state that it is in. Reads only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from plg_crawler_assets.console_db import failing, reports, row_report
@@ -18,8 +18,10 @@ from plg_crawler_assets.domain.identifiers import require_id
 from plg_crawler_assets.domain.models import values_of
 from plg_crawler_assets.domain.recovery import Step, Streak
 from plg_crawler_assets.domain.time import clock_time, from_stamp, moment
+from plg_crawler_assets.operations.crawl_report import CrawlReport, crawl_reports
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
+from plg_crawler_assets.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Explanation:
     next_attempt: datetime | None
     failures: list[FailedCrawl]
     history: list[HistoryEntry]  # newest first
+    crawl: CrawlReport | None = None  # only the bundled crawler gives one
 
 
 def explain(
@@ -64,8 +67,12 @@ def explain(
     row_id: int | None = None,
     config_id: int | None = None,
     target: str | None = None,
+    plg: Settings | None = None,
 ) -> list[Explanation]:
-    """Give one of the three. A config id or a target may match several rows."""
+    """Give one of the three. A config id or a target may match several rows.
+
+    `plg` says where the crawler is, if the console's settings do not.
+    """
     if [row_id, config_id, target].count(None) != 2:
         raise UsageError("Give one of a row id, a config id and a target.")
     require_ready(console, [data_type])
@@ -80,7 +87,9 @@ def explain(
         row_ids, wanted = row_report.rows_with_target(view, target or ""), f"the target {target!r}"
     if not (rows := row_report.read_rows(view, row_ids)):
         raise SyncError(f"No {data_type} row has {wanted}, and the ledger knows of none that had.")
-    return [_explanation(view, row, holding) for row in rows]
+    found = [_explanation(view, row, holding) for row in rows]
+    crawls = crawl_reports(plg or console.settings, data_type, (each.config_id for each in found))
+    return [replace(each, crawl=crawls.get(each.config_id)) for each in found]
 
 
 def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> Explanation:

@@ -1,21 +1,29 @@
 """`export`: writing records to a file, in bounded memory."""
 
+import contextlib
 import json
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import IO
 
-from plg_crawler_assets.contract import fixed_columns
-from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError, UsageError
-from plg_crawler_assets.operations.files import whole_file, write_csv
+from plg_crawler_assets.operations.columns import Columns, Kind
+from plg_crawler_assets.operations.files import whole_binary_file, whole_file, write_csv
 from plg_crawler_assets.operations.records import Row
 
-Writer = Callable[[Path, DataType, Iterable[Row]], int]
+Writer = Callable[[Path, Columns, Iterable[Row]], int]
 
 # JSON allows these in a string, but many readers of lines would split there.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+# Of JSON, for each of Parquet's row groups, which is held in memory.
+_GROUP_CHARACTERS = 4_000_000
+_READERS: dict[Kind, Callable[..., object]] = {
+    Kind.INTEGER: int,
+    Kind.FLOAT: float,
+    Kind.TIME: datetime.fromisoformat,
+}
 
 
 def writer_for(path: Path) -> Writer:
@@ -25,10 +33,12 @@ def writer_for(path: Path) -> Writer:
             return _to_csv
         case ".jsonl" | ".ndjson":
             return _to_json_lines
-    raise UsageError("--out must end in .csv or .jsonl.")
+        case ".parquet":
+            return _to_parquet
+    raise UsageError("--out must end in .csv, .jsonl or .parquet.")
 
 
-def _to_json_lines(path: Path, _: DataType, rows: Iterable[Row]) -> int:
+def _to_json_lines(path: Path, _: Columns, rows: Iterable[Row]) -> int:
     count = 0
     with whole_file(path, "utf-8") as file:
         for row in rows:
@@ -37,17 +47,51 @@ def _to_json_lines(path: Path, _: DataType, rows: Iterable[Row]) -> int:
     return count
 
 
-def _to_csv(path: Path, data_type: DataType, rows: Iterable[Row]) -> int:
-    """By way of a temporary file, since the last record may be the first to have some field."""
-    header = dict.fromkeys(fixed_columns([data_type]))
+def _to_csv(path: Path, columns: Columns, rows: Iterable[Row]) -> int:
+    with _spooled(columns, rows) as spool:
+        header = list(columns.kinds())
+        cells = ([row.get(name) for name in header] for row in map(json.loads, spool))
+        return write_csv(path, header, cells)
+
+
+def _to_parquet(path: Path, columns: Columns, rows: Iterable[Row]) -> int:
+    """A column has one type there, so one of mixed values is written as text."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    types = {
+        Kind.INTEGER: pa.int64(),
+        Kind.FLOAT: pa.float64(),
+        Kind.TIME: pa.timestamp("us", "UTC"),
+    }
+    count = 0
+    with _spooled(columns, rows) as spool, whole_binary_file(path) as file:
+        kinds = columns.kinds()
+        schema = pa.schema({name: types.get(kind, pa.string()) for name, kind in kinds.items()})
+        with ParquetWriter(file, schema) as writer:
+            while group := [*map(json.loads, spool.readlines(_GROUP_CHARACTERS))]:
+                cells = {
+                    name: _cells(group, name, _READERS.get(kinds[name], str)) for name in kinds
+                }
+                writer.write_table(pa.table(cells, schema))
+                count += len(group)
+    return count
+
+
+def _cells(rows: list[Row], name: str, read: Callable[..., object]) -> list[object]:
+    return [None if (cell := row.get(name)) is None else read(cell) for row in rows]
+
+
+@contextlib.contextmanager
+def _spooled(columns: Columns, rows: Iterable[Row]) -> Iterator[IO[str]]:
+    """The rows in a temporary file, since the last may be the first to have some field."""
     try:
         with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
             for row in rows:
-                header |= dict.fromkeys(row)
+                columns.note(row)
                 spool.write(_line(row))
             spool.seek(0)
-            cells = ([row.get(name) for name in header] for row in map(json.loads, spool))
-            return write_csv(path, list(header), cells)
+            yield spool
     except OSError as error:
         raise SyncError(f"Cannot write a temporary file: {error.strerror}. Check TMPDIR.") from None
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import io
 import os
 import re
 import secrets
@@ -9,7 +10,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -18,15 +19,15 @@ _FORMULA = re.compile(r"[\t\r\n]|[\s\0\ufeff]*[=+\-@＝＋－＠]")
 
 
 @contextlib.contextmanager
-def whole_file(path: Path, encoding: str) -> Iterator[TextIO]:
+def whole_binary_file(path: Path) -> Iterator[BinaryIO]:
     """On any error, a file that was there stays as it was. Raises SyncError if it can't write."""
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device, such as /dev/stdout, must not be replaced.
-            with _opened(path, encoding) as file:
+            with path.open("wb") as file:
                 yield file
         else:
-            with _draft_of(Path(os.path.realpath(path))) as draft, _opened(draft, encoding) as file:
+            with _draft_of(Path(os.path.realpath(path))) as draft, draft.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -36,9 +37,13 @@ def whole_file(path: Path, encoding: str) -> Iterator[TextIO]:
         raise SyncError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _opened(path: Path, encoding: str) -> TextIO:
-    # SQLite can hold invalid UTF-8, which reaches us as surrogates.
-    return path.open("w", encoding=encoding, errors="backslashreplace", newline="")
+@contextlib.contextmanager
+def whole_file(path: Path, encoding: str) -> Iterator[TextIO]:
+    with whole_binary_file(path) as file:
+        # SQLite can hold invalid UTF-8, which reaches us as surrogates.
+        text = io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="")
+        yield text
+        text.detach()  # which flushes it, and leaves the file open
 
 
 @contextlib.contextmanager

@@ -1,17 +1,11 @@
-"""Reading PLG's lists of failed and succeeded crawls, and the bundled crawler's records."""
+"""Reading PLG's lists of failed and succeeded crawls."""
 
-import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Hashable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Hashable
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
-
-from plg_crawler_assets.contract import MAX_PAGE, RecordPage, RecordSummary
 from plg_crawler_assets.domain.crawl_results import CrawlResult, ResultPage
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
@@ -136,54 +130,3 @@ def _read_results(plg: PlgClient, failed: bool, body: Any) -> ResultPage:
     shown = (r._replace(reason=r.reason and plg.redacted(r.reason)) for r in results)
     # The contract ends these lists at an empty page, whatever it says.
     return ResultPage(list(shown), has_next and bool(results))
-
-
-M = TypeVar("M", bound=BaseModel)
-
-
-@dataclass(frozen=True)
-class ServedRecords:
-    plg: PlgClient
-
-    def page(self, data_type: str, prefix: str, after: int) -> RecordPage:
-        choice = {"data_type": data_type, "reference_prefix": prefix}
-        query = {**choice, "after": str(after), "limit": str(MAX_PAGE)}
-        return self._get("/api/v1/records", query, RecordPage)
-
-    def summary(self, data_type: str, prefix: str) -> RecordSummary:
-        choice = {"data_type": data_type, "reference_prefix": prefix}
-        return self._get("/api/v1/records/summary", choice, RecordSummary)
-
-    def _get(self, path: str, query: Mapping[str, str], model: type[M]) -> M:
-        call = Call(lambda: Request("GET", path, self.plg.dialect.headers(), query))
-        reading = self._read(call, model)
-        if not _loop_is_running():
-            return asyncio.run(reading)
-        # As in a notebook. Otherwise no thread is used, so that Ctrl-C stops the wait.
-        with ThreadPoolExecutor(1) as elsewhere:
-            return elsewhere.submit(asyncio.run, reading).result()
-
-    async def _read(self, call: Call, model: type[M]) -> M:
-        plg = self.plg
-        async with plg.session(None) as session, session.worker() as worker:
-            reply = await session.call(worker, call)
-        if reply and reply.kind is Kind.WRONG_ADDRESS:
-            raise SyncError(
-                f"{plg.address} serves no records ({plg.describe(reply)}); only the bundled"
-                " crawler does. Check PLG_API_URL, or unset it to read the crawler's database."
-            )
-        if session.stopped or reply is None:
-            raise session.stopped or SyncError("The read was stopped.")
-        if reply.kind is not Kind.OK:
-            raise SyncError(
-                f"Cannot read records from {plg.address} (PLG_API_URL): {plg.describe(reply)}."
-            )
-        return plg.read(reply, model.model_validate_json)
-
-
-def _loop_is_running() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True

@@ -130,6 +130,8 @@ class FakePlg:
         (self.failures if failed else self.successes).append((at, {**item, "reason": reason}))
 
     def handle(self, call):
+        if call.path.startswith("/api/v1/records/history/"):
+            return Reply(404)  # `explain` asks any PLG whether it is the bundled crawler
         self.calls.append(call)
         self._hold_to_contract(call)
         if call.headers.get("Authorization") != f"Bearer {TOKEN}":

@@ -20,7 +20,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.settings import CrawlerSettings
-from plg_crawler_assets.crawler.store.schema import UtcDateTime, jobs
+from plg_crawler_assets.crawler.store.schema import UtcDateTime, changes, jobs
 from plg_crawler_assets.databases import (
     POSTGRESQL_DEFAULTS,
     driver_message,
@@ -36,14 +36,14 @@ _MIGRATION_LOCK = int.from_bytes(b"crawler")
 # Faster than jobs can be made, yet ids keep to the 15 digits that Excel and JavaScript hold.
 _IDS_A_SECOND = 100_000
 _ADVANCE_ON_SQLITE = (
-    "UPDATE sqlite_sequence SET seq = max(seq, :floor) WHERE name = :jobs",
-    "INSERT INTO sqlite_sequence SELECT :jobs, :floor"
-    " WHERE :jobs NOT IN (SELECT name FROM sqlite_sequence)",
+    "UPDATE sqlite_sequence SET seq = max(seq, :floor) WHERE name = '{table}'",
+    "INSERT INTO sqlite_sequence SELECT '{table}', :floor"
+    " WHERE '{table}' NOT IN (SELECT name FROM sqlite_sequence)",
 )
 _ADVANCE_ON_POSTGRESQL = (
     # Altering a sequence holds off other servers' nextval until the transaction ends.
-    f"ALTER SEQUENCE {jobs.name}_id_seq NO CYCLE",
-    f"SELECT setval('{jobs.name}_id_seq', greatest(last_value, :floor)) FROM {jobs.name}_id_seq",
+    "ALTER SEQUENCE {table}_id_seq NO CYCLE",
+    "SELECT setval('{table}_id_seq', greatest(last_value, :floor)) FROM {table}_id_seq",
 )
 
 log = logging.getLogger(__name__)
@@ -148,13 +148,15 @@ class Database:
             if not self._is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
-            self._advance_job_ids(connection)
+            # Consoles keep jobs' ids, and the price alerts that of the last change they told of.
+            for table in (jobs, changes):
+                self._advance_ids(connection, table)
 
-    def _advance_job_ids(self, connection: sa.Connection) -> None:
-        """To the time, since consoles keep the ids that a wiped or restored database forgot."""
-        floor = {"floor": int(time.time() * _IDS_A_SECOND), "jobs": jobs.name}
+    def _advance_ids(self, connection: sa.Connection, table: sa.Table) -> None:
+        """To the time, since others keep the ids that a wiped or restored database forgot."""
+        floor = {"floor": int(time.time() * _IDS_A_SECOND)}
         for statement in _ADVANCE_ON_SQLITE if self._is_sqlite else _ADVANCE_ON_POSTGRESQL:
-            connection.execute(sa.text(statement), floor)
+            connection.execute(sa.text(statement.format(table=table.name)), floor)
 
     def lock_for_append(self, connection: sa.Connection, table: sa.Table) -> None:
         """Wait for the table's other writers, so that the table's ids are committed in order."""

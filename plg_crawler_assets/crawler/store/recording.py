@@ -190,6 +190,10 @@ def _null_shifts(before: Row, now: Row) -> Iterator[dict[str, Any]]:
             yield shared | {"field": field, "rise": rise}
 
 
+def has_views(connection: sa.Connection) -> bool:
+    return sa.inspect(connection).has_table(latest.name)
+
+
 def fill_views(database: Database, connection: sa.Connection) -> None:
     """From the records of a database that had no views. A list is what ever had a second item."""
     lists = set(connection.scalars(sa.select(records.c.job_id).where(records.c.position == 2)))

@@ -94,8 +94,8 @@ class RecordFilter:
     job_id: int | None = None
     since: datetime | None = None
 
-    def conditions(self) -> list[sa.ColumnElement[bool]]:
-        column, found = records.c, []
+    def conditions(self, table: sa.Table) -> list[sa.ColumnElement[bool]]:
+        column, found = table.c, []
         if self.data_type is not None:
             found.append(column.data_type == self.data_type)
         if prefix := self.reference_prefix:
@@ -115,22 +115,44 @@ class Records:
     database: Database
 
     def page(self, choice: RecordFilter, after: int, limit: int) -> RecordPage:
-        query = _RECORDS.where(*choice.conditions(), records.c.id > after)
+        query = _RECORDS.where(following(self.database, records, choice, after))
         return self._read(query.order_by(records.c.id), limit)
 
     def summary(self, choice: RecordFilter) -> RecordSummary:
-        query = _RECORDS.where(*choice.conditions())
+        query = _RECORDS.where(*choice.conditions(records))
         newest = self._read(query.order_by(records.c.id.desc()), NEWEST_RECORDS).data
         count = self.database.scalar(query.with_only_columns(sa.func.count(records.c.id)))
         return RecordSummary(records=count or 0, newest=newest)
 
-    def _read(self, query: sa.Select[*tuple[object, ...]], limit: int) -> RecordPage:
-        found: list[Record] = []
-        size = 0
-        with self.database.read() as connection, connection.execute(query.limit(limit + 1)) as rows:
-            for row in rows.mappings():
-                if len(found) == limit or size > PAGE_CHARACTERS:
-                    return RecordPage(data=found, has_next=True)
-                found.append(Record.model_validate(dict(row)))
-                size += len(str(row["fields"]))
-        return RecordPage(data=found, has_next=False)
+    def _read(self, query: sa.Select[*tuple[Any, ...]], limit: int) -> RecordPage:
+        rows, has_next = read_page(self.database, query, limit, "fields")
+        return RecordPage(data=[Record.model_validate(dict(r)) for r in rows], has_next=has_next)
+
+
+def following(
+    database: Database, table: sa.Table, choice: RecordFilter, after: int
+) -> sa.ColumnElement[bool]:
+    """The chosen rows above an id. With `since`, the first page skips the history before it."""
+    conditions = choice.conditions(table)
+    if choice.since is not None and not after:
+        # Of the bare id, a planner would find the least by walking up from the first.
+        first = database.scalar(sa.select(sa.func.min(table.c.id + 0)).where(*conditions))
+        if first is None:
+            return sa.false()
+        after = first - 1
+    return sa.and_(*conditions, table.c.id > after)
+
+
+def read_page(
+    database: Database, query: sa.Select[*tuple[Any, ...]], limit: int, large_column: str
+) -> tuple[list[sa.RowMapping], bool]:
+    """The rows, and whether more follow."""
+    found: list[sa.RowMapping] = []
+    size = 0
+    with database.read() as connection, connection.execute(query.limit(limit + 1)) as rows:
+        for row in rows.mappings():
+            if len(found) == limit or size > PAGE_CHARACTERS:
+                return found, True
+            found.append(row)
+            size += len(str(row[large_column]))
+    return found, False

@@ -6,7 +6,7 @@ from plg_crawler_assets.crawler.models import ExtractedRecord, JobSpec, Target
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.recording import GoodRun, store_runs
-from plg_crawler_assets.crawler.store.schema import executions
+from plg_crawler_assets.crawler.store.schema import executions, jobs
 from plg_crawler_assets_tests.crawler.samples import VirtualClock
 
 URL = "http://shop.example/"
@@ -31,13 +31,16 @@ class Crawls:
         ]
         return Sources.model_validate({"schedules": {1: 1440}, "sources": shops})
 
-    def job(self, row=1, data_type="product", term="a", mall=1, active=False):
+    def job(self, row=1, data_type="product", term="a", mall=1):
+        """It is active, but in no queue, so that a server leaves its runs to the test."""
         values = {"keyword": term} if data_type == LIST else {"input": term, "input_type": "jan"}
-        spec = JobSpec(Target(data_type, mall, values), 1, 0, active)
+        spec = JobSpec(Target(data_type, mall, values), 1, 0, False)
         table = JobTable(self.database, self.clock)
         [made] = table.create_configs(
             {f"gb_console:{data_type}:{row}": spec}, self.sources
         ).values()
+        with self.database.write() as connection:
+            connection.execute(jobs.update().filter_by(id=made.id).values(active=True))
         return table.get(made.id)
 
     def day(self, *runs):

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import sqlalchemy as sa
 from alembic import command
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from plg_crawler_assets.crawler.store.database import Database, StoreDownError
-from plg_crawler_assets.crawler.store.recording import fill_views
-from plg_crawler_assets.crawler.store.schema import VERSION_TABLE, latest
+from plg_crawler_assets.crawler.store.recording import fill_views, has_views
+from plg_crawler_assets.crawler.store.schema import VERSION_TABLE
 from plg_crawler_assets.databases import alembic_config
 
 
@@ -23,7 +22,7 @@ def migrate(database: Database) -> None:
             if not known.issuperset(context.get_current_heads()):
                 raise StoreDownError("a newer version has migrated it; upgrade plg-crawler-assets")
             config.attributes["connection"] = connection
-            had_views = sa.inspect(connection).has_table(latest.name)
+            had_views = has_views(connection)
             command.upgrade(config, "head")
             if not had_views:
                 # Here, since today's code needs today's tables, which a revision may not have.

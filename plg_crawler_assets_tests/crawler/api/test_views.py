@@ -1,0 +1,253 @@
+"""The views on their way out: `export`, DataFrames, assets, checks and `explain`."""
+
+import json
+import socket
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import dagster as dg
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+
+from plg_crawler_assets.crawler.store.migrations import migrate
+from plg_crawler_assets.crawler.store.results import RecordFilter
+from plg_crawler_assets.crawler.store.schema import executions, jobs
+from plg_crawler_assets.crawler.store.views import Views
+from plg_crawler_assets.defs import build_definitions
+from plg_crawler_assets.domain.data_types import PRODUCT
+from plg_crawler_assets.domain.errors import SyncError, UsageError
+from plg_crawler_assets.operations import crawl_report
+from plg_crawler_assets.operations.explain import explain
+from plg_crawler_assets.results import crawl_results
+from plg_crawler_assets_tests.crawler.samples import START
+from plg_crawler_assets_tests.crawler.serving import serving
+from plg_crawler_assets_tests.crawler.store.crawls import LIST, Crawls
+from plg_crawler_assets_tests.crawler.store.test_database import opened
+from plg_crawler_assets_tests.defs.runs import operate, rows_of, run_job, shown_by
+from plg_crawler_assets_tests.released.dumps import Recording
+
+NAME = "髙橋の緑茶 ```\n# <img src=x> [a](b)"
+on_sqlite = pytest.mark.parametrize("_migrated", ["sqlite"], indirect=True, scope="session")
+
+
+@pytest.fixture
+def crawls(database, sources, clock, monkeypatch):
+    """Its third day is today, and a server on the same clock serves what it stores."""
+    clock.seconds = (datetime.now(UTC) - timedelta(days=3, hours=1) - START).total_seconds() // 1
+    with serving(database, sources, clock) as api:
+        monkeypatch.setenv("PLG_API_URL", str(api.base_url))
+        monkeypatch.setenv("PLG_API_TOKEN", "s3cret")
+        monkeypatch.setenv("PLG_PULL_SUCCESSES", "true")
+        yield Crawls(database, clock)
+
+
+@pytest.fixture
+def products(crawls, small_world, monkeypatch):
+    """Three rows of the console, crawled for three days. The price of the first moves."""
+    monkeypatch.setenv("GB_CONSOLE_URL", small_world.env["GB_CONSOLE_URL"])
+    found = [crawls.job(row) for row in (1, 2, 3)]
+    for row, job in enumerate(found, 1):
+        small_world.add(row, PRODUCT, crawl_config_id=job["id"], sending_status=1)
+    for price in (1000, 800, 900):
+        still = ((job, {"name": "茶", "price": 5}) for job in found[1:])
+        crawls.day((found[0], {"name": NAME, "price": price}), *still)
+    return found
+
+
+def cells(frame, *columns):
+    return frame[list(columns)].astype(object).values.tolist()
+
+
+def test_each_view_gives_its_rows_since_a_time_served_or_local(products, crawls, monkeypatch):
+    def views():
+        return [
+            cells(crawl_results("product", view="latest"), "row_id", "price", "crawled_at"),
+            cells(crawl_results("product", "changes"), "row_id", "field", "old", "new"),
+            cells(crawl_results("product", "changes", since=now), "old", "new"),
+            cells(crawl_results("product", since="2h"), "price"),
+            len(crawl_results("product", "latest", since=f"{now + timedelta(days=1):%Y-%m-%d}")),
+        ]
+
+    now = crawls.clock.now()
+    served = views()
+    assert served == [
+        [[1, 900, now], [2, 5, now], [3, 5, now]],
+        [[1, "price", 1000, 800], [1, "price", 800, 900]],
+        [[800, 900]],
+        [[900], [5], [5]],
+        0,
+    ]
+    monkeypatch.delenv("PLG_API_URL")
+    monkeypatch.setenv("CRAWLER_DATABASE_URL", crawls.database.engine.url.render_as_string(False))
+    assert views() == served
+
+
+@on_sqlite
+def test_latest_has_all_of_a_keyed_runs_items_and_changes_has_their_moves(crawls):
+    crawls.tables[LIST] = {"key": "id"}
+    job, a, b = crawls.job(1, LIST), {"name": "a", "id": 1}, {"name": "b", "id": 2}
+    crawls.day((job, a))
+    crawls.day((job, b, a))
+    assert cells(crawl_results(LIST, "latest"), "position", "name") == [[1, "b"], [2, "a"]]
+    moves = cells(crawl_results(LIST, "changes"), "item", "field", "new")
+    assert moves == [["2", "position", 1], ["1", "position", 2]]
+
+
+@pytest.mark.parametrize("wrong", [{"view": "newest"}, {"since": "yesterday"}, {"since": 5}])
+def test_a_wrong_view_or_time_is_refused_by_name(wrong):
+    with pytest.raises(UsageError, match=next(iter(wrong))):
+        crawl_results("product", **wrong)
+
+
+def test_a_released_database_is_read_as_it_is_and_has_views_once_migrated(monkeypatch, tmp_path):
+    url = Recording("0.1.0", "crawler", f"sqlite:///{tmp_path}/old.db").url
+    monkeypatch.setenv("CRAWLER_DATABASE_URL", url)
+    records = crawl_results("reviews")
+    with pytest.raises(SyncError, match="start `plg-crawler serve`"):
+        crawl_results("reviews", "latest")
+    with opened(url) as database:
+        migrate(database)
+    assert (len(records), crawl_results("reviews", "latest").equals(records)) == (2, True)
+
+
+@on_sqlite
+def test_the_views_do_no_more_work_for_a_longer_history(database):
+    def steps():
+        counted, choice = [], RecordFilter("product", "gb_console:", since=crawls.clock.now())
+
+        def count(connection, *_):
+            connection.connection.set_progress_handler(lambda: counted.append(1), 1)
+
+        sa.event.listen(database.engine, "before_execute", count)
+        found = (
+            Views(database).latest(choice, 0, 9).data + Views(database).changes(choice, 0, 9).data
+        )
+        sa.event.remove(database.engine, "before_execute", count)
+        database.close()
+        return len(found), len(counted)
+
+    crawls = Crawls(database)
+    job, measured = crawls.job(), []
+    for days in (2, 30):
+        for day in range(days):
+            crawls.day((job, {"price": day}))
+        measured.append(steps())
+    (rows, short), (same_rows, long) = measured
+    assert (rows, same_rows, long < 1.2 * short) == (2, 2, True)
+
+
+@on_sqlite
+def test_an_export_has_a_views_columns_in_each_format(products, crawls, command):
+    def export(name, *options):
+        return command("export", "--data-type=product", f"--out={name}", *options).stdout
+
+    crawls.day((products[1], {"name": "=1", "price": 0.5, "big": 10**20}))
+    assert export("all.parquet") == "Wrote 10 records to all.parquet\n"
+    written, expected = pd.read_parquet("all.parquet"), crawl_results("product")
+    assert cells(written, *written.columns[:-1]) == cells(expected, *expected.columns[:-1])
+    assert written.big.iloc[-1] == str(10**20)
+    assert export("c.jsonl", "--view=changes", "--since=1h").startswith("Wrote 3 changes")
+    assert json.loads(Path("c.jsonl").read_text().splitlines()[1])["new"] == 0.5
+    export("none.parquet", "--view=changes", "--since=2999-01-01")
+    export("none.csv", "--view=changes", "--since=2999-01-01")
+    header = Path("none.csv").read_text("utf-8-sig").strip().split(",")
+    assert header == list(pd.read_parquet("none.parquet"))
+    assert header[-5:] == ["crawled_at", "item", "field", "old", "new"]
+
+
+@on_sqlite
+def test_the_assets_show_charts_load_as_frames_and_rest_while_nothing_is_crawled(products, crawls):
+    @dg.asset
+    def mine(latest_results: pd.DataFrame, result_changes: pd.DataFrame) -> None:
+        loaded.extend(map(len, (latest_results, result_changes)))
+
+    def shown(*more):
+        result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
+            asset_selection=[*map(dg.AssetKey, (*ours, *more))],
+            partition_key="product",
+            instance=instance,
+            tags={"dagster/schedule_name": "any"},
+        )
+        found = result.asset_materializations_for_node("crawl_results")
+        return {each.asset_key.path[-1]: each.metadata for each in found}
+
+    loaded, ours = [], ["crawl_results", "latest_results", "result_changes"]
+    defs = dg.Definitions.merge(build_definitions(), dg.Definitions(assets=[mine]))
+    with dg.DagsterInstance.ephemeral() as instance:
+        first = shown("mine")
+        assert list(shown()) == ours[:1]
+        crawls.day((products[1], {"name": "茶", "price": 5}))
+        assert list(shown()) == ours
+    assert loaded == [3, 2]
+    assert [row["new"] for row in rows_of(first["result_changes"]["preview"])] == ["900", "800"]
+    chart = first["latest_results"]["chart 1: row 1"].value
+    assert len(chart) < 1000
+    assert chart.startswith("    price of 髙橋の緑茶 ``` # <img src=x> [a](b)\n")
+    assert all(line.startswith("    ") for line in chart.splitlines())
+
+
+@pytest.fixture
+def checked():
+    def run():
+        keys = ["results_keep_arriving", "fields_are_filled"]
+        chosen = [dg.AssetCheckKey(dg.AssetKey("sync_health"), name) for name in keys]
+        selection = dg.AssetSelection.checks(*chosen)
+        job = dg.define_asset_job("chosen", selection)
+        defs = dg.Definitions.merge(build_definitions(), dg.Definitions(jobs=[job]))
+        return run_job(defs, "chosen", None, None).get_asset_check_evaluations()
+
+    return run
+
+
+def test_the_checks_name_overdue_rows_and_emptied_fields_until_they_are_put_right(
+    products, crawls, small_world, checked
+):
+    broken = [(job, {"name": "茶", "price": None}) for job in products[:2]]
+    small_world.add(4, PRODUCT, crawl_config_id=7, sending_status=1)
+    small_world.add(5, PRODUCT, crawl_config_id=crawls.job(5)["id"], sending_status=1, status=0)
+    crawls.day(*broken), crawls.day(*broken), crawls.day(*broken)
+    arriving, filled = checked()
+    assert "twice the interval: product 3, 4." in arriving.description
+    assert rows_of(arriving.metadata["examples"])[1]["detail"] == "the crawler has no such config"
+    assert filled.description.startswith("mall 1: price turned null in 67% of product.")
+    assert {row["row_id"] for row in rows_of(filled.metadata["examples"])} == {"1", "2"}
+
+    small_world.delete(4, data_type=PRODUCT)
+    crawls.day(*((job, {"name": "茶", "price": 5}) for job in products))
+    assert [each.passed for each in checked()] == [True, True]
+
+
+@on_sqlite
+def test_the_checks_fail_when_the_crawler_cannot_be_asked(products, checked, monkeypatch):
+    monkeypatch.setenv("PLG_API_TOKEN", "wrong")
+    causes = [(each.passed, each.metadata["cause"].value) for each in checked()]
+    assert [(passed, "PLG_API_TOKEN" in cause) for passed, cause in causes] == [(False, True)] * 2
+
+
+def test_explain_gives_the_last_crawl_its_values_the_next_and_a_chart(products, crawls, command):
+    at, job_id = crawls.clock.now() + timedelta(minutes=1), products[0]["id"]
+    with crawls.database.write() as connection:
+        failed = {"outcome": "failed", "reason": "HTTP 404", "pages": 0, "job_id": job_id}
+        connection.execute(executions.insert(), failed | {"started_at": at, "finished_at": at})
+        due = {"state": "failed", "queue": "waiting", "next_run_at": at + timedelta(days=1)}
+        connection.execute(jobs.update().filter_by(id=job_id), due)
+    printed = command("explain", "product", "1").stdout
+    assert f"last crawl: {at:%Y-%m-%d %H:%M:%S} UTC, failed: HTTP 404" in printed
+    assert f"next crawl: {at + timedelta(days=1):%Y-%m-%d %H:%M:%S} UTC" in printed
+    assert "x: no data" in printed
+    as_json = json.loads(command("explain", "product", "1", "--json").stdout)
+    assert as_json[0]["crawl"]["values"][0]["price"] == 900
+    shown = shown_by(operate(build_definitions(), "explain", None, data_type="product", row_id=1))
+    assert rows_of(shown["crawled_values"])[0]["name"] == NAME
+    assert "1,000 ┤" in shown["chart 1"].value
+
+
+def test_explain_answers_with_another_plg_and_with_one_that_hangs(small_world, monkeypatch):
+    small_world.add(1, PRODUCT, crawl_config_id=7, sending_status=1)
+    assert explain(small_world.console, PRODUCT, row_id=1)[0].crawl is None
+    monkeypatch.setattr(crawl_report, "TIMEOUT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        small_world.configure(PLG_API_URL=f"http://127.0.0.1:{silent.getsockname()[1]}")
+        [row] = explain(small_world.console, PRODUCT, row_id=1)
+    assert (row.config_id, "no reply in 0.1 s" in row.crawl.problem) == (7, True)
