@@ -155,6 +155,7 @@ class Settings(SharedSettings):
     plg_history_days: float = Field(90, gt=0)
     plg_slack_webhook_url: HttpAddress = None
     plg_alert_urls: SecretStr | None = None
+    plg_alert_price_drop: float | None = Field(None, gt=0, lt=1)
 
     plg_stuck_minutes: float = Field(30, ge=0)
     plg_stale_pull_minutes: float = Field(120, ge=0)

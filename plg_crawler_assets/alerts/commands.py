@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError
 
 from plg_crawler_assets.alerts.news import by_cause
 from plg_crawler_assets.alerts.outbox import Alert, Outbox, Target, deliver
+from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import span
 from plg_crawler_assets.settings import Settings
 
@@ -21,7 +22,12 @@ class _Memory(Outbox):
     failing_since: dict[str, float] = Field(default_factory=dict)
 
 
-def tell_of_passes(settings: Settings, targets: Sequence[Target], problems: Problems) -> list[str]:
+def tell_of_passes(
+    settings: Settings,
+    targets: Sequence[Target],
+    problems: Problems,
+    add_news: Callable[[Outbox], object],
+) -> list[str]:
     """Alert on passes that begin to fail or work again. Returns what went wrong in doing so."""
     path, memory, troubles = _memory_file(settings), _Memory(), []
     with contextlib.ExitStack() as held:
@@ -34,6 +40,10 @@ def tell_of_passes(settings: Settings, targets: Sequence[Target], problems: Prob
             pass  # storing it fails too, and says so; a repeated alert is better than none
         if memory.has_room:
             _take_note(memory, problems, time.time())
+        try:
+            add_news(memory)
+        except SyncError as error:
+            troubles.append(str(error))
         troubles += deliver(memory, targets).problems
         try:
             (draft := path.with_suffix(".new")).write_text(memory.model_dump_json(), "utf-8")

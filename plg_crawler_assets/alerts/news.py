@@ -42,6 +42,7 @@ class Memory(Outbox):
     last_told: float = 0  # of failing runs
     relapsed: bool = False  # the outage began soon after the last one ended
     failing_checks: list[str] = Field(default_factory=list)  # those that have been told of
+    prices_run: str | None = None  # the last run after which prices were looked at
 
 
 def take_note(

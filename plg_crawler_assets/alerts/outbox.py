@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -44,6 +45,9 @@ class Outbox(BaseModel):
 
     unsent: list[Alert] = []  # oldest first
     refusing: list[str] = []  # targets whose last answer was a refusal, which has been reported
+    # How far the alerts on prices have read the crawler's changes.
+    prices_since: datetime | None = None
+    last_change_id: int = 0
 
     @property
     def has_room(self) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -103,12 +104,14 @@ def _alerting(settings: Settings, passes: "list[PassSummary]") -> Iterator[None]
         return
     from plg_crawler_assets.alerts.commands import tell_of_passes
     from plg_crawler_assets.alerts.targets import alert_targets
+    from plg_crawler_assets.operations.price_alerts import note_prices
 
     targets = alert_targets(settings)
 
     def tell(problem: str | None) -> None:
         ran = {done.label: done.problem for done in passes if done.result != "skipped"}
-        for trouble in tell_of_passes(settings, targets, {"syncing": problem, **ran}):
+        prices = partial(note_prices, settings=settings)
+        for trouble in tell_of_passes(settings, targets, {"syncing": problem, **ran}, prices):
             warn(trouble)
 
     try:

@@ -12,12 +12,17 @@ from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.checks import check_keys
 from plg_crawler_assets.defs.names import CHECKS_JOB, HEALTH, PRUNING_JOB, STAGES, Names
-from plg_crawler_assets.defs.resources import console_resource
+from plg_crawler_assets.defs.resources import console_resource, plg_resource
 from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
 from plg_crawler_assets.defs.schedules import Cadence
-from plg_crawler_assets.domain.data_types import DATA_TYPES
+from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT
+from plg_crawler_assets.domain.enums import Operation
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.operations.price_alerts import note_prices
 from plg_crawler_assets.operations.result_checks import RESULT_CHECKS
 from plg_crawler_assets.settings import SettingError
+
+_PULLED = STAGES[Operation.PULL].set_asset
 
 
 def alerts_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
@@ -26,7 +31,7 @@ def alerts_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
         description="Tells Slack and PLG_ALERT_URLS when runs or checks fail, and recover.",
         minimum_interval_seconds=30,
         default_status=cadence.sensor_status,
-        required_resource_keys={names.console},
+        required_resource_keys={names.console, names.plg},
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
@@ -38,8 +43,9 @@ def alerts_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
         memory, instance = _recall(context.cursor), context.instance
         checks = [*_checked(instance, names), *_pruned(instance, names)]
         take_note(memory, [*_failed(instance, names)], checks, time.time())
-        delivery = deliver(memory, targets)
-        return dg.SensorResult(skip_reason=str(delivery), cursor=memory.model_dump_json())
+        trouble = _look_at_prices(context, names, memory)
+        outcome = f"{deliver(memory, targets)} {trouble}".strip()
+        return dg.SensorResult(skip_reason=outcome, cursor=memory.model_dump_json())
 
     return tick
 
@@ -50,6 +56,20 @@ def _recall(cursor: str | None) -> Memory:
         return Memory.model_validate_json(cursor or "{}")
     except ValidationError:
         return Memory()
+
+
+def _look_at_prices(context: dg.SensorEvaluationContext, names: Names, memory: Memory) -> str:
+    """Once for each pull of the products, so that a long crawl makes few messages."""
+    pulled = dg.AssetRecordsFilter(names.asset(_PULLED), asset_partitions=[PRODUCT.name])
+    records = context.instance.fetch_materializations(pulled, limit=1).records
+    run_id = records[0].run_id if records else None
+    try:
+        if run_id is None or run_id != memory.prices_run:
+            settings = plg_resource(context, names).load_settings()
+            memory.prices_run = run_id if note_prices(memory, settings) else None
+    except (SyncError, SettingError) as error:
+        return f"Prices will be looked at again: {error}"
+    return ""
 
 
 def _failed(instance: dg.DagsterInstance, names: Names) -> Iterator[FailedRun]:

@@ -80,8 +80,8 @@ def checks_of(result):
 
 
 def context_of(defs):
-    console = {"console": defs.resources["console"]}
-    return {"repository_def": defs.get_repository_def(), "resources": console}
+    resources = {name: defs.resources[name] for name in ("console", "plg")}
+    return {"repository_def": defs.get_repository_def(), "resources": resources}
 
 
 def schedule_tick(defs, job, instance):

@@ -24,8 +24,9 @@ from plg_crawler_assets_tests.crawler.samples import START
 from plg_crawler_assets_tests.crawler.serving import serving
 from plg_crawler_assets_tests.crawler.store.crawls import LIST, Crawls
 from plg_crawler_assets_tests.crawler.store.test_database import opened
-from plg_crawler_assets_tests.defs.runs import operate, rows_of, run_job, shown_by
+from plg_crawler_assets_tests.defs.runs import operate, rows_of, run_job, sensor_tick, shown_by
 from plg_crawler_assets_tests.released.dumps import Recording
+from plg_crawler_assets_tests.support.slack import FakeSlack
 
 NAME = "髙橋の緑茶 ```\n# <img src=x> [a](b)"
 on_sqlite = pytest.mark.parametrize("_migrated", ["sqlite"], indirect=True, scope="session")
@@ -188,6 +189,12 @@ def test_the_assets_show_charts_load_as_frames_and_rest_while_nothing_is_crawled
 
 
 @pytest.fixture
+def instance():
+    with dg.instance_for_test() as stored:
+        yield stored
+
+
+@pytest.fixture
 def checked():
     def run():
         keys = ["results_keep_arriving", "fields_are_filled"]
@@ -241,6 +248,55 @@ def test_explain_gives_the_last_crawl_its_values_the_next_and_a_chart(products, 
     shown = shown_by(operate(build_definitions(), "explain", None, data_type="product", row_id=1))
     assert rows_of(shown["crawled_values"])[0]["name"] == NAME
     assert "1,000 ┤" in shown["chart 1"].value
+
+
+@pytest.mark.slow
+@on_sqlite
+def test_falls_and_returns_to_stock_are_told_once_in_one_message_a_run_despite_outages(
+    products, crawls, instance, monkeypatch
+):
+    def told(*, pull=True):
+        if pull:
+            run_job(defs, "sync_failed_crawls", instance, "product", asset_selection=pulled)
+        ticks.append(sensor_tick(defs, "slack_alerts", instance, after=ticks[-1]))
+        return [text.splitlines()[1:] for text in slack.texts]
+
+    one, two, three = products
+    ticks, pulled = [None], [dg.AssetKey("failed_crawls")]
+    with FakeSlack() as slack:
+        monkeypatch.setenv("PLG_SLACK_WEBHOOK_URL", slack.url)
+        monkeypatch.setenv("PLG_ALERT_PRICE_DROP", "0.1")
+        defs = build_definitions()
+        assert told() == []  # the fall from 1000 to 800 was over a day ago
+        crawls.day((two, {"price": 19.9}), (three, {"price": 5, "availability": "OutOfStock"}))
+        crawls.day(
+            (one, {"name": "<!here> 茶", "price": 450}),
+            (two, {"price": 17.91}),
+            (three, {"price": 4.51, "availability": "InStock"}),
+        )
+        assert told(pull=False) == []
+        slack.status = 500
+        assert told() == []
+        slack.status = 200
+        expected = [
+            "Product 3, a: back in stock",
+            "Product 1, ‹!here› 茶 (a): fell 50%, from 900 to 450",
+            "Product 2, a: fell 10%, from 19.9 to 17.91",
+        ]
+        assert told(pull=False) == told() == [expected]
+
+
+@on_sqlite
+def test_a_crontab_tells_of_a_fall_once_and_of_none_in_a_new_currency(crawls, small_world, command):
+    one, two = crawls.job(1), crawls.job(2)
+    crawls.day(), crawls.day((one, {"price": 10}), (two, {"price": 1500, "currency": "JPY"}))
+    crawls.day((one, {"price": 5}), (two, {"price": 10, "currency": "USD"}))
+    with FakeSlack() as slack:
+        settings = {"GB_CONSOLE_URL": small_world.url, "PLG_SLACK_WEBHOOK_URL": slack.url}
+        for _ in range(2):
+            command("sync", "--data-type=product", PLG_ALERT_PRICE_DROP="0.5", **settings)
+    [text] = slack.texts
+    assert text.splitlines()[1:] == ["Product 1, a: fell 50%, from 10 to 5"]
 
 
 def test_explain_answers_with_another_plg_and_with_one_that_hangs(small_world, monkeypatch):
