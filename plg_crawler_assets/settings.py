@@ -129,6 +129,7 @@ class Settings(SharedSettings):
     """The pipeline's settings."""
 
     gb_console_url: SecretStr | None = None
+    gb_console_map: Path | None = None
     gb_sending_codes: Annotated[Codes, _distinct(3)] = (0, 1, 2)
     gb_crawl_codes: Annotated[Codes, _distinct(4)] = (0, 1, 2, 3)
     gb_active_codes: Codes = Field((1,), min_length=1)

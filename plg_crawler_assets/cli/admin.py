@@ -56,6 +56,7 @@ def init(
             "adopt" if adopt else "resend" if resend else None,
             create_console_tables=create_console_tables,
             show=show,
+            tell=lambda each, note: (warn if note.warns else say)(f"{each}: {note.text}"),
         )
         say(f"The ledger in {console.address} is {'ready' if is_new else 'up to date'}.")
     if resend:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plg_crawler_assets.cli.output import fail
+from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 from plg_crawler_assets.settings import Settings
 
@@ -24,7 +25,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def chosen_types(name: str | None) -> tuple[DataType, ...]:
-    return DATA_TYPES if name is None else (data_type_named(name),)
+    console_map = load_map(Settings.load())
+    return console_map.data_types if name is None else (console_map.require(data_type_named(name)),)
 
 
 def open_console() -> "Console":

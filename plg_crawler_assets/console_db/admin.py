@@ -39,13 +39,13 @@ class RetryRequest:
     def resend_errors(self, view: RowView) -> int:
         """Make Error rows and refused pauses due now."""
         entry = view.entry.c
-        error = view.row.c.sending_status == view.codes.sending.error
+        error = view.sending == view.codes.sending.error
         chosen = error & entry.parked.is_distinct_from(1)
         return self._of_pauses(view) + self._of_rows(view, chosen, entry.last_error)
 
     def recrawl(self, view: RowView) -> int:
         """Have the configs of active rows whose crawl failed sent again."""
-        failed = (view.row.c.crawl_status == view.codes.crawl.error) & (view.current["active"] == 1)
+        failed = (view.crawl == view.codes.crawl.error) & (view.current["active"] == 1)
         chosen = failed & view.live_config_id.is_not(None) & view.known_sending
         requests = sa.func.coalesce(view.entry.c.asked, 0) + 1
         changes = {"asked": requests, "recrawl": number(states.BY_OPERATOR)}
@@ -66,7 +66,7 @@ class RetryRequest:
     def _of_rows(
         self, view: RowView, chosen: Expression, message: Expression, **changes: Expression
     ) -> int:
-        row_id = view.row.c.id
+        row_id = view.row_id
         chosen &= ~view.gone & self._matches(row_id, view.current["mall_id"], message)
         return self._within_limit(
             view,
@@ -99,8 +99,8 @@ class RetryRequest:
 
 
 def _request(view: RowView, chosen: Expression, changes: Mapping[str, Expression]) -> int:
-    row, entry = view.row.c, view.entry.c
-    columns = {**changes, "row_id": row.id, "asked_at": NOW, **states.RETRY.literals}
+    entry = view.entry.c
+    columns = {**changes, "row_id": view.row_id, "asked_at": NOW, **states.RETRY.literals}
     rows = view.rows(*labelled(**columns)).where(chosen)
     writes: list[sa.Executable] = [
         view.console.backend.upsert(ENTRIES[view.data_type], rows, overwrite=True)
@@ -109,7 +109,7 @@ def _request(view: RowView, chosen: Expression, changes: Mapping[str, Expression
         just_asked = (entry.asked_at == NOW) & (entry.recrawl == states.BY_OPERATOR)
         theirs = view.has_streak() & (failures.c.row_id == entry.row_id) & just_asked
         writes.append(sa.update(failures).where(theirs).values(retries=0, waiting_since=None))
-    details = {"row_id": row.id, "config_id": view.live_config_id}
+    details = {"row_id": view.row_id, "config_id": view.live_config_id}
     record = recording(view, view.rows().where(chosen), Event.RETRY_ASKED, **details)
 
     def work(connection: sa.Connection) -> int:
@@ -125,7 +125,7 @@ def _request(view: RowView, chosen: Expression, changes: Mapping[str, Expression
 def holders_of(view: RowView, config_ids: Iterable[int]) -> dict[int, int]:
     """For each of these config ids that a live row holds, the row."""
     given = Bulk(view.console.backend, id=int)
-    query = view.rows(view.live_config_id, view.row.c.id)
+    query = view.rows(view.live_config_id, view.row_id)
     query = query.where(~view.gone, view.live_config_id.in_(sa.select(given.c.id)))
     ids = given.parameters([(config_id,) for config_id in config_ids])
     found = view.console.all(query, Access.SCAN, **ids)

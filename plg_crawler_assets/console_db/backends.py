@@ -28,6 +28,11 @@ _LOCK_SECONDS = 5
 _CELL_BYTES = 2**22
 
 
+def number(value: int) -> Expression:
+    """Inline, so that the same expression can be selected and grouped by."""
+    return sa.literal_column(str(int(value)), sa.BigInteger)
+
+
 class Access(Enum):
     """How a transaction reads. Freshly filled tables have no statistics, so we say it."""
 
@@ -41,7 +46,9 @@ class Backend(ABC):
 
     driver: ClassVar[str]
     now_sql: ClassVar[str]  # microseconds since 1970, on the database's clock
+    database_name_sql: ClassVar[str]
     single_writer: ClassVar[bool] = False
+    stores_anything: ClassVar[bool] = False  # in any column, whatever its declared type
 
     def __init__(self, idle_seconds: float) -> None:
         self.idle_seconds = max(math.ceil(idle_seconds), 2)
@@ -61,9 +68,13 @@ class Backend(ABC):
         """A console's column as text that the ledger can hold, whatever its type and charset."""
         return sa.cast(column, sa.Text)
 
-    def integer(self, column: Expression) -> Expression:
-        """A console's integer column, fit to stand beside the ledger's in one expression."""
-        return column
+    def is_garbled(self, column: Expression) -> Expression | None:
+        """True where text is not valid UTF-8. None if the database stores no such text."""
+        return None
+
+    def fold_name(self, column_name: str) -> str:
+        """The same for any two spellings that name one column."""
+        return column_name.lower()
 
     @abstractmethod
     def exact(self, text: Expression) -> Expression:
@@ -128,10 +139,15 @@ def _on_conflict(
     return insert.on_conflict_do_update(index_elements=key, set_=changes)
 
 
+def _is_garbled(raw: bytes | None) -> bool:
+    return raw is not None and raw.decode(errors="ignore").encode() != raw
+
+
 class Sqlite(Backend):
     driver = "sqlite+pysqlite"
     now_sql = "(CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) * 1000)"
-    single_writer = True
+    database_name_sql = "SELECT file FROM pragma_database_list WHERE name = 'main'"
+    single_writer = stores_anything = True
 
     def engine(self, url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(url, connect_args={"timeout": _LOCK_SECONDS})
@@ -142,6 +158,7 @@ class Sqlite(Backend):
             # SQLite stores any bytes as text, and one such row must not stop the others.
             connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
             connection.create_function("crc32", 1, zlib.crc32)
+            connection.create_function("is_garbled", 1, _is_garbled)
 
         return engine
 
@@ -152,6 +169,9 @@ class Sqlite(Backend):
     def is_contention(self, error: BaseException) -> bool:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+    def is_garbled(self, column: Expression) -> Expression:
+        return sa.func.is_garbled(sa.cast(column, sa.LargeBinary)) == number(1)
 
     def exact(self, text: Expression) -> Expression:
         return text.collate("BINARY")
@@ -166,13 +186,11 @@ class Sqlite(Backend):
     def upsert(self, table: sa.Table, rows: Query, *, overwrite: bool) -> sa.Insert:
         return _on_conflict(sqlite.insert(table), rows, overwrite)
 
-    def integer_bits(self, column_type: sa.types.TypeEngine[Any]) -> int:
-        return 64
-
 
 class Postgres(Backend):
     driver = "postgresql+psycopg2"
     now_sql = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
+    database_name_sql = "SELECT current_database()"
     _PLANS_OFF: ClassVar = {
         Access.BY_KEY: ("seqscan", "bitmapscan", "hashjoin", "mergejoin"),
         Access.SCAN: ("nestloop", "hashjoin"),
@@ -196,6 +214,9 @@ class Postgres(Backend):
     def is_contention(self, error: BaseException) -> bool:
         code = getattr(error, "pgcode", None) or getattr(error, "sqlstate", None)
         return code in ("40001", "40P01", "55P03", "25P03")
+
+    def fold_name(self, column_name: str) -> str:
+        return column_name
 
     def exact(self, text: Expression) -> Expression:
         return text.collate("C")
@@ -239,6 +260,7 @@ class Postgres(Backend):
 class Mysql(Backend):
     driver = "mysql+pymysql"
     now_sql = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
+    database_name_sql = "SELECT DATABASE()"
 
     def engine(self, url: sa.URL) -> sa.Engine:
         # Always utf8mb4: a narrower charset would turn some of the console's text into "?".
@@ -266,10 +288,6 @@ class Mysql(Backend):
 
     def text(self, column: Expression) -> Expression:
         return sa.cast(column, mysql.CHAR(charset="utf8mb4")).collate("utf8mb4_bin")
-
-    def integer(self, column: Expression) -> Expression:
-        # An unsigned column beside a signed one gives a decimal.
-        return sa.cast(column, sa.BigInteger)
 
     def exact(self, text: Expression) -> Expression:
         # Even utf8mb4_bin ignores trailing spaces.

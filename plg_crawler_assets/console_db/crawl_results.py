@@ -9,7 +9,7 @@ from plg_crawler_assets.console_db.history import horizon, recording
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
 from plg_crawler_assets.console_db.pending import Page, Pages, given_members
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
-from plg_crawler_assets.console_db.schema import pending, progress, results, storable
+from plg_crawler_assets.console_db.schema import pending, progress, results, storable, types
 from plg_crawler_assets.console_db.streaks import extend_streaks
 from plg_crawler_assets.domain.crawl_results import CrawlResult, Verdict, judge, pull_window
 from plg_crawler_assets.domain.enums import Event, Reason
@@ -68,7 +68,7 @@ class PulledResults:
             data_type=results.c.data_type,
             operation=number(self._lease.operation),
             turn=results.c.crawled_at,
-            row_id=view.row.c.id,
+            row_id=view.row_id,
             reason=number(reason),
             config_id=results.c.config_id,
         )
@@ -153,13 +153,16 @@ class Marks:
             other.config_id == result.config_id,
             other.failed == 1 - result.failed,
         )
+        of_type = types.c.data_type == view.data_type.code
+        adopted_at = sa.select(types.c.adopted_at).where(of_type).scalar_subquery()
         query = view.keyed(
             members.table,
             *(members.c.row_id, result.config_id, result.failed, result.crawled_at),
-            view.row.c.crawl_status.label("seen"),
+            view.crawl.label("seen"),
             last_opposite.scalar_subquery().label("last_opposite"),
             view.entry.c.target_changed_at,
             result.message,
+            sa.case((view.crawl == view.codes.crawl.success, adopted_at)).label("settled_at"),
         )
         return query.join(results, _awaits(view)).where(
             result.config_id == members.c.config_id,
@@ -175,8 +178,8 @@ class Marks:
             results.c.data_type == view.data_type.code,
             *(results.c[name] == given[name] for name in ("config_id", "failed", "crawled_at")),
         )
-        mark = sa.update(view.row).values(crawl_status=status)
-        mark = mark.where(row.id == given.row_id, applied, row.crawl_status == given.seen)
+        mark = sa.update(view.row).values(crawl_status=view.columns.stored("crawl_status", status))
+        mark = mark.where(row.id == given.row_id, applied, view.crawl == given.seen)
         # A success is history only where it is news, or every crawl would add an entry.
         newsworthy = sa.select().where(this_result, applied, failed | (given.seen != status))
         record = recording(
@@ -197,4 +200,5 @@ def _verdict(result: Row) -> Verdict:
         failed=bool(result.failed),
         last_opposite=moment(result.last_opposite),
         target_changed=moment(result.target_changed_at),
+        settled=moment(result.settled_at),
     )

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 import tenacity
 
 from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
-from plg_crawler_assets.console_db.schema import TABLES, slots
+from plg_crawler_assets.console_db.columns import TableColumns
+from plg_crawler_assets.console_db.schema import console_table, slots
+from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.databases import driver_message, has_unescaped_at, parse_url
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
@@ -30,7 +32,11 @@ class Console:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.data_types = DATA_TYPES  # those that this console has
+        self.map = load_map(settings)
+        self.data_types = self.map.data_types
+        self._tables = {
+            each: console_table(each, self.map.given(each), sa.MetaData()) for each in DATA_TYPES
+        }
         self.codes = StatusCodes(
             SendingCodes(*settings.gb_sending_codes),
             CrawlCodes(*settings.gb_crawl_codes),
@@ -47,7 +53,7 @@ class Console:
                 f"GB_CONSOLE_URL cannot be used: {driver_message(error, self.url)}."
             ) from None
         self.engine.update_execution_options(preserve_rowcount=True)  # of INSERTs too
-        self.columns: dict[str, frozenset[str]] = {}  # of the console's tables, once looked up
+        self.columns: dict[DataType, TableColumns] = {}  # once `require_table` has looked them up
         self._reached = False
         # SQLite's own lock makes a waiting thread sleep far longer than it needs to.
         self._write_lock = (
@@ -65,7 +71,7 @@ class Console:
 
     def table(self, data_type: DataType) -> sa.Table:
         """Its columns are keyed by our names; their `name` is what the database calls them."""
-        return TABLES[data_type]
+        return self._tables[data_type]
 
     @property
     def address(self) -> str:

@@ -49,9 +49,9 @@ def _failing(view: RowView, mall_id: int | None, columns: Sequence[Expression]) 
     """In two halves, so that a row that is merely Crawling is never looked up in the ledger."""
     wanted = ~view.gone & (view.current["active"] == 1)
     if mall_id is not None:
-        wanted &= view.owner.c.mall_id == mall_id
+        wanted &= view.current["mall_id"] == mall_id
     row_id, streak_id = view.row.c.id, failures.c.row_id
-    errors = _with_streaks(view, view.rows(row_id.label("row_id"), *columns), outer=True)
+    errors = _with_streaks(view, view.rows(view.row_id.label("row_id"), *columns), outer=True)
     retried = view.keyed(failures, streak_id, *columns).where(view.has_streak())
     recovering = list(in_pages(view, retried.where(wanted, _is_recovering(view)), streak_id))
     yield from recovering
@@ -62,12 +62,12 @@ def _failing(view: RowView, mall_id: int | None, columns: Sequence[Expression]) 
 
 
 def _with_streaks(view: RowView, rows: Query, *, outer: bool) -> Query:
-    of_row = view.has_streak() & (failures.c.row_id == view.row.c.id)
+    of_row = view.has_streak() & (failures.c.row_id == view.columns.joinable("id"))
     return rows.join(failures, of_row, isouter=outer)
 
 
 def _is_error(view: RowView) -> Expression:
-    return view.row.c.crawl_status == view.codes.crawl.error
+    return view.crawl == view.codes.crawl.error
 
 
 def _is_recovering(view: RowView) -> Expression:
@@ -75,7 +75,7 @@ def _is_recovering(view: RowView) -> Expression:
     return sa.and_(
         failures.c.retries > 0,
         failures.c.noted_at > NOW - QUIET_WEEK,
-        view.row.c.crawl_status == view.codes.crawl.crawling,
+        view.crawl == view.codes.crawl.crawling,
         sa.func.coalesce(view.entry.c.target_changed_at, 0) <= failures.c.noted_at,
     )
 

@@ -1,16 +1,17 @@
 """Finding the rows that need an operator, for the checks, `doctor` and `status`."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.backends import Access, Expression, Query, Row
 from plg_crawler_assets.console_db.leases import lease_holder
-from plg_crawler_assets.console_db.rules import Contested, RowView, flag
+from plg_crawler_assets.console_db.rules import Contested, RowView, among, flag, labelled
 from plg_crawler_assets.console_db.schema import results
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.domain.models import PREVIEW_ROWS
+from plg_crawler_assets.domain.models import INT64, PREVIEW_ROWS
 
 _PAGE_ROWS = 10_000
 
@@ -24,9 +25,9 @@ class Example(NamedTuple):
 
 def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str, Expression]:
     """What may be the matter with the view's rows; the last two are for shares and ages."""
-    row, entry, codes, live = view.row.c, view.entry.c, view.codes, ~view.gone
+    entry, codes, live = view.entry.c, view.codes, ~view.gone
     crawled = _is_crawled(view)
-    sent, error = (row.sending_status == code for code in (codes.sending.sent, codes.sending.error))
+    sent, error = (view.sending == code for code in (codes.sending.sent, codes.sending.error))
     return {
         "stuck_in_error": live & error & (entry.waiting_since <= stuck_before),
         "sent_without_config": live
@@ -35,7 +36,7 @@ def conditions(view: RowView, stuck_before: int, pulled_before: int) -> dict[str
         & (flag(view.is_open) == 0),
         "review_without_product": ~view.deleted & view.gone,
         "unknown_status": ~view.deleted & ~(view.known_sending & view.known_crawl),
-        "crawl_failed": crawled & (row.crawl_status == codes.crawl.error),
+        "crawl_failed": crawled & (view.crawl == codes.crawl.error),
         "crawled": crawled,
         "long_configured": entry.acked_at <= pulled_before,
     }
@@ -53,7 +54,7 @@ def examples(
 ) -> list[Example]:
     """A few of the rows where it holds; without `detail`, with their last error."""
     detail = view.entry.c.last_error if detail is None else detail
-    query = view.rows(view.row.c.id, view.live_config_id, view.current["term"], detail)
+    query = view.rows(view.row_id, view.live_config_id, view.current["term"], detail)
     return _read_examples(view, query.where(condition).order_by(view.row.c.id).limit(PREVIEW_ROWS))
 
 
@@ -86,7 +87,7 @@ def _read_examples(view: RowView, query: Query) -> list[Example]:
 
 
 def sharing(view: RowView, contested: Contested) -> Expression:
-    return ~view.gone & ~view.uncontested(contested)
+    return ~view.gone & among(view.config_id, contested.doubled)
 
 
 def status_codes(view: RowView) -> Expression:
@@ -94,7 +95,8 @@ def status_codes(view: RowView) -> Expression:
         sa.func.coalesce(view.console.backend.text(view.row.c[name]), "NULL")
         for name in ("sending_status", "crawl_status")
     )
-    return sa.literal("sending_status ").concat(sending).concat(", crawl_status ").concat(crawl)
+    named = sa.literal(f"{view.row.c.sending_status.name} ").concat(sending)
+    return named.concat(f", {view.row.c.crawl_status.name} ").concat(crawl)
 
 
 def last_failure(view: RowView) -> Expression:
@@ -110,16 +112,24 @@ def last_failure(view: RowView) -> Expression:
     )
 
 
-def targets(view: RowView) -> Iterator[Row]:
+def targets(view: RowView) -> Iterator[Sequence[Any]]:
     """(row id, config id, term, kind) of every row that is not deleted, a page at a time."""
-    row = view.row.c
-    query = sa.select(row.id, row.crawl_config_id, view.current["term"], view.current["kind"])
-    return in_pages(view, query.where(~view.deleted), row.id)
+    key, current = view.row.c.id, view.current
+    columns = labelled(
+        row_id=view.row_id, config_id=view.row_config_id, term=current["term"], kind=current["kind"]
+    )
+    query = sa.select(*columns).where(~view.deleted, *view.has_readable_id)
+    query = query.where(key > sa.bindparam("after")).order_by(key).limit(_PAGE_ROWS)
+    fetch, place = view.console.backend.fetching(query), {"after": INT64.start}
+    while page := view.console.read(lambda connection: fetch(connection, place)):
+        page = sorted(page, key=itemgetter(0))
+        yield from page
+        place["after"] = page[-1][0]
 
 
 def crawled_rows(view: RowView) -> Iterator[Row]:
     """(row id, config id, term) of every active row that has a config, a page at a time."""
-    query = view.rows(view.row.c.id, view.live_config_id, view.current["term"])
+    query = view.rows(view.row_id, view.live_config_id, view.current["term"])
     return in_pages(view, query.where(_is_crawled(view)), view.row.c.id)
 
 

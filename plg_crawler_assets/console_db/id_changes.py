@@ -13,9 +13,10 @@ from plg_crawler_assets.console_db.backends import Access, Bulk, Expression
 from plg_crawler_assets.console_db.history import recording
 from plg_crawler_assets.console_db.leases import Lease, skip_if_paused
 from plg_crawler_assets.console_db.pending import stored_keys
-from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, number
+from plg_crawler_assets.console_db.rules import Contested, RowView, among, labelled, number
 from plg_crawler_assets.console_db.schema import ENTRIES, RETIRED_BELOW, pending
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
+from plg_crawler_assets.domain.models import UNREADABLE
 
 CHANGED_IDS = (Reason.NOT_IN_LEDGER, Reason.ID_REPLACED)
 
@@ -29,10 +30,12 @@ def take_changed_ids(lease: Lease, contested: Contested) -> bool:
         return False
     claim = number(secrets.randbits(62))
     changing = entries.c.claim == claim
-    marks = labelled(claim=claim, seen_config_id=view.row.c.crawl_config_id)
+    marks = labelled(claim=claim, seen_config_id=view.row_config_id)
     marking = view.keyed(keys, keys.c.row_id, *marks, *labelled(**view.current.named("tried_")))
     marking = marking.where(
-        view.reason(Operation.UPDATE).in_(map(number, CHANGED_IDS)), view.uncontested(contested)
+        view.reason(Operation.UPDATE).in_(map(number, CHANGED_IDS)),
+        view.uncontested(contested),
+        view.config_id != number(UNREADABLE),
     )
     new_id = entries.c.seen_config_id
     record = recording(view, sa.select().where(changing), Event.FOLLOWED, config_id=new_id)
@@ -51,11 +54,35 @@ def take_changed_ids(lease: Lease, contested: Contested) -> bool:
     return True
 
 
+def keep_shared_configs(connection: sa.Connection, view: RowView, contested: Contested) -> None:
+    """Give an entry of its own to each shared config that the ledger does not know.
+
+    Nobody knows whose values it holds, so neither row is given it. The row that keeps it takes it
+    from that entry; if none does, it is paused.
+    """
+    backend, entry = view.console.backend, view.entry.c
+    known = sa.select(entry.config_id).where(among(entry.config_id, contested.doubled))
+    if not (unknown := contested.doubled - set(connection.scalars(known))):
+        return
+    holders = view.rows(view.config_id, view.row_id).where(among(view.config_id, unknown))
+    row_ids = dict(map(tuple, connection.execute(holders.where(~view.gone)))).values()
+    lowest, given = _lowest_key(connection, view), Bulk(backend, own_key=int, row_id=int)
+    kept = labelled(row_id=given.c.own_key, former_row_id=given.c.row_id, config_id=view.config_id)
+    rows = view.keyed(given.table, *kept, *labelled(**view.current.named("tried_")))
+    keys = [(lowest - place, row_id) for place, row_id in enumerate(row_ids, 1)]
+    insert = backend.upsert(ENTRIES[view.data_type], rows, overwrite=False)
+    connection.execute(insert, given.parameters(keys))
+
+
+def _lowest_key(connection: sa.Connection, view: RowView) -> int:
+    return min(connection.scalar(sa.select(sa.func.min(view.entry.c.row_id))) or 0, RETIRED_BELOW)
+
+
 def _retire_old_configs(
     connection: sa.Connection, lease: Lease, view: RowView, changing: Expression
 ) -> None:
     entry = view.entry.c
-    lowest = min(connection.scalar(sa.select(sa.func.min(entry.row_id))) or 0, RETIRED_BELOW)
+    lowest = _lowest_key(connection, view)
     place = sa.cast(sa.func.row_number().over(order_by=entry.row_id), sa.BigInteger)  # signed
     copied = {
         "row_id": sa.literal(lowest, sa.BigInteger) - place,

@@ -10,9 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 import tenacity
 
-from plg_crawler_assets.console_db.backends import Access, Bulk, Query, Row
+from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query, Row
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.readiness import require_table, require_tables
+from plg_crawler_assets.console_db.readiness import require_tables
+from plg_crawler_assets.console_db.tables import require_table
 from plg_crawler_assets.domain.data_types import REVIEWS, DataType
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import SHARED_FIELDS
@@ -22,13 +23,14 @@ _LONGEST_TEXT = 1000  # what Bulk carries on MySQL
 
 @dataclass(frozen=True)
 class ColumnLimit:
+    name: str  # the console's
     sql_type: sa.types.TypeEngine[Any]
     nullable: bool
     has_default: bool
     unique: bool
     width: int
     choices: Container[str] | None
-    integers: range
+    integers: Container[int]
     refers_to: str | None
     known_ids: Container[int]  # of the table that it refers to
 
@@ -39,45 +41,40 @@ Limits = Mapping[str, ColumnLimit]
 def column_limits(console: Console, data_type: DataType) -> Limits:
     """Refuses a table that demands a value in a column of which we know nothing."""
     require_tables(console, [data_type])
+    table, fold = console.table(data_type), console.backend.fold_name
 
     def reflect(connection: sa.Connection) -> sa.Table:
         with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):
             known = sa.MetaData()
-            return sa.Table(data_type.table, known, autoload_with=connection, resolve_fks=False)
+            return sa.Table(table.name, known, autoload_with=connection, resolve_fks=False)
 
-    written = set(console.table(data_type).c.keys()) - {"id", "crawl_config_id"}
+    keys = {fold(column.name): column.key for column in table.c}
     limits = {}
     for column in console.read(reflect, Access.SCAN).c:
-        if (name := column.name.lower()) in written:
-            limits[name] = _limit(console, data_type, column)
-        elif name != "id" and not column.nullable and column.server_default is None:
+        key = keys.get(fold(column.name))
+        if key is not None and key not in ("id", "crawl_config_id"):
+            limits[key] = _limit(console, data_type, key, column)
+        elif key != "id" and not column.nullable and column.server_default is None:
             raise SyncError(
-                f"{data_type.table}.{name} is NOT NULL with no default, and an import has no"
+                f"{table.name}.{column.name} is NOT NULL with no default, and an import has no"
                 " value for it. Give the column a default, or add the rows in the console."
             )
     return limits
 
 
-def not_deleted(console: Console, data_type: DataType) -> sa.ColumnElement[bool]:
-    """For a query of this table alone."""
-    soft = "deleted_at" in require_table(console, data_type)
-    return sa.column("deleted_at").is_(None) if soft else sa.true()
-
-
 def _referred(
-    console: Console, data_type: DataType, column: sa.Column[Any]
+    console: Console, data_type: DataType, key: str, column: sa.Column[Any]
 ) -> tuple[str | None, Container[int]]:
     """Only a declared key binds `mall_id`: the embedded database lists no malls."""
 
     def ids(query: Query) -> set[int]:
         return {each for (each,) in console.all(query, Access.SCAN)}
 
-    if (parent := data_type.parent) and column.name.lower() == data_type.parent_column:
-        return parent.table, ids(
-            sa.select(console.table(parent).c.id).where(not_deleted(console, parent))
-        )
-    for key in column.foreign_keys if isinstance(column.type, sa.Integer) else ():
-        *schema, table, name = key.target_fullname.split(".")
+    if (parent := data_type.parent) and key == data_type.parent_column:
+        columns = require_table(console, parent)
+        return console.map.table(parent), ids(sa.select(columns["id"]).where(~columns.soft_deleted))
+    for foreign in column.foreign_keys if isinstance(column.type, sa.Integer) else ():
+        *schema, table, name = foreign.target_fullname.split(".")
         # We may have no right to read that table. The key itself then refuses a wrong id.
         with contextlib.suppress(SyncError):
             source = sa.table(table, sa.column(name), schema=".".join(schema) or None)
@@ -85,22 +82,22 @@ def _referred(
     return None, ()
 
 
-def _limit(console: Console, data_type: DataType, column: sa.Column[Any]) -> ColumnLimit:
-    refers_to, known_ids = _referred(console, data_type, column)
-    bits = console.backend.integer_bits(column.type)
-    lowest = 0 if getattr(column.type, "unsigned", False) else -(2 ** (bits - 1))
+def _limit(console: Console, data_type: DataType, key: str, column: sa.Column[Any]) -> ColumnLimit:
+    refers_to, known_ids = _referred(console, data_type, key, column)
+    is_text = isinstance(console.table(data_type).c[key].type, sa.String)
     keys: list[sa.Index | sa.UniqueConstraint] = [
         *(index for index in column.table.indexes if index.unique),
         *(rule for rule in column.table.constraints if isinstance(rule, sa.UniqueConstraint)),
     ]
     return ColumnLimit(
+        name=console.map.column(data_type, key),
         sql_type=column.type,
         nullable=bool(column.nullable),
         has_default=column.server_default is not None,
-        unique=any(key.columns.keys() == [column.name] for key in keys),
+        unique=any(each.columns.keys() == [column.name] for each in keys),
         width=min(getattr(column.type, "length", None) or _LONGEST_TEXT, _LONGEST_TEXT),
         choices=getattr(column.type, "enums", None),
-        integers=range(lowest, min(lowest + 2**bits, 2**63)),
+        integers=() if is_text else require_table(console, data_type).holds(key),
         refers_to=refers_to,
         known_ids=known_ids,
     )
@@ -171,20 +168,21 @@ class Importer:
         for row in self._stored(connection, products):
             if (target := row[1:]) in wanted and (target not in chosen or row[0] in reviewed):
                 chosen[target] = row[0]
-        return {(row_id,): wanted[target] for target, row_id in chosen.items()}
+        return {(int(row_id),): wanted[target] for target, row_id in chosen.items()}
 
     def _stored(self, connection: sa.Connection, data_type: DataType) -> Iterator[Row]:
         """Each row's id and target, a page at a time along the key."""
-        row, text = self.console.table(data_type).c, self.console.backend.text
+        columns, text = require_table(self.console, data_type), self.console.backend.text
+        row = columns.table.c
         own = (
-            text(row[n]) if isinstance(row[n].type, sa.String) else row[n]
+            text(row[n]) if isinstance(row[n].type, sa.String) else columns.value(n)
             for n in data_type.own_columns
         )
         query = sa.select(row.id, *own).order_by(row.id).limit(_PAGE_ROWS)
         link = data_type.parent_column
         # Under a unique key, even a deleted review row keeps its product from having another.
         if not (link and self.limits[data_type][link].unique):
-            query = query.where(not_deleted(self.console, data_type))
+            query = query.where(~columns.soft_deleted)
         page = connection.execute(query).all()
         yield from page
         while len(page) == _PAGE_ROWS:
@@ -200,20 +198,23 @@ class Importer:
         names = data_type.own_columns + (OPTIONAL_COLUMNS if varied else ())
         values = (target + extras for target, extras in rows.items()) if varied else iter(rows)
         bulk = Bulk(backend, **{name: table.c[name].type.python_type for name in names})
-        columns = {
-            name: backend.assignable(bulk.c[name], limits[name].sql_type)
-            for name in data_type.own_columns
-        }
-        columns["sending_status"] = sa.literal(self.console.codes.sending.not_sent)
-        columns["crawl_status"] = sa.literal(self.console.codes.crawl.new)
-        for name, given in zip(OPTIONAL_COLUMNS, zip(*distinct, strict=True), strict=True):
+        given: dict[str, Expression] = {name: bulk.c[name] for name in data_type.own_columns}
+        given["sending_status"] = sa.literal(self.console.codes.sending.not_sent)
+        given["crawl_status"] = sa.literal(self.console.codes.crawl.new)
+        for name, extras in zip(OPTIONAL_COLUMNS, zip(*distinct, strict=True), strict=True):
             # A column that is empty throughout takes the table's own default.
-            if set(given) != {None}:
-                columns[name] = bulk.c[name] if varied else sa.literal(given[0])
-        insert = sa.insert(table).from_select(list(columns), sa.select(*columns.values()))
+            if set(extras) != {None}:
+                given[name] = bulk.c[name] if varied else sa.literal(extras[0])
+        stored = (
+            backend.assignable(value, limits[name].sql_type)
+            if isinstance(table.c[name].type, sa.String)
+            else require_table(self.console, data_type).stored(name, value)
+            for name, value in given.items()
+        )
+        insert = sa.insert(table).from_select(list(given), sa.select(*stored))
         for done in range(0, len(rows), _INSERT_ROWS):
             self.progress(done, len(rows))
             connection.execute(insert, bulk.parameters(list(islice(values, _INSERT_ROWS))))
         # SQLite alone lets a key be NULL, where it is not the kind that numbers itself.
         if connection.execute(sa.select(table.c.id).where(table.c.id.is_(None)).limit(1)).first():
-            raise SyncError(f"{table.name}.id does not number new rows by itself.")
+            raise SyncError(f"{table.name}.{table.c.id.name} does not number new rows by itself.")

@@ -80,7 +80,7 @@ class Intents:
         ]
 
     def _recording(self, view: RowView) -> sa.Insert:
-        lease, given, row, entry = self._lease, self._given, view.row.c, view.entry.c
+        lease, given, entry = self._lease, self._given, view.entry.c
         reason, pausing = view.reason(lease.operation), view.is_pause(lease.operation)
         columns = {
             **view.to_send(pausing).named("tried_"),
@@ -90,9 +90,9 @@ class Intents:
             "pausing": flag(pausing),
             "open_requests": sa.func.coalesce(entry.open_requests, 0) + 1,
             "retarget_at": _retarget_at(view),
-            "seen_sending": row.sending_status,
-            "seen_crawl": row.crawl_status,
-            "seen_config_id": row.crawl_config_id,
+            "seen_sending": view.sending,
+            "seen_crawl": view.crawl,
+            "seen_config_id": view.row_config_id,
             "seen_asked": sa.func.coalesce(entry.asked, 0),
             **states.SEND.literals,
             "waiting_since": sa.func.coalesce(
@@ -109,6 +109,8 @@ class Intents:
             still_due = reason.not_in(map(number, (*CHANGED_IDS, Reason.RECOVERY_DUE))) & (
                 ~pausing | (given.c.reason == number(Reason.GONE))
             )
+            if not self._may_pause:
+                still_due &= ~view.deactivates()
         if self._requested_since is not None:
             still_due &= entry.asked_at >= self._requested_since
         rows = view.keyed(given.table, given.c.row_id, *labelled(**columns)).where(still_due)

@@ -76,7 +76,7 @@ class OutcomeWriter:
         mark = self._mark(
             given,
             sending_status=number(view.codes.sending.sent),
-            crawl_status=sa.case((starts_crawling, crawl.crawling), else_=view.row.c.crawl_status),
+            crawl_status=sa.case((starts_crawling, crawl.crawling), else_=view.crawl),
             crawl_config_id=given.c.config_id,
         )
         done = Event.CREATED if self._creating else Event.UPDATED
@@ -151,19 +151,27 @@ class OutcomeWriter:
 
 def guarded_update(view: RowView, rows: Expression, **wanted: Expression) -> sa.Update:
     """Write each column only where it still holds what was read with the intent."""
-    row, entry = view.row.c, view.entry.c
+    columns, entry = view.columns, view.entry.c
     seen = {
         "sending_status": entry.seen_sending,
         "crawl_status": entry.seen_crawl,
         "crawl_config_id": entry.seen_config_id,
     }
+    writes = {
+        key: columns.value(key).is_not_distinct_from(seen[key])
+        & columns.value(key).is_distinct_from(value)
+        for key, value in wanted.items()
+    }
+    if (config_id := wanted.get("crawl_config_id")) is not None:
+        writes["crawl_config_id"] &= config_id.is_(None) | columns.fits(
+            "crawl_config_id", config_id
+        )
     guarded = {
-        name: sa.case((row[name].is_not_distinct_from(seen[name]), value), else_=row[name])
-        for name, value in wanted.items()
+        key: sa.case((writes[key], columns.stored(key, value)), else_=columns[key])
+        for key, value in wanted.items()
     }
     # A write that changes nothing would still fire the console's triggers.
-    changes_something = sa.or_(*(row[name].is_distinct_from(new) for name, new in guarded.items()))
-    return sa.update(view.row).where(rows, changes_something).values(guarded)
+    return sa.update(view.row).where(rows, sa.or_(*writes.values())).values(guarded)
 
 
 def count_not_found(console: Console, data_type: DataType) -> int:
@@ -182,8 +190,8 @@ def forget_not_found(lease: Lease) -> tuple[int, int]:
     lost = entry.not_found_at >= lease.taken_at
     holds = lease.console.settings.holds_unknown_creates
     parks = entry.acked_at.is_(None) & view.is_open if holds else sa.false()
-    own_id = sa.func.nullif(row.crawl_config_id, entry.config_id)
-    not_sent = sa.case((view.known_sending, view.codes.sending.not_sent), else_=row.sending_status)
+    own_id = sa.func.nullif(view.row_config_id, entry.config_id)
+    not_sent = sa.case((view.known_sending, view.codes.sending.not_sent), else_=view.sending)
     mark = guarded_update(
         view, lost & (row.id == entry.row_id), sending_status=not_sent, crawl_config_id=own_id
     )

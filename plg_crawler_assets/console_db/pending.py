@@ -25,7 +25,7 @@ def candidates(
     """The set by its rule, in two halves: found from the rows, and found from the ledger."""
     reason, row, entry = view.reason(operation), view.row.c, view.entry.c
     columns = labelled(reason=reason, config_id=view.config_id, **extra)
-    rows = view.rows(view.console.backend.integer(row.id).label("row_id"), *columns)
+    rows = view.rows(view.row_id.label("row_id"), *columns)
     if operation is Operation.UPDATE:
         halves = (rows, view.vanished(entry.row_id, *columns))
         return [half.where(reason.is_not(None), view.uncontested(contested)) for half in halves]
@@ -127,7 +127,7 @@ def store_tried_creates(lease: Lease) -> PendingSet:
     console's table, and need not wait until a million of them are copied.
     """
     view = RowView(lease.console, lease.data_type)
-    row_id, entry = view.console.backend.integer(view.row.c.id), view.entry.c
+    row_id, entry = view.row_id, view.entry.c
     reason, untried = view.reason(Operation.CREATE), send_order(view) == 0
     columns = labelled(reason=reason, config_id=view.config_id, **_place_in_set(lease, view))
     tried = view.entries(entry.row_id, *columns)
@@ -186,25 +186,31 @@ def stored_keys(data_type: DataType, operation: Operation, *reasons: Reason) -> 
     return query.where(pending.c.reason.in_(map(number, reasons))).subquery("stored")
 
 
-def count_pauses(console: Console, data_type: DataType, contested: Contested) -> int:
-    """How many configs that may be crawling the stored update set would pause."""
+def count_pauses(
+    console: Console, data_type: DataType, contested: Contested, *, stored: bool = True
+) -> int:
+    """How many configs that may be crawling the stored update set would stop, in any way.
+
+    Unless `stored`, only the live rows are counted, in the set as it would be stored now.
+    """
     view = RowView(console, data_type)
-    query = view.keyed(
-        stored_keys(data_type, Operation.UPDATE, Reason.GONE), sa.func.count()
-    ).where(
-        view.reason(Operation.UPDATE) == number(Reason.GONE),
-        view.uncontested(contested),
-        sa.func.coalesce(view.acked["active"], 1) == 1,
-    )
-    return int(console.scalar(query, Access.MIXED))
+    reason, count = view.reason(Operation.UPDATE), sa.func.count()
+    stops = view.deactivates() & reason.is_not(None)
+    query = view.rows(count)
+    if stored:
+        keys = sa.select(pending.c.row_id).where(of(pending, data_type, Operation.UPDATE))
+        query = view.keyed(keys.subquery("stored"), count)
+        stops |= view.gone & view.may_crawl & (reason == number(Reason.GONE))
+    query = query.where(stops, view.uncontested(contested))
+    return int(console.scalar(query, Access.MIXED if stored else Access.SCAN))
 
 
-def count_configs(console: Console, data_type: DataType) -> int:
-    """The type's configs, less those long paused for want of a row, which would dilute a share."""
+def count_configs(console: Console, data_type: DataType, *, crawling: bool = False) -> int:
+    """The configs that may be crawling; or else all, less those paused for want of a row."""
     view = RowView(console, data_type)
     entry = view.entry.c
-    retired = (entry.pausing == 1) & (sa.func.coalesce(entry.acked_active, 1) == 0)
-    query = sa.select(sa.func.count(entry.config_id)).where(~retired)
+    counted = view.may_crawl if crawling else view.may_crawl | (entry.pausing == 0)
+    query = sa.select(sa.func.count(entry.config_id)).where(counted)
     return int(console.scalar(query, Access.SCAN))
 
 

@@ -15,7 +15,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.crawl_results import Verdict
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.domain.models import PREVIEW_ROWS, Member, changed_fields, values_of
+from plg_crawler_assets.domain.models import PREVIEW_ROWS, Member, values_of
 from plg_crawler_assets.domain.time import from_stamp
 
 
@@ -37,7 +37,7 @@ def stored_changes(console: Console, data_type: DataType) -> list[Change]:
     return [
         Change(each.row_id, each.config_id, field, *old_and_new)
         for each in members
-        for field, old_and_new in changed_fields(
+        for field, old_and_new in console.map.changes(
             acknowledged.get((each.row_id, each.config_id)), each.values, data_type
         ).items()
     ]
@@ -61,7 +61,7 @@ def refused_rows(
 ) -> tuple[Counter[str | None], list[health.Example]]:
     """The rows whose sending_status is Error: how many for each reason, and a few of them."""
     view = RowView(console, data_type)
-    refused = ~view.gone & (view.row.c.sending_status == view.codes.sending.error)
+    refused = ~view.gone & (view.sending == view.codes.sending.error)
     reason = view.entry.c.last_error
     query = view.rows(reason, sa.func.count()).where(refused).group_by(reason)
     by_reason = Counter[str | None](dict(map(tuple, console.all(query, Access.MIXED))))

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.schema import REVISION, VERSION_TABLE, WRITTEN_COLUMNS
+from plg_crawler_assets.console_db.tables import require_table
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -19,56 +20,19 @@ def require_ready(console: Console, data_types: Iterable[DataType] | None = None
     refuse_newer(version)
     if version not in (None, REVISION):
         raise SyncError(f"The ledger (version {version}) is out of date: run `plg-crawler init`.")
-    if version is None or not begun_types(console).issuperset(console.data_types):
+    begun = begun_types(console) if version else set()
+    if not begun:
         raise SyncError(f"{console.address} has no ledger yet: run `plg-crawler init`.")
+    if lacking := [each.name for each in console.data_types if each not in begun]:
+        raise SyncError(f"The ledger has no {', '.join(lacking)} yet: run `plg-crawler init`.")
 
 
 def require_tables(console: Console, data_types: Iterable[DataType] | None = None) -> None:
-    for data_type in console.data_types if data_types is None else data_types:
+    """With a map, all of its tables too: one that is wrong anywhere is trusted nowhere."""
+    chosen = console.data_types if data_types is None else map(console.map.require, data_types)
+    for data_type in (*chosen, *console.map.listed):
         for needed in filter(None, (data_type, data_type.parent)):
             require_table(console, needed)
-
-
-def require_table(console: Console, data_type: DataType) -> frozenset[str]:
-    """The columns of the type's table, which has at least those that we need."""
-    if data_type.table not in console.columns:
-        require_file(console)
-        found = console.read(lambda connection: _columns_of(connection, data_type.table))
-        if found is None:
-            raise SyncError(
-                f"{console.address} has no table {data_type.table}. Check GB_CONSOLE_URL, or for"
-                " a new database run `plg-crawler init --create-console-tables`."
-            )
-        if lacking := [name for name in console.table(data_type).c.keys() if name not in found]:  # noqa: SIM118
-            raise SyncError(
-                f"The table {data_type.table} has no column {', '.join(lacking)}."
-                " Check that GB_CONSOLE_URL names the console's database."
-            )
-        console.columns[data_type.table] = found
-    return console.columns[data_type.table]
-
-
-def require_file(console: Console) -> None:
-    """Connecting would create an empty SQLite database where the path is a slip."""
-    if console.file is None or console.file.is_file():
-        return
-    if console.settings.gb_console_url is None:
-        raise SyncError(
-            "There is no database yet. Set GB_CONSOLE_URL and run `plg-crawler init` (without the"
-            " setting, it makes a local one), or try `plg-crawler demo`."
-        )
-    raise SyncError(
-        f"There is no database file {console.file}. Check GB_CONSOLE_URL, or make it with"
-        " `plg-crawler init --create-console-tables`."
-    )
-
-
-def _columns_of(connection: sa.Connection, table: str) -> frozenset[str] | None:
-    if not sa.inspect(connection).has_table(table):
-        return None
-    nothing = sa.select(sa.text("*")).select_from(sa.table(table)).where(sa.false())
-    with connection.execute(nothing) as result:
-        return frozenset(name.lower() for name in result.keys())  # noqa: SIM118
 
 
 def ledger_version(console: Console) -> str | None:
@@ -101,7 +65,7 @@ def _empty_writes(console: Console, ledger: bool) -> Iterator[tuple[str, sa.Exec
     """Statements that match no row: a database checks rights before it looks."""
     for table in map(console.table, console.data_types):
         unchanged = {name: table.c[name] for name in WRITTEN_COLUMNS}
-        right = f"UPDATE ({', '.join(WRITTEN_COLUMNS)}) on {table.name}"
+        right = f"UPDATE ({', '.join(each.name for each in unchanged.values())}) on {table.name}"
         yield right, sa.update(table).where(sa.false()).values(unchanged)
     for table in schema.ledger_metadata.sorted_tables if ledger else ():
         last = list(table.columns)[-1]

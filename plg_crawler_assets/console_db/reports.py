@@ -11,7 +11,6 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import unresolved
 from plg_crawler_assets.console_db.leases import of
 from plg_crawler_assets.console_db.pending import Tally, candidates, since, stored_keys, tally
-from plg_crawler_assets.console_db.readiness import require_table
 from plg_crawler_assets.console_db.rules import Contested, RowView, labelled
 from plg_crawler_assets.console_db.schema import progress, types
 from plg_crawler_assets.domain.data_types import DataType
@@ -21,8 +20,16 @@ from plg_crawler_assets.domain.models import PREVIEW_ROWS, SHARED_FIELDS
 
 def count_by_state(view: RowView) -> Sequence[Row]:
     """(sending_status, crawl_status, how many rows), without the deleted."""
-    states = (view.row.c.sending_status, view.row.c.crawl_status)
-    query = sa.select(*states, sa.func.count()).where(~view.deleted).group_by(*states)
+    query = sa.select(view.sending, view.crawl, sa.func.count()).where(~view.deleted)
+    query = query.group_by(view.row.c.sending_status, view.row.c.crawl_status)
+    return view.console.all(query, Access.MIXED)
+
+
+def count_by_activity(view: RowView) -> Sequence[Row]:
+    """(status, whether that means active, how many rows), commonest first, without the deleted."""
+    status = view.row.c.status
+    query = sa.select(view.columns.value("status"), view.current["active"], sa.func.count())
+    query = query.where(~view.deleted).group_by(status).order_by(sa.func.count().desc(), status)
     return view.console.all(query, Access.MIXED)
 
 
@@ -31,18 +38,18 @@ def estimate_pending(view: RowView, operation: Operation, *, unsent: bool) -> di
 
     `unsent` is whether the table has any other rows.
     """
-    row, waited, sent = view.row.c, since(view), view.codes.sending.sent
+    waited, sent = since(view), view.codes.sending.sent
     parts = []
     if operation is Operation.UPDATE:
         reason = view.reason(operation)
         unflagged = set(Reason) - {Reason.NOT_SENT, Reason.ERROR_DUE}
         keys = stored_keys(view.data_type, operation, *sorted(unflagged))
         columns = labelled(reason=reason, config_id=view.config_id, since=waited)
-        still = reason.is_not(None) & (sa.func.coalesce(row.sending_status, sent) == sent)
+        still = reason.is_not(None) & (sa.func.coalesce(view.sending, sent) == sent)
         parts.append(view.keyed(keys, keys.c.row_id, *columns).where(still))
     if unsent:
         rows, _ = candidates(view, operation, Contested(), since=waited)
-        parts.append(rows.where(row.sending_status != sent))
+        parts.append(rows.where(view.sending != sent))
     if not parts:
         return {}
     return view.console.read(lambda connection: tally(view, connection, parts), Access.MIXED)
@@ -54,7 +61,7 @@ def count_parked(view: RowView, *, exact: bool = True) -> int:
     if not exact:
         row = view.row.c
         parked = sa.exists().where(view.entry.c.row_id == row.id, unresolved(view))
-        unsent = row.sending_status != view.codes.sending.sent
+        unsent = view.sending != view.codes.sending.sent
         query = sa.select(sa.func.count(sa.case((unsent, sa.case((parked, 1)))))).select_from(
             view.row
         )
@@ -92,8 +99,9 @@ class SourceSummary:
 
 def highest_id(console: Console, data_type: DataType) -> int | None:
     """One look at the key's index, so it can be asked every few seconds."""
-    require_table(console, data_type)
-    query = sa.select(sa.func.max(console.table(data_type).c.id))
+    view = RowView(console, data_type, ledger=False)
+    query = sa.select(view.row_id).where(*view.has_readable_id)
+    query = query.order_by(view.row.c.id.desc()).limit(1)
     highest: int | None = console.scalar(query)
     return highest
 
@@ -108,7 +116,8 @@ def summarise_source(console: Console, data_type: DataType) -> SourceSummary:
         content = content.concat("|").concat(sa.func.coalesce(backend.text(row[name]), ""))
     states = (row.sending_status, row.crawl_status)
     query = sa.select(
-        *states,
+        view.sending,
+        view.crawl,
         sa.func.count(),
         sa.func.sum(view.current["active"]),
         sa.func.count(row.crawl_config_id),

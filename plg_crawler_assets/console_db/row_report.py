@@ -23,8 +23,8 @@ def rows_holding(view: RowView, config_id: int) -> list[int]:
     """With the id in the row, or in the ledger alone where the console has emptied it."""
     row, entry = view.row.c, view.entry.c
     in_ledger = sa.select(entry.config_id).where(entry.row_id == row.id).scalar_subquery()
-    held = sa.case((row.crawl_config_id.is_(None), in_ledger), else_=row.crawl_config_id)
-    return _keys(view, sa.select(row.id).where(held == config_id))
+    held = sa.case((row.crawl_config_id.is_(None), in_ledger), else_=view.row_config_id)
+    return _keys(view, sa.select(view.row_id).where(held == config_id, *view.has_readable_id))
 
 
 def rows_that_held(view: RowView, config_id: int) -> list[int]:
@@ -35,10 +35,11 @@ def rows_that_held(view: RowView, config_id: int) -> list[int]:
 
 def rows_with_target(view: RowView, term: str) -> list[int]:
     """Rows that have it, or else rows that had it when PLG last acknowledged them."""
-    row, owner = view.row.c, view.owner.c
-    found = _keys(view, sa.select(owner.id).where(view.current["term"] == term))
+    having = view.current["term"] == term
     if link := view.data_type.parent_column:
-        found = _keys(view, sa.select(row.id).where(row[link].in_(found)))
+        owners = _keys(view, sa.select(view.owner.c.id).where(having))
+        having = view.columns.joinable(link).in_(owners)
+    found = _keys(view, sa.select(view.row_id).where(having, *view.has_readable_id))
     acknowledged = sa.select(view.entry_row_id).where(view.acked["term"] == term)
     return found or _keys(view, acknowledged)
 
@@ -48,7 +49,7 @@ def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
     given, row, entry = Bulk(view.console.backend, row_id=int), view.row.c, view.entry.c
     kept = ("acked_at", "last_error", "attempts", "next_attempt_at", "extra_send_at")
     columns: dict[str, Expression] = {
-        **{name: row[name] for name in WRITTEN_COLUMNS},
+        **{name: view.columns.value(name) for name in WRITTEN_COLUMNS},
         **{name: entry[name] for name in kept},
         **view.current.named("current_"),
         **view.acked.named("acked_"),

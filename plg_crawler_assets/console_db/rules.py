@@ -7,13 +7,20 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.backends import Expression, Query
+from plg_crawler_assets.console_db.backends import number as number
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.readiness import require_table
 from plg_crawler_assets.console_db.schema import ENTRIES, failures
 from plg_crawler_assets.console_db.states import BY_RECOVERY
+from plg_crawler_assets.console_db.tables import require_table
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
-from plg_crawler_assets.domain.models import SHARED_FIELDS, TARGET_FIELDS, TEXT_FIELDS, Values
+from plg_crawler_assets.domain.models import (
+    SHARED_FIELDS,
+    TARGET_FIELDS,
+    TEXT_FIELDS,
+    UNREADABLE,
+    Values,
+)
 from plg_crawler_assets.domain.recovery import Recovery
 
 NOW: Expression = sa.bindparam("now", type_=sa.BigInteger)
@@ -30,11 +37,6 @@ class ValueColumns(dict[str, Expression]):
         return {prefix + name: self[name] for name in Values._fields}
 
 
-def number(value: int) -> Expression:
-    """Inline, so that the same expression can be selected and grouped by."""
-    return sa.literal_column(str(int(value)), sa.BigInteger)
-
-
 def flag(condition: Expression) -> Expression:
     """1 or 0, never NULL."""
     return sa.case((condition, number(1)), else_=number(0))
@@ -42,6 +44,14 @@ def flag(condition: Expression) -> Expression:
 
 def labelled(**columns: Expression) -> list[Expression]:
     return [column.label(name) for name, column in columns.items()]
+
+
+def among(config_id: Expression, ids: frozenset[int]) -> Expression:
+    """Inline, since there may be more of them than a statement can have parameters."""
+    listed: sa.BindParameter[Any] = sa.bindparam(
+        None, sorted(ids), expanding=True, literal_execute=True
+    )
+    return config_id.in_(listed) if ids else sa.false()
 
 
 def _first(*branches: tuple[Expression, Reason | Expression | None]) -> Expression:
@@ -53,13 +63,18 @@ def _first(*branches: tuple[Expression, Reason | Expression | None]) -> Expressi
 
 @dataclass(frozen=True)
 class Contested:
-    """Config ids that more than one row lays claim to."""
+    """Config ids that more than one row lays claim to, and UNREADABLE if a row holds such an id."""
 
     shared: frozenset[int] = frozenset()  # by two live rows: neither is sent
     held: frozenset[int] = frozenset()  # by any live row: nobody else may pause it
 
     def bars(self, config_id: int | None, reason: int) -> bool:
         return config_id in (self.held if reason == Reason.GONE else self.shared)
+
+    @property
+    def doubled(self) -> frozenset[int]:
+        """The real ids among the shared."""
+        return self.shared - {UNREADABLE}
 
 
 class RowView:
@@ -71,7 +86,14 @@ class RowView:
         self.row = console.table(data_type)
         self.owner = console.table(data_type.parent or data_type)  # the row that holds the target
         self.entry = ENTRIES[data_type] if ledger else _nothing_like(ENTRIES[data_type])
-        row, entry, integer = self.row.c, self.entry.c, console.backend.integer
+        self.columns = columns = require_table(console, data_type)
+        entry = self.entry.c
+
+        # Use these for the row's numbers, since the columns themselves may be of other types.
+        self.row_id, self.row_config_id = columns.value("id"), columns.value("crawl_config_id")
+        self.sending, self.crawl = columns.value("sending_status"), columns.value("crawl_status")
+        odd_id, held_id = columns.unreadable("id"), columns.integer("crawl_config_id")
+        self.has_readable_id = () if odd_id is None else (~odd_id,)  # conditions, for a `where`
 
         self.recovery = Recovery.of(console.settings)
         self._recovers = ledger and bool(self.recovery.waits)
@@ -84,13 +106,14 @@ class RowView:
         self.gone = self.deleted
         if data_type.parent:
             self.gone = self.deleted | self._is_deleted(data_type.parent)
-        self.live_config_id = sa.func.coalesce(integer(row.crawl_config_id), entry.config_id)
+        self.live_config_id = sa.func.coalesce(held_id, entry.config_id)
         self.config_id = sa.case(
-            (self.gone, sa.func.coalesce(entry.config_id, integer(row.crawl_config_id))),
+            (self.gone, sa.func.coalesce(entry.config_id, held_id)),
             else_=self.live_config_id,
         )
-        self.known_sending = flag(row.sending_status.in_(map(number, self.codes.sending))) == 1
-        self.known_crawl = flag(row.crawl_status.in_(map(number, self.codes.crawl))) == 1
+        self.known_sending = flag(self.sending.in_(map(number, self.codes.sending))) == 1
+        self.known_crawl = flag(self.crawl.in_(map(number, self.codes.crawl))) == 1
+        self.may_crawl = sa.func.coalesce(self.acked["active"], 1) == 1
         self.is_open = entry.open_requests > 0
         self.open_create = entry.config_id.is_(None) & self.is_open
         # A dead sender's creates count as parked before the next pass has marked them so.
@@ -101,34 +124,37 @@ class RowView:
         self.pause_failed = (entry.pausing == 1) & entry.last_error.is_not(None)
 
     def _current_values(self) -> ValueColumns:
-        backend, data_type, owner = self.console.backend, self.data_type, self.owner.c
-        columns: dict[str, Expression] = {
-            "term": owner[data_type.term_column],
-            "kind": owner[data_type.kind_column] if data_type.kind_column else sa.null(),
-            "mall_id": owner.mall_id,
-            **{name: self.row.c[name] for name in SHARED_FIELDS},
-        }
-        current = ValueColumns(active=flag(self.row.c.status.in_(map(number, self.codes.active))))
-        for name, column in columns.items():
-            current[name] = backend.text(column) if name in TEXT_FIELDS else backend.integer(column)
+        text, data_type = self.console.backend.text, self.data_type
+        owner = require_table(self.console, data_type.parent or data_type)
+        current = ValueColumns(
+            active=flag(self.columns.value("status").in_(map(number, self.codes.active))),
+            term=text(owner[data_type.term_column]),
+            kind=text(owner[data_type.kind_column] if data_type.kind_column else sa.null()),
+            mall_id=owner.value("mall_id"),
+        )
+        for name in SHARED_FIELDS:
+            is_text = name in TEXT_FIELDS
+            current[name] = text(self.columns[name]) if is_text else self.columns.value(name)
         return current
 
     def _is_deleted(self, data_type: DataType) -> Expression:
-        missing: Expression = self.console.table(data_type).c.id.is_(None)
-        if "deleted_at" not in require_table(self.console, data_type):
-            return missing
-        return missing | sa.literal_column(f"{data_type.table}.deleted_at").is_not(None)
+        columns = require_table(self.console, data_type)
+        return columns["id"].is_(None) | columns.soft_deleted
 
     def _with_owner(self, source: sa.FromClause) -> sa.FromClause:
         if link := self.data_type.parent_column:
-            return source.outerjoin(self.owner, self.owner.c.id == self.row.c[link])
+            return source.outerjoin(self.owner, self.owner.c.id == self.columns.joinable(link))
         return source
 
+    def console_rows(self, *columns: Expression) -> Query:
+        """Over every row of the console's table, without the ledger."""
+        return sa.select(*columns).select_from(self._with_owner(self.row))
+
     def rows(self, *columns: Expression) -> Query:
-        """Over every row of the console's table."""
-        entry_of_row = self.entry.c.row_id == self.row.c.id
+        """Over every row that can have an entry. odd_rows.py reports the others."""
+        entry_of_row = self.entry.c.row_id == self.columns.joinable("id")
         source = self._with_owner(self.row).outerjoin(self.entry, entry_of_row)
-        return sa.select(*columns).select_from(source)
+        return sa.select(*columns).select_from(source).where(*self.has_readable_id)
 
     def entries(self, *columns: Expression) -> Query:
         """Over every entry of the ledger."""
@@ -167,23 +193,25 @@ class RowView:
         return _first(
             (self.entry.c.config_id.is_not(None) | self.parked, None),
             (unwanted, _first((may_abandon, Reason.ABANDONED_CREATE))),
-            (row.sending_status == sending.error, self._error_reason()),
+            (self.sending == sending.error, self._error_reason()),
             (self.open_create & self.known_sending, Reason.OUTCOME_UNKNOWN),
-            (row.sending_status == sending.not_sent, Reason.NOT_SENT),
+            (self.sending == sending.not_sent, Reason.NOT_SENT),
         )
 
     def _update_reason(self) -> Expression:
         row, entry, sending = self.row.c, self.entry.c, self.codes.sending
+        has_no_config = row.crawl_config_id.is_(None) & entry.config_id.is_(None)
+        can_put_back = self.columns.fits("crawl_config_id", entry.config_id)
         return _first(
             # While a create is unsettled the row is the create pass's, so the two never meet.
-            (self.live_config_id.is_(None) | (self.open_create & (entry.parked == 0)), None),
+            (has_no_config | (self.open_create & (entry.parked == 0)), None),
             (self.gone, self._pause_reason()),
             (~self.known_sending, None),
             (entry.config_id.is_(None), Reason.NOT_IN_LEDGER),
-            (row.crawl_config_id != entry.config_id, Reason.ID_REPLACED),
-            (row.sending_status == sending.error, self._error_reason()),
-            (row.sending_status == sending.not_sent, Reason.NOT_SENT),
-            (row.crawl_config_id.is_(None), Reason.ID_EMPTIED),
+            (self.row_config_id != entry.config_id, Reason.ID_REPLACED),
+            (self.sending == sending.error, self._error_reason()),
+            (self.sending == sending.not_sent, Reason.NOT_SENT),
+            (row.crawl_config_id.is_(None) & can_put_back, Reason.ID_EMPTIED),
             (entry.recrawl > 0, self._recrawl_reason()),
             (entry.asked > 0, Reason.RESEND),
             (self.differ(self.current, self.acked), Reason.CHANGED),
@@ -203,12 +231,14 @@ class RowView:
         waits = ((streak.retries == n, number(wait)) for n, wait in enumerate(self.recovery.waits))
         unskipped = streak.skipped_by.is_distinct_from(self.recovery.skip_checksum)
         due_at = self.streak(sa.case((unskipped, streak.waiting_since + sa.case(*waits))))
-        failed = self.row.c.crawl_status == self.codes.crawl.error
+        failed = self.crawl == self.codes.crawl.error
         return failed & (self.current["active"] == 1) & (due_at <= NOW)
 
     def streak(self, column: Expression) -> Expression:
         """Of the row's streak of failed crawls; NULL if it has none."""
-        of_row = sa.select(column).where(self.has_streak(), failures.c.row_id == self.row.c.id)
+        of_row = sa.select(column).where(
+            self.has_streak(), failures.c.row_id == self.columns.joinable("id")
+        )
         return of_row.correlate(self.row).scalar_subquery()
 
     def has_streak(self, row_ids: Sequence[int] | None = None) -> Expression:
@@ -217,15 +247,14 @@ class RowView:
         return of_type if row_ids is None else of_type & failures.c.row_id.in_(row_ids)
 
     def _error_reason(self) -> Expression:
-        new_id = self.row.c.crawl_config_id.is_distinct_from(self.entry.c.seen_config_id)
+        new_id = self.row_config_id.is_distinct_from(self.entry.c.seen_config_id)
         edited = self.differ(self.current, self.tried) | new_id
         return _first((self._has_waited() | edited, Reason.ERROR_DUE))
 
     def _pause_reason(self) -> Expression:
         entry = self.entry.c
         has_values = sa.func.coalesce(self.acked["active"], self.tried["active"], self.owner.c.id)
-        may_crawl = (sa.func.coalesce(self.acked["active"], 1) == 1) | self.is_open
-        owed = may_crawl | (entry.asked > 0) | (entry.extra_send_at <= NOW)
+        owed = self.may_crawl | self.is_open | (entry.asked > 0) | (entry.extra_send_at <= NOW)
         return _first((has_values.is_not(None) & owed & self._pause_is_due(), Reason.GONE))
 
     def _has_waited(self) -> Expression:
@@ -240,6 +269,10 @@ class RowView:
         if operation is Operation.CREATE:
             return self.gone | self.row.c.crawl_config_id.is_not(None)
         return self.gone
+
+    def deactivates(self) -> Expression:
+        """Whether an update of this live row would stop a config that may be crawling."""
+        return ~self.gone & (self.current["active"] == 0) & self.may_crawl
 
     def to_send(self, pausing: Expression) -> ValueColumns:
         """The row's current values; for one that has gone, the last that PLG is known to take."""
@@ -258,13 +291,8 @@ class RowView:
         if not contested.held:
             return sa.true()
 
-        def among(ids: frozenset[int]) -> Expression:
-            listed: sa.BindParameter[Any] = sa.bindparam(
-                None, sorted(ids), expanding=True, literal_execute=True
-            )
-            return self.config_id.in_(listed) if ids else sa.false()
-
-        return ~((self.gone & among(contested.held)) | among(contested.shared))
+        held = self.gone & among(self.config_id, contested.held)
+        return ~(held | among(self.config_id, contested.shared))
 
     def contested(self, connection: sa.Connection) -> Contested:
         """Reads the whole table, since the console has no index on its config ids."""
@@ -275,11 +303,17 @@ class RowView:
             sa.select(claims.c.config_id, live)
             .where(claims.c.config_id.is_not(None))
             .group_by(claims.c.config_id)
-            .having(sa.func.count() > 1, live > 0)
+            .having(
+                ((sa.func.count() > 1) & (live > 0)) | (claims.c.config_id == number(UNREADABLE))
+            )
         )
         found = connection.execute(self.console.backend.large_grouping(query)).all()
         return Contested(
-            shared=frozenset(config_id for config_id, holders in found if holders > 1),
+            shared=frozenset(
+                config_id
+                for config_id, holders in found
+                if holders > (0 if config_id == UNREADABLE else 1)
+            ),
             held=frozenset(config_id for config_id, _ in found),
         )
 

@@ -1,12 +1,14 @@
 """The console's own tables, which are never altered, and the ledger's."""
 
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
+from plg_crawler_assets.console_map import ConsoleMap, TableNames
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
-from plg_crawler_assets.domain.models import SHARED_FIELDS, TEXT_FIELDS, Values
+from plg_crawler_assets.domain.models import TEXT_FIELDS, Values, column_keys
 
 console_metadata = sa.MetaData()
 WRITTEN_COLUMNS = ("sending_status", "crawl_status", "crawl_config_id")
@@ -17,36 +19,47 @@ KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 malls = sa.Table("malls", console_metadata, sa.Column("id", KEY, primary_key=True))
 
 
-def _console_column(data_type: DataType, name: str) -> sa.Column[Any]:
-    if name == data_type.parent_column:
-        return sa.Column(name, sa.BigInteger, unique=True)
-    if name in (data_type.term_column, data_type.kind_column, *TEXT_FIELDS):
-        return sa.Column(name, sa.String(255))
-    return sa.Column(name, sa.BigInteger if name == "mall_id" else sa.Integer)
+def identifier(usual: str, given: str | None) -> str:
+    """A name from a map reaches SQL only in quotes."""
+    return usual if given is None else sa.quoted_name(given, quote=True)
 
 
-def _table(data_type: DataType) -> sa.Table:
+def _console_column(data_type: DataType, key: str, given: str | None) -> sa.Column[Any]:
+    column = partial(sa.Column, identifier(key, given), key=key)
+    if key == "id":
+        return column(KEY, primary_key=True)
+    if key == data_type.parent_column:
+        return column(sa.BigInteger, unique=True)
+    if key in (data_type.term_column, data_type.kind_column, *TEXT_FIELDS):
+        return column(sa.String(255))
+    return column(sa.BigInteger if key in ("mall_id", "crawl_config_id") else sa.Integer)
+
+
+def console_table(data_type: DataType, names: TableNames, metadata: sa.MetaData) -> sa.Table:
+    """With the types that we would create it with; columns.py deals with the real ones."""
     return sa.Table(
-        data_type.table,
-        console_metadata,
-        sa.Column("id", KEY, primary_key=True),
-        *(_console_column(data_type, name) for name in (*data_type.own_columns, *SHARED_FIELDS)),
-        sa.Column("sending_status", sa.Integer),
-        sa.Column("crawl_status", sa.Integer),
-        sa.Column("status", sa.Integer),
-        sa.Column("crawl_config_id", sa.BigInteger),
+        identifier(data_type.table, names.table),
+        metadata,
+        *(
+            _console_column(data_type, key, names.columns.get(key))
+            for key in column_keys(data_type)
+        ),
         mysql_charset="utf8mb4",
         # A new row must not take a deleted row's id, and with it that row's history.
         sqlite_autoincrement=True,
     )
 
 
-TABLES = {data_type: _table(data_type) for data_type in DATA_TYPES}
+# Those of a console with no map. The pipeline asks `Console.table`.
+TABLES = {each: console_table(each, TableNames(), console_metadata) for each in DATA_TYPES}
 
 
-def column_types(data_type: DataType) -> dict[str, str]:
-    """The columns that the pipeline needs, with their SQL types."""
-    return {column.name: str(column.type).lower() for column in TABLES[data_type].columns}
+def column_types(data_type: DataType, console_map: ConsoleMap) -> dict[str, str]:
+    """The columns that the pipeline needs, by the console's names, with their SQL types."""
+    return {
+        console_map.column(data_type, column.key): str(column.type).lower()
+        for column in TABLES[data_type].columns
+    }
 
 
 # The ledger. Its times are microseconds since 1970, on the database's clock.
@@ -114,7 +127,11 @@ def _entries(data_type: DataType) -> sa.Table:
 ENTRIES = {data_type: _entries(data_type) for data_type in DATA_TYPES}
 
 types = _ledger_table(
-    "types", _key("data_type"), *_big("paused_at"), sa.Column("pause_note", sa.Text)
+    "types",
+    _key("data_type"),
+    *_big("paused_at"),
+    *_big("adopted_at"),  # when `init` took over configs that other commands had made
+    sa.Column("pause_note", sa.Text),
 )
 
 leases = _ledger_table(

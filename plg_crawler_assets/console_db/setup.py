@@ -10,8 +10,10 @@ from alembic import command
 from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.console_db.backends import Access, Expression, Row
 from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.id_changes import keep_shared_configs
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled, number
 from plg_crawler_assets.console_db.schema import malls
+from plg_crawler_assets.console_db.tables import reflect, require_table
 from plg_crawler_assets.databases import alembic_config
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
@@ -28,10 +30,12 @@ def _tables_with_defaults(console: Console) -> sa.MetaData:
         "crawl_status": codes.crawl.new,
         "status": codes.active[0],
     }
-    for table in schema.console_metadata.sorted_tables:
+    own = [] if console.map.listed else [malls]
+    needed = (each for data_type in console.data_types for each in (data_type.parent, data_type))
+    for table in (*own, *map(console.table, dict.fromkeys(filter(None, needed)))):
         for column in table.to_metadata(metadata).columns:
-            if column.name in defaults:
-                column.server_default = sa.DefaultClause(sa.text(str(defaults[column.name])))
+            if column.key in defaults:
+                column.server_default = sa.DefaultClause(sa.text(str(defaults[column.key])))
     return metadata
 
 
@@ -47,6 +51,9 @@ def create_console_tables(console: Console) -> None:
             raise SyncError(
                 f"Cannot create {console.file}. Check PLG_HOME and GB_CONSOLE_URL."
             ) from None
+    for data_type in console.data_types:
+        if reflect(console, data_type) is not None:
+            require_table(console, data_type)
     console.write(_tables_with_defaults(console).create_all)
 
 
@@ -73,10 +80,11 @@ def ddl(console: Console, *, with_console_tables: bool, version: str | None = No
 
 def count_by_status(console: Console, data_type: DataType) -> Sequence[Row]:
     """(sending_status, the rows with a config id, those without)."""
-    row = console.table(data_type).c
-    with_id = sa.func.count(row.crawl_config_id)
-    query = sa.select(row.sending_status, with_id, sa.func.count() - with_id)
-    return console.all(query.group_by(row.sending_status).order_by(row.sending_status), Access.SCAN)
+    view = RowView(console, data_type, ledger=False)
+    with_id = sa.func.count(view.row.c.crawl_config_id)
+    query = sa.select(view.sending, with_id, sa.func.count() - with_id)
+    query = query.group_by(view.row.c.sending_status).order_by(view.sending)
+    return console.all(query, Access.SCAN)
 
 
 def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
@@ -84,28 +92,33 @@ def begin_type(console: Console, data_type: DataType, *, adopt: bool) -> None:
     view = RowView(console, data_type)
     row = view.row.c
     has_target = view.owner.c.id.is_not(None)
-    trusted = has_target & (row.sending_status == view.codes.sending.sent) if adopt else sa.false()
+    trusted = has_target & (view.sending == view.codes.sending.sent) if adopt else sa.false()
 
     def where(condition: Expression, prefix: str) -> dict[str, Expression]:
         values = view.current.named(prefix).items()
         return {name: sa.case((condition, value)) for name, value in values}
 
     def work(connection: sa.Connection) -> None:
+        now, contested = console.now(connection), view.contested(connection)
         columns = {
-            "row_id": row.id,
-            "config_id": row.crawl_config_id,
-            "acked_at": sa.case((trusted, number(console.now(connection)))),
+            "row_id": view.row_id,
+            "config_id": view.row_config_id,
+            "acked_at": sa.case((trusted, number(now))),
             "asked": 1 - flag(trusted),
             **where(trusted, "acked_"),
             **where(has_target, "tried_"),
         }
-        # Nobody knows whose values a config with two rows holds, so neither row is given it.
         rows = view.rows(*labelled(**columns)).where(
-            row.crawl_config_id.is_not(None), view.uncontested(view.contested(connection))
+            row.crawl_config_id.is_not(None), view.uncontested(contested)
         )
         entries = schema.ENTRIES[data_type]
-        connection.execute(console.backend.upsert(entries, rows, overwrite=False))
-        connection.execute(sa.insert(schema.types).values(data_type=data_type.code))
+        taken = connection.execute(console.backend.upsert(entries, rows, overwrite=False)).rowcount
+        keep_shared_configs(connection, view, contested)
+        begun = {
+            "data_type": data_type.code,
+            "adopted_at": now if taken or contested.held else None,
+        }
+        connection.execute(sa.insert(schema.types).values(begun))
         keys = [{"data_type": data_type.code, "operation": int(each)} for each in Operation]
         connection.execute(sa.insert(schema.leases), keys)
         connection.execute(sa.insert(schema.progress), keys)

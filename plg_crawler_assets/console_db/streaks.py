@@ -42,7 +42,7 @@ def extend_streaks(
 def drop_ended_streaks(lease: Lease) -> None:
     """Of rows that have succeeded or gone, or that have not been Error for a week."""
     view = RowView(lease.console, lease.data_type)
-    status, crawl = view.row.c.crawl_status, view.codes.crawl
+    status, crawl = view.crawl, view.codes.crawl
     keys = sa.select(failures.c.row_id, failures.c.noted_at).where(view.has_streak()).subquery()
     quiet = (status != crawl.error) & (keys.c.noted_at <= NOW - QUIET_WEEK)
     ended = view.keyed(keys, keys.c.row_id).where(view.gone | (status == crawl.success) | quiet)

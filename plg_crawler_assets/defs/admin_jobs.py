@@ -56,7 +56,7 @@ def retry(context: dg.OpExecutionContext, names: Names, config: RetryConfig) -> 
         result = actions.retry(
             console,
             plg_resource(context, names).client(),
-            config.types(),
+            config.types(console),
             row_ids=config.row_ids,
             reason=config.reason,
             only=config.only.value if config.only else None,
@@ -64,7 +64,7 @@ def retry(context: dg.OpExecutionContext, names: Names, config: RetryConfig) -> 
             limit=config.limit,
             dry_run=config.dry_run,
         )
-        return _answer(result, names, console, () if config.dry_run else config.types())
+        return _answer(result, names, console, () if config.dry_run else config.types(console))
 
 
 def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig) -> Answer:
@@ -87,15 +87,15 @@ def resolve(context: dg.OpExecutionContext, names: Names, config: ResolveConfig)
 def pause(context: dg.OpExecutionContext, names: Names, config: PauseConfig) -> Answer:
     """Stop syncing: schedules, sensors and commands all skip until `resume`."""
     with open_console(context, names) as console:
-        result = actions.pause(console, config.types(), config.note)
-        return _pause_answer(result, names, console, config.types())
+        result = actions.pause(console, config.types(console), config.note)
+        return _pause_answer(result, names, console, config.types(console))
 
 
 def resume(context: dg.OpExecutionContext, names: Names, config: AnyType) -> Answer:
     """Start syncing again."""
     with open_console(context, names) as console:
-        result = actions.resume(console, config.types())
-        return _pause_answer(result, names, console, config.types())
+        result = actions.resume(console, config.types(console))
+        return _pause_answer(result, names, console, config.types(console))
 
 
 def _pause_answer(

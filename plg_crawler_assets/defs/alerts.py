@@ -15,7 +15,7 @@ from plg_crawler_assets.defs.names import CHECKS_JOB, HEALTH, PRUNING_JOB, STAGE
 from plg_crawler_assets.defs.resources import console_resource, plg_resource
 from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
 from plg_crawler_assets.defs.schedules import Cadence
-from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT
+from plg_crawler_assets.domain.data_types import PRODUCT
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.price_alerts import note_prices
@@ -76,7 +76,7 @@ def _failed(instance: dg.DagsterInstance, names: Names) -> Iterator[FailedRun]:
     records = {
         f"{names.of(stage.job)} ({data_type})": stage_failure(instance, names, stage, data_type)
         for stage in STAGES.values()
-        for data_type in DATA_TYPES
+        for data_type in names.data_types
     }
     checks_job = names.of(CHECKS_JOB)
     records[checks_job] = standing_failure(instance, checks_job, names.asset(HEALTH))
@@ -88,7 +88,7 @@ def _failed(instance: dg.DagsterInstance, names: Names) -> Iterator[FailedRun]:
 
 def _checked(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
     """A check that is running, or could not run, is left out: what was said of it stands."""
-    for data_type in DATA_TYPES:
+    for data_type in names.data_types:
         for key, check in check_keys(names, data_type).items():
             if latest := dagster_internals.latest_check_result(instance, key):
                 at, result = latest

@@ -34,7 +34,7 @@ def create_assets(names: Names) -> list[dg.AssetsDefinition]:
     def pending_create(step: Step) -> Output:
         """Rows that need a config. Storing the set changes no row and sends nothing."""
         stored = find_pending(step.console, step.data_type, CREATE)
-        details = metadata.of_set(stored, step.data_type, CREATE)
+        details = metadata.of_set(stored, step.shown, CREATE)
         return step.output(metadata.pending_now(stored.size), details)
 
     @result_asset(names, after=pending_create)
@@ -42,7 +42,7 @@ def create_assets(names: Names) -> list[dg.AssetsDefinition]:
         """Sends the stored creates to PLG, and writes each config's id to its row."""
         sent = send_pending(step.console, step.plg.client(), step.data_type, CREATE, SendOptions())
         refresh.after_sending(step, CREATE, sent)
-        details = metadata.of_send(sent, step.data_type)
+        details = metadata.of_send(sent, step.shown)
         return step.output(summarise_send(sent, CREATE), details, sent.problem)
 
     return [pending_create, created_configs]
@@ -54,7 +54,7 @@ def update_assets(names: Names) -> list[dg.AssetsDefinition]:
         """Rows whose config is out of date. Storing the set changes no row or config."""
         stored = find_pending(step.console, step.data_type, UPDATE)
         changes = metadata.of_changes(stored_changes(step.console, step.data_type))
-        details = changes | metadata.of_set(stored, step.data_type, UPDATE)
+        details = changes | metadata.of_set(stored, step.shown, UPDATE)
         return step.output(metadata.pending_now(stored.size), details)
 
     @result_asset(names, after=pending_update)
@@ -65,7 +65,7 @@ def update_assets(names: Names) -> list[dg.AssetsDefinition]:
         sent = send_pending(step.console, step.plg.client(), step.data_type, UPDATE, options)
         refresh.after_sending(step, UPDATE, sent)
         changes = metadata.of_changes(due, still_due=stored_changes(step.console, step.data_type))
-        details = changes | metadata.of_send(sent, step.data_type)
+        details = changes | metadata.of_send(sent, step.shown)
         return step.output(summarise_send(sent, UPDATE), details, sent.problem)
 
     return [pending_update, updated_configs]
@@ -78,7 +78,7 @@ def failure_assets(names: Names) -> list[dg.AssetsDefinition]:
     def failed_crawls(step: Step) -> Output:
         """Failures pulled from PLG and not yet applied. Pulling changes no row."""
         pulled = pull_failures(step.console, step.plg.client(), step.data_type)
-        details = failing_now | metadata.of_pull(pulled, step.data_type)
+        details = failing_now | metadata.of_pull(pulled, step.shown)
         return step.output(summarise_pull(pulled), details, pulled.problem)
 
     @result_asset(names, after=failed_crawls)
@@ -87,7 +87,7 @@ def failure_assets(names: Names) -> list[dg.AssetsDefinition]:
         marked = mark_rows(step.console, step.data_type)
         refresh.after_marking(step, marked)
         outcomes = verdicts(step.console, step.data_type, marked.preview)
-        details = failing_now | metadata.of_marks(marked, step.data_type, outcomes)
+        details = failing_now | metadata.of_marks(marked, step.shown, outcomes)
         return step.output(summarise_marks(marked), details)
 
     return [failed_crawls, crawl_errors]

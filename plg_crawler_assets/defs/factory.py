@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import dagster as dg
 
 from plg_crawler_assets.alerts.targets import alert_targets
+from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.defs import assets
 from plg_crawler_assets.defs.admin_jobs import ADMIN_JOBS
 from plg_crawler_assets.defs.alerts import alerts_sensor
@@ -72,6 +73,7 @@ def build_definitions(
     )
     _check_reference_prefix(names, console, plg)
     settings = load_settings(console.settings)
+    names = replace(names, console_map=load_map(settings))
     alert_targets(settings)  # so that a wrong URL shows as the code loads
     timing = Cadence.from_settings(settings, cadence or {})
     executor = chosen_executor()

@@ -38,7 +38,7 @@ class FailingRowsIOManager(dg.ConfigurableIOManager):
     def load_input(self, context: dg.InputContext) -> "pd.DataFrame":
         data_types = [data_type_named(key) for key in context.asset_partition_keys]
         with errors_as_failures(), self.console.open() as console:
-            return typed_frame(FailingRow._fields, list(failing_rows(console, data_types)))
+            return typed_frame(FailingRow._fields, list(failing_rows(console, data_types)), {})
 
 
 def failing_crawls_asset(names: Names) -> dg.AssetsDefinition:
@@ -58,7 +58,7 @@ class FailuresConfig(AnyType):
 def failures(context: dg.OpExecutionContext, names: Names, config: FailuresConfig) -> Answer:
     """Show which crawls are failing now, by data type, mall and reason."""
     with open_console(context, names) as console:
-        groups = failure_groups(console, config.types(), config.mall_id)
+        groups = failure_groups(console, config.types(console), config.mall_id)
     return Answer(summarise_failures(groups), _of_groups(groups))
 
 

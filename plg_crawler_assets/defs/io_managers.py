@@ -1,6 +1,6 @@
 """Loading our assets as pandas DataFrames, for the assets downstream of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import dagster as dg
@@ -8,7 +8,7 @@ import dagster as dg
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.pending import stored_members
 from plg_crawler_assets.console_db.readiness import require_ready
-from plg_crawler_assets.defs.metadata import column_names, member_cells
+from plg_crawler_assets.defs.metadata import Shown, column_names, member_cells
 from plg_crawler_assets.defs.names import CRAWL_RESULTS, LATEST_RESULTS, RESULT_CHANGES, STAGES
 from plg_crawler_assets.defs.resources import ConsoleResource, PlgResource, errors_as_failures
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
@@ -51,19 +51,23 @@ class StoredSetIOManager(dg.ConfigurableIOManager):
 
 
 def _frame(console: Console, data_type: DataType, operation: Operation) -> "pd.DataFrame":
-    names = ["data_type", *column_names(data_type, operation)]
+    names = ["data_type", *column_names(Shown(data_type, console.map), operation)]
     rows = [
         (data_type.name, *member_cells(member, data_type, operation))
         for member in stored_members(console, data_type, operation)
     ]
-    return typed_frame(names, rows)
+    return typed_frame(names, rows, console.map.headings(data_type))
 
 
-def typed_frame(names: Sequence[str], rows: Sequence[Sequence[object]]) -> "pd.DataFrame":
+def typed_frame(
+    names: Sequence[str], rows: Sequence[Sequence[object]], headings: Mapping[str, str]
+) -> "pd.DataFrame":
+    """`headings` are the console's names for those of the columns that hold a row's values."""
     import pandas as pd
 
     untyped = pd.DataFrame(rows, columns=list(names), dtype=object)
-    return untyped.astype({name: _DTYPES.get(name, _TEXT) for name in names})
+    keys = {heading: key for key, heading in headings.items()}
+    return untyped.astype({name: _DTYPES.get(keys.get(name, name), _TEXT) for name in names})
 
 
 class RecordsIOManager(dg.ConfigurableIOManager):

@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.answers import in_plain_text
 from plg_crawler_assets.defs.dagster_internals import AssetJob
@@ -39,10 +40,10 @@ def asset_job(
 class AnyType(dg.Config):
     data_type: TypeName | None = Field(None, description=f"One of {_CHOICES}; null for all.")
 
-    def types(self) -> list[DataType]:
-        return (
-            list(DATA_TYPES) if self.data_type is None else [data_type_named(self.data_type.name)]
-        )
+    def types(self, console: Console) -> list[DataType]:
+        if self.data_type is None:
+            return list(console.data_types)
+        return [console.map.require(data_type_named(self.data_type.name))]
 
 
 class OneType(dg.Config):

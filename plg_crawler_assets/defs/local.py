@@ -19,7 +19,6 @@ from plg_crawler_assets.defs.own_file import merged_with_ours
 from plg_crawler_assets.defs.resources import ConsoleResource
 from plg_crawler_assets.defs.run_status import find_runs
 from plg_crawler_assets.defs.sensors import changed_sources
-from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.env_reload import reload_env_file
 from plg_crawler_assets.operations.status import read_status
@@ -70,8 +69,9 @@ def cancel_runs() -> None:
 
 def materialise_all() -> None:
     """Materialises every asset with no daemon, and waits for the crawls."""
-    names, definitions = Names(), standalone_definitions()
+    definitions = standalone_definitions()
     with dg.DagsterInstance.get() as instance, ConsoleResource().open() as console:
+        names = Names(console_map=console.map)
 
         def run(operation: Operation, partitions: list[str]) -> None:
             job = definitions.resolve_job_def(names.of(STAGES[operation].job))
@@ -81,7 +81,7 @@ def materialise_all() -> None:
         for event in changed_sources(names, console, {}):
             instance.report_runless_asset_event(event)
         for operation in Operation:
-            run(operation, [data_type.name for data_type in DATA_TYPES])
+            run(operation, [data_type.name for data_type in names.data_types])
         deadline = time.monotonic() + _CRAWL_SECONDS
         while time.monotonic() < deadline:
             statuses = read_status(console)

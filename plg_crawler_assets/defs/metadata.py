@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 
 from plg_crawler_assets.console_db.previews import Change
 from plg_crawler_assets.console_db.reports import SourceSummary
-from plg_crawler_assets.console_db.schema import column_types
+from plg_crawler_assets.console_map import ConsoleMap
 from plg_crawler_assets.domain.crawl_results import MarkReport, PullReport, Verdict
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.domain.models import Member, SendReport, StoredSet, value_names
+from plg_crawler_assets.domain.models import Member, SendReport, StoredSet
 from plg_crawler_assets.domain.time import clock_time
 from plg_crawler_assets.operations.charts import Chart
 
@@ -31,8 +31,19 @@ _VERDICTS = {
 }
 
 
+class Shown(NamedTuple):
+    """A data type, with the console's names for its values."""
+
+    data_type: DataType
+    console_map: ConsoleMap
+
+    @property
+    def headings(self) -> Iterable[str]:
+        return self.console_map.headings(self.data_type).values()
+
+
 def of_source(
-    summary: SourceSummary, data_type: DataType, newest: list[Sequence[object]]
+    summary: SourceSummary, columns: Sequence[str], newest: list[Sequence[object]]
 ) -> Metadata:
     return {
         "dagster/row_count": summary.rows,
@@ -40,16 +51,16 @@ def of_source(
         "active": summary.active,
         "with_config": summary.with_config,
         **summary.by_status,
-        "preview": table(list(column_types(data_type)), newest),
+        "preview": table(columns, newest),
     }
 
 
-def of_set(stored: StoredSet, data_type: DataType, operation: Operation) -> Metadata:
-    rows = (member_cells(member, data_type, operation) for member in stored.preview)
+def of_set(stored: StoredSet, shown: Shown, operation: Operation) -> Metadata:
+    rows = (member_cells(member, shown.data_type, operation) for member in stored.preview)
     return {
         "rows": stored.size,
         **{f"reason/{reason}": rows for reason, rows in stored.by_reason.items()},
-        "preview": table(column_names(data_type, operation), rows),
+        "preview": table(column_names(shown, operation), rows),
     }
 
 
@@ -87,13 +98,13 @@ def link(label: str, asset: dg.AssetKey) -> Metadata:
     return {label: dg.MetadataValue.asset(asset)}
 
 
-def of_send(report: SendReport, data_type: DataType) -> Metadata:
-    header = ("row_id", "config_id", *value_names(data_type), "outcome", "message")
+def of_send(report: SendReport, shown: Shown) -> Metadata:
+    header = ("row_id", "config_id", *shown.headings, "outcome", "message")
     examples = (
         (
             result.intent.row_id,
             result.intent.config_id if result.config_id is None else result.config_id,
-            *result.intent.values.named(data_type).values(),
+            *result.intent.values.cells(shown.data_type),
             outcome.name.lower(),
             result.message,
         )
@@ -107,21 +118,21 @@ def of_send(report: SendReport, data_type: DataType) -> Metadata:
     }
 
 
-def of_pull(report: PullReport, data_type: DataType) -> Metadata:
+def of_pull(report: PullReport, shown: Shown) -> Metadata:
     return {
         "failures_read": report.failures,
         "successes_read": report.successes,
         "unknown_configs": report.unknown_configs,
         "window_start": dg.MetadataValue.timestamp(report.start),
         "window_end": dg.MetadataValue.timestamp(report.end),
-        **of_set(report.stored, data_type, Operation.PULL),
+        **of_set(report.stored, shown, Operation.PULL),
     }
 
 
-def of_marks(report: MarkReport, data_type: DataType, verdicts: Sequence[Verdict]) -> Metadata:
+def of_marks(report: MarkReport, shown: Shown, verdicts: Sequence[Verdict]) -> Metadata:
     """`verdicts` are those of the report's preview."""
     rows = (
-        (_VERDICTS[verdict], *member_cells(member, data_type, Operation.PULL))
+        (_VERDICTS[verdict], *member_cells(member, shown.data_type, Operation.PULL))
         for member, verdict in zip(report.preview, verdicts, strict=True)
     )
     return {
@@ -129,7 +140,7 @@ def of_marks(report: MarkReport, data_type: DataType, verdicts: Sequence[Verdict
         "successes": report.successes,
         "skipped": report.skipped.total(),
         **{f"skipped/{verdict}": rows for verdict, rows in report.skipped.items()},
-        "preview": table(("outcome", *column_names(data_type, Operation.PULL)), rows),
+        "preview": table(("outcome", *column_names(shown, Operation.PULL)), rows),
     }
 
 
@@ -138,15 +149,15 @@ def of_chart(chart: Chart) -> dg.MarkdownMetadataValue:
     return dg.MetadataValue.md("\n".join(f"    {line}" for line in (chart.title, *chart.lines)))
 
 
-def column_names(data_type: DataType, operation: Operation) -> tuple[str, ...]:
+def column_names(shown: Shown, operation: Operation) -> tuple[str, ...]:
     """A stored set's columns, the same in a preview and in a DataFrame."""
     of_failure = ("failed_at", "message") if operation is Operation.PULL else ()
-    return ("row_id", "config_id", *value_names(data_type), "reason", *of_failure)
+    return ("row_id", "config_id", *shown.headings, "reason", *of_failure)
 
 
 def member_cells(member: Member, data_type: DataType, operation: Operation) -> tuple[object, ...]:
     of_failure = (member.crawled_at, member.message) if operation is Operation.PULL else ()
-    values = member.values.named(data_type).values()
+    values = member.values.cells(data_type)
     return (member.row_id, member.config_id, *values, str(member.reason), *of_failure)
 
 

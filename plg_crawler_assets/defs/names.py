@@ -7,7 +7,8 @@ from typing import Self
 
 import dagster as dg
 
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.console_map import ConsoleMap
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 
 HEALTH = "sync_health"
@@ -44,7 +45,7 @@ class Names:
     """Every key and name passes through here, so a prefix keeps two consoles' apart."""
 
     prefix: tuple[str, ...] = ()
-    data_types: tuple[DataType, ...] = DATA_TYPES
+    console_map: ConsoleMap = field(default_factory=ConsoleMap, compare=False)
     own_tables: Mapping[DataType, dg.AssetKey] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -53,6 +54,10 @@ class Names:
         if not all(re.fullmatch(r"\w+", part, re.ASCII) for part in parts):
             raise ValueError("key_prefix takes letters, digits and underscores, or a list of such.")
         return cls(parts)
+
+    @property
+    def data_types(self) -> tuple[DataType, ...]:
+        return self.console_map.data_types
 
     def asset(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([*self.prefix, name])

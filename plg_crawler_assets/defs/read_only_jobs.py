@@ -47,7 +47,9 @@ class PlanConfig(AnyType):
 def status(context: dg.OpExecutionContext, names: Names, config: StatusConfig) -> Answer:
     """Show where each data type stands."""
     with open_console(context, names) as console:
-        found = [asdict(each) for each in read_status(console, config.types(), exact=config.exact)]
+        found = [
+            asdict(each) for each in read_status(console, config.types(console), exact=config.exact)
+        ]
     brief = [{fact: each[fact] for fact in _IN_BRIEF} for each in found]
     header = ["fact", *(each.pop("data_type") for each in found)]
     rows = ([fact, *(each[fact] for each in found)] for fact in found[0])
@@ -97,7 +99,7 @@ def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.Metadata
 def plan(context: dg.OpExecutionContext, names: Names, config: PlanConfig) -> Answer:
     """Show what the next passes would send. Writes nothing, and works before `init`."""
     with open_console(context, names) as console:
-        planned = Plan(console, config.types())
+        planned = Plan(console, config.types(console))
         counts, notes = planned.counts(), list(planned.notes())
         details: Metadata = {"counts": records(counts)} if counts else {}
         if changes := planned.first_changes(config.limit):

@@ -10,7 +10,7 @@ from typing import Any, cast
 import dagster as dg
 
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.defs.metadata import Metadata
+from plg_crawler_assets.defs.metadata import Metadata, Shown
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import PlgResource, failure, open_console, plg_resource
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
@@ -33,6 +33,10 @@ class Step:
     console: Console
     plg: PlgResource
     data_type: DataType
+
+    @property
+    def shown(self) -> Shown:
+        return Shown(self.data_type, self.console.map)
 
     def output(self, summary: str, details: Metadata, problem: str | None = None) -> Output:
         """Logs the summary. A problem fails the step, with the same metadata."""

@@ -29,9 +29,9 @@ def table_assets(
             kinds={"sql"},
             partitions_def=dg.StaticPartitionsDefinition([data_type.name]),
             metadata={
-                "dagster/table_name": data_type.table,
+                "dagster/table_name": names.console_map.table(data_type),
                 "dagster/column_schema": dg.TableSchema.from_name_type_dict(
-                    column_types(data_type)
+                    column_types(data_type, names.console_map)
                 ),
             },
         )
@@ -46,7 +46,9 @@ def table_reports(
     """One, or none if the asset is a team's own. An asset's page would not show an observation."""
     if names.is_replaced(data_type):
         return []
-    details = metadata.of_source(summary, data_type, newest_rows(console, data_type))
+    details = metadata.of_source(
+        summary, list(column_types(data_type, console.map)), newest_rows(console, data_type)
+    )
     # A change of status leaves the version, so Dagster does not call the sets out of date.
     tags = {DATA_VERSION: summary.version}
     key = names.table(data_type)

@@ -45,10 +45,16 @@ def judge(
     failed: bool,
     last_opposite: datetime | None,
     target_changed: datetime | None,
+    settled: datetime | None = None,
 ) -> Verdict:
-    """Whether a result marks its row. Of a failure and a success at one time, the failure does."""
+    """Whether a result marks its row. Of a failure and a success at one time, the failure does.
+
+    `settled` is the cut-over, for a row that is Success: the old commands saw to what came before.
+    """
     if target_changed and at < target_changed - _CLOCK_SKEW:
         return Verdict.OLD_TARGET
+    if failed and settled and at < settled:
+        return Verdict.SUPERSEDED
     if last_opposite and (last_opposite > at or (last_opposite == at and not failed)):
         return Verdict.SUPERSEDED
     return Verdict.APPLIED

@@ -1,6 +1,6 @@
 """Plain values: what is sent for a row, what became of it, and what a pass reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -8,6 +8,11 @@ from typing import NamedTuple
 
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Outcome, Reason
+
+INT64 = range(-(2**63), 2**63)
+# What we read in place of a console's value that is not in that range, or is no whole number.
+UNREADABLE = INT64[1]
+NOT_A_NUMBER = "not a whole number of 64 bits"
 
 
 class SendingCodes(NamedTuple):
@@ -39,6 +44,8 @@ class StatusCodes:
 def _name(code: int | None, codes: tuple[int, ...], names: tuple[str, ...]) -> str:
     if code in codes:
         return names[codes.index(code)]
+    if code == UNREADABLE:
+        return "unknown (not a number)"
     return f"unknown ({'NULL' if code is None else code})"
 
 
@@ -57,16 +64,35 @@ class Values(NamedTuple):
     active: bool
 
     def named(self, data_type: DataType) -> dict[str, object]:
-        """Under the names that the console and PLG use."""
+        """Under our names for the console's columns, which are PLG's too."""
         named: dict[str, object] = dict(zip(_field_names(data_type), self, strict=True))
         named.pop("", None)
         return named
+
+    def cells(self, data_type: DataType) -> list[object]:
+        """To show, in the order of `value_names`. None stands for a number that was unreadable."""
+        numbers = {name: None for name in NUMBER_FIELDS if not _is_readable(getattr(self, name))}
+        readable = self._replace(**numbers) if numbers else self  # type: ignore[arg-type]
+        return list(readable.named(data_type).values())
 
 
 TARGET_FIELDS = ("term", "kind", "mall_id")
 # Columns that all of the console's tables have, and that are sent as they are.
 SHARED_FIELDS = tuple(name for name in Values._fields if name not in (*TARGET_FIELDS, "active"))
 TEXT_FIELDS = {name for name, kind in Values.__annotations__.items() if kind == str | None}
+NUMBER_FIELDS = tuple(name for name, kind in Values.__annotations__.items() if kind == int | None)
+OPTIONAL_KEYS = ("deleted_at", "updated_at")  # columns that are used where a table has them
+
+
+def column_keys(data_type: DataType) -> tuple[str, ...]:
+    """Our names for the columns that the type's table must have."""
+    states = ("sending_status", "crawl_status", "status", "crawl_config_id")
+    return ("id", *data_type.own_columns, *SHARED_FIELDS, *states)
+
+
+def _is_readable(number: object) -> bool:
+    """SQLite stores text, bytes and fractions in any column."""
+    return number is None or (type(number) is int and number != UNREADABLE)
 
 
 @cache
@@ -87,24 +113,22 @@ def values_of(row: object, prefix: str) -> Values | None:
     return None if active is None else Values(**found, active=bool(active))
 
 
-def changed_fields(old: Values | None, new: Values, data_type: DataType) -> dict[str, list[object]]:
-    """Each field that differs, with its old and its new value."""
-    before, after = old.named(data_type) if old else {}, new.named(data_type)
-    return {name: [was, after[name]] for name, was in before.items() if was != after[name]}
-
-
-def flaw(values: Values, data_type: DataType) -> str | None:
+def flaw(values: Values, data_type: DataType, headings: Mapping[str, str]) -> str | None:
     """Why no request could carry these values. Whether they make sense is for PLG to say."""
-    if values.term is None:
-        return f"{data_type.term_column} is NULL"
     if values.mall_id is None:
-        return "mall_id is NULL"
-    if values.kind is None and data_type.kind_column:
-        return f"{data_type.kind_column} is NULL"
-    try:
-        f"{values.term}{values.kind}".encode()
-    except UnicodeEncodeError:
-        return f"{data_type.term_column} is not valid UTF-8"
+        return f"{headings['mall_id']} is NULL"
+    for name in NUMBER_FIELDS:
+        if not _is_readable(getattr(values, name)):
+            return f"{headings[name]} is {NOT_A_NUMBER}"
+    for key, text in ((data_type.term_column, values.term), (data_type.kind_column, values.kind)):
+        if key is None:
+            continue
+        if text is None:
+            return f"{headings[key]} is NULL"
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return f"{headings[key]} is not valid UTF-8"
     return None
 
 

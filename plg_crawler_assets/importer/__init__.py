@@ -44,7 +44,9 @@ def import_wishlist(
         raise UsageError("--with-reviews goes only with --data-type=product.")
     if options.mall_id is not None and "mall_id" not in data_type.own_columns:
         raise UsageError("A review takes its product's mall, so leave out --mall-id.")
-    layout = Layout(f"A {data_type} wishlist", (*data_type.own_columns, *OPTIONAL_COLUMNS))
+    keys = (*console.map.require(data_type).own_columns, *OPTIONAL_COLUMNS)
+    names = {key: console.map.column(data_type, key) for key in keys}
+    layout = Layout(f"A {data_type} wishlist", keys, names)
     sheet = read_sheet(path, layout, options.sheet, options.encoding)
     written = (data_type, REVIEWS) if options.with_reviews else (data_type,)
     limits = {each: column_limits(console, each) for each in written}

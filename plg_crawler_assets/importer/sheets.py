@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from plg_crawler_assets.domain.errors import SyncError
 
@@ -32,6 +32,10 @@ Line = tuple[int, Sequence[str]]
 class Layout:
     what: str  # such as "A product wishlist"
     columns: Sequence[str]  # a header has at least the first
+    names: Mapping[str, str] = field(default_factory=dict)  # what the console calls them
+
+    def name(self, column: str) -> str:
+        return self.names.get(column, column)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,9 @@ def quoted(cell: str) -> str:
 
 def find_header(lines: Iterable[Line], layout: Layout) -> Header | None:
     """The first of the lines that name the most columns, since a title may name one too."""
-    known = {_plain(name): name for name in layout.columns}
+    # Our own names serve too, unless the console uses them for something else.
+    known = {_plain(key): key for key in layout.columns}
+    known |= {_plain(name) or key: key for key, name in layout.names.items()}
     best: tuple[Line, list[tuple[str, int]]] | None = None
     for line in lines:
         plain = map(_plain, line[1])
@@ -91,12 +97,14 @@ def find_header(lines: Iterable[Line], layout: Layout) -> Header | None:
     positions = dict(named)
     for name, at in named:
         if positions[name] != at:
-            raise SyncError(f"The header on line {number} has {name} twice. Remove one of them.")
+            raise SyncError(
+                f"The header on line {number} has {layout.name(name)} twice. Remove one of them."
+            )
     return Header(number, cells, positions)
 
 
 def no_header(layout: Layout) -> SyncError:
-    first, *others = layout.columns
+    first, *others = map(layout.name, layout.columns)
     return SyncError(
         f"The file has no header with the column {first} in its first {HEADER_LINES} lines."
         f" {layout.what} needs it, and may have {', '.join(others)}."

@@ -88,7 +88,7 @@ class RowChecker:
             text = cell if self._type.free_text else identifier(cell)
             return (self._fit(name, text), mall_id), extras
         except BadCell as problem:
-            raise BadCell(f"{name} {problem}") from None
+            raise BadCell(f"{self._limits[name].name} {problem}") from None
 
     def _read_others(self, cells: tuple[str, ...]) -> tuple[str | None, int | None, Extras]:
         given = dict(zip(self._given, cells, strict=False))
@@ -101,7 +101,7 @@ class RowChecker:
                 is_kind = name == self._type.kind_column
                 values[name] = _input_type(cell) if is_kind else self._number(name, cell)
             except BadCell as problem:
-                raise BadCell(f"{name} {problem}") from None
+                raise BadCell(f"{self._limits[name].name} {problem}") from None
         extras = tuple(values[name] for name in OPTIONAL_COLUMNS)
         return values.get(self._type.kind_column or ""), values.get("mall_id"), extras
 
@@ -109,14 +109,15 @@ class RowChecker:
         """A fault that every row would share is the call's."""
         if self._defaults.get(name) is None and name in self._given:
             return
+        column = self._limits[name].name
         try:
             self._number(name, "")
         except BadCell as problem:
             if self._defaults.get(name) is not None:
-                raise UsageError(f"{_OPTIONS.get(name, name)} {problem}.") from None
+                raise UsageError(f"{_OPTIONS.get(name, column)} {problem}.") from None
             option = f", or give {_OPTIONS[name]}" if name in _OPTIONS else ""
             raise UsageError(
-                f"Each row needs a {name}, and the file has no such column. Add it{option}."
+                f"Each row needs a {column}, and the file has no such column. Add it{option}."
             ) from None
 
     def _number(self, name: str, cell: str) -> int | None:
@@ -136,9 +137,11 @@ class RowChecker:
     def _fit(self, name: str, text: str) -> str:
         limit = self._limits[name]
         if limit.choices and text not in limit.choices:
-            raise refusal(text, f"the console's column {name} does not allow it")
+            raise refusal(text, f"the console's column {limit.name} does not allow it")
         if len(text) > limit.width:
-            raise refusal(text, f"it has {len(text)} characters, and {name} holds {limit.width}")
+            raise refusal(
+                text, f"it has {len(text)} characters, and {limit.name} holds {limit.width}"
+            )
         if not text:
             raise BadCell("is empty")
         if "\0" in text:

@@ -10,12 +10,17 @@ from typing import Literal
 from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.console_db import readiness, reports
 from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.odd_rows import odd_rows
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.console_db.schema import REVISION
-from plg_crawler_assets.domain.data_types import PRODUCT, DataType
+from plg_crawler_assets.console_db.tables import require_file, require_table
+from plg_crawler_assets.console_map import load_map
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.models import UNREADABLE
 from plg_crawler_assets.domain.time import from_stamp, span
 from plg_crawler_assets.operations.health import CHECKS, Examination
+from plg_crawler_assets.operations.table_review import review_table
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
@@ -36,7 +41,7 @@ def diagnose(settings: Settings) -> list[Diagnosis]:
     database_skew = None
     try:
         with Console(settings) as console:
-            readiness.require_file(console)
+            require_file(console)
             database_skew = _skew(from_stamp(console.read(console.now)))
             found.append(Diagnosis("database", "ok", f"{console.address} answers"))
             found += _schema(console)
@@ -66,7 +71,7 @@ async def _read_plg_time(plg: PlgClient, console: Console | None) -> datetime | 
     """With no console that works, the probe cannot count against its cap."""
     with console or contextlib.nullcontext():
         async with plg.session(console) as session:
-            return await probe(session, PRODUCT)
+            return await probe(session, load_map(plg.settings).data_types[0])
 
 
 def _skew(their_now: datetime) -> float:
@@ -86,10 +91,12 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
     lacking = []
     for data_type in console.data_types:
         try:
-            readiness.require_table(console, data_type)
+            require_table(console, data_type)
         except SyncError as error:
             lacking.append(Diagnosis("tables", "blocks", str(error)))
-    yield from lacking or [Diagnosis("tables", "ok", "all have the columns that we need")]
+    yield from lacking or [
+        Diagnosis("tables", "ok", "all have the columns that we need, of usable types")
+    ]
     if lacking:
         return
     try:
@@ -106,18 +113,23 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis("rights", "ok", "the database user may make our writes")
     for data_type in console.data_types:
+        for note in review_table(RowView(console, data_type, ledger=False)):
+            yield Diagnosis(data_type.name, "warning" if note.warns else "ok", note.text)
         yield from _rows(console, data_type) if ready else _codes(console, data_type)
 
 
 def _codes(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
-    """The one check that needs no ledger, and that matters most before `init`."""
-    states = reports.count_by_state(RowView(console, data_type, ledger=False))
+    """The checks that need no ledger, and that matter most before `init`."""
+    view = RowView(console, data_type, ledger=False)
+    for row_id, problem in odd_rows(view)[1]:
+        yield Diagnosis(data_type.name, "warning", f"Row {row_id} cannot be sent: {problem}.")
+    states = reports.count_by_state(view)
     for at, column, setting, known in (
-        (0, "sending_status", "GB_SENDING_CODES", console.codes.sending),
-        (1, "crawl_status", "GB_CRAWL_CODES", console.codes.crawl),
+        (0, view.row.c.sending_status.name, "GB_SENDING_CODES", console.codes.sending),
+        (1, view.row.c.crawl_status.name, "GB_CRAWL_CODES", console.codes.crawl),
     ):
         if unknown := sorted({str(state[at]) for state in states if state[at] not in known}):
-            codes = ", ".join(unknown).replace("None", "NULL")
+            codes = ", ".join(unknown).replace("None", "NULL").replace(str(UNREADABLE), "(text)")
             message = f"{column} has the unknown codes {codes}. Check {setting}."
             yield Diagnosis(data_type.name, "warning", message)
 

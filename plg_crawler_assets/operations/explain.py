@@ -1,12 +1,13 @@
 """`explain`: why a row is in the state that it is in. Reads only."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from plg_crawler_assets.console_db import failing, reports, row_report
 from plg_crawler_assets.console_db.backends import Row
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import lease_holder
+from plg_crawler_assets.console_db.odd_rows import odd_rows, unwritten_ids
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.console_db.states import State
@@ -15,7 +16,7 @@ from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.domain.identifiers import require_id
-from plg_crawler_assets.domain.models import values_of
+from plg_crawler_assets.domain.models import INT64, UNREADABLE, values_of
 from plg_crawler_assets.domain.recovery import Step, Streak
 from plg_crawler_assets.domain.time import clock_time, from_stamp, moment
 from plg_crawler_assets.operations.crawl_report import CrawlReport, crawl_reports
@@ -46,17 +47,17 @@ class Explanation:
     data_type: str
     row_id: int
     state: str  # in words; it holds no untrusted text
-    config_id: int | None
-    sending_status: str | None  # these three are None once the row is deleted
-    crawl_status: str | None
-    current: dict[str, object] | None
-    acknowledged: dict[str, object] | None
-    acknowledged_at: datetime | None
-    last_error: str | None
-    refusals: int
-    next_attempt: datetime | None
-    failures: list[FailedCrawl]
-    history: list[HistoryEntry]  # newest first
+    config_id: int | None = None
+    sending_status: str | None = None  # these three are None once the row is deleted
+    crawl_status: str | None = None
+    current: dict[str, object] | None = None
+    acknowledged: dict[str, object] | None = None
+    acknowledged_at: datetime | None = None
+    last_error: str | None = None
+    refusals: int = 0
+    next_attempt: datetime | None = None
+    failures: list[FailedCrawl] = field(default_factory=list)
+    history: list[HistoryEntry] = field(default_factory=list)  # newest first
     crawl: CrawlReport | None = None  # only the bundled crawler gives one
 
 
@@ -77,8 +78,10 @@ def explain(
         raise UsageError("Give one of a row id, a config id and a target.")
     require_ready(console, [data_type])
     view, holding = RowView(console, data_type), None
+    if row_id is not None and row_id not in INT64:
+        return [_unkeyed(view, row_id)]
     if row_id is not None:
-        row_ids, wanted = [require_id(row_id)], f"the id {row_id}"
+        row_ids, wanted = [row_id], f"the id {row_id}"
     elif config_id is not None:
         holding = row_report.rows_holding(view, require_id(config_id))
         row_ids = holding or row_report.rows_that_held(view, config_id)
@@ -92,19 +95,28 @@ def explain(
     return [replace(each, crawl=crawls.get(each.config_id)) for each in found]
 
 
+def _unkeyed(view: RowView, row_id: int) -> Explanation:
+    """Of a row whose id the ledger cannot hold."""
+    if not (found := odd_rows(view, "id", row_id=row_id)[1]):
+        require_id(row_id)
+    state = f"It is not sent, since its {found[0].problem}."
+    return Explanation(view.data_type.name, row_id, state)
+
+
 def _explanation(view: RowView, row: Row, with_its_config: list[int] | None) -> Explanation:
     def named(prefix: str, source: Row = row) -> dict[str, object] | None:
         values = values_of(source, prefix)
-        return values and values.named(view.data_type)
+        return values and view.console.map.shown(values, view.data_type)
 
-    failures = row_report.read_failures(view, row.config_id) if row.config_id is not None else []
+    config_id = None if row.config_id == UNREADABLE else row.config_id
+    failures = row_report.read_failures(view, config_id) if config_id is not None else []
     streak = failing.read_streak(view, row.row_id) if row.current_active and not row.gone else None
     _, retry_at = view.recovery.next_step(streak, is_error=_is_error(view, row))
     return Explanation(
         data_type=view.data_type.name,
         row_id=row.row_id,
         state=_state(view, row, with_its_config, streak),
-        config_id=row.config_id,
+        config_id=config_id,
         sending_status=None if row.deleted else view.codes.sending_name(row.sending_status),
         crawl_status=None if row.deleted else view.codes.crawl_name(row.crawl_status),
         current=None if row.gone else named("current_"),
@@ -142,6 +154,8 @@ def _state(
             "It is parked: its create has an unknown outcome, and sending it again could make a"
             " second config. Look for it in PLG, then run `plg-crawler resolve`."
         )
+    if odd := odd_rows(view, row_id=row.row_id)[1]:
+        return f"It is not sent, since its {odd[0].problem}."
     if others := _other_holders(view, row, with_its_config):
         if row.gone:
             return f"{_gone(row)} Row {others} holds its config now."
@@ -166,13 +180,14 @@ def _state(
 def _held(view: RowView, row: Row) -> str:
     if reports.read_pause(view.console, view.data_type)[0]:
         return " Syncing is paused until `plg-crawler resume`."
-    guarded = row.update_reason == Reason.GONE or row.not_found
+    deactivates = not row.current_active and row.acked_active != 0
+    guarded = row.update_reason == Reason.GONE or deactivates or row.not_found
     objection = guarded and standing_objection(view.console, view.data_type)
     return f" {objection}" if objection else ""
 
 
 def _other_holders(view: RowView, row: Row, with_its_config: list[int] | None) -> str:
-    if row.config_id is None:
+    if row.config_id in (None, UNREADABLE):
         return ""
     row_ids = with_its_config or row_report.rows_holding(view, row.config_id)
     return ", ".join(
@@ -194,7 +209,8 @@ def _at_rest(view: RowView, row: Row, streak: Streak | None) -> str:
         paused = "Its config is paused." if row.acked_active == 0 else "Nothing is sent for it."
         return f"{_gone(row)} {paused}"
     if row.sending_status not in sending:
-        return "It is left alone, since its sending_status is not one of GB_SENDING_CODES."
+        column = view.row.c.sending_status.name
+        return f"It is left alone, since its {column} is not one of GB_SENDING_CODES."
     if again:
         return f"It was refused. It is {again}, or sooner after an edit or `plg-crawler retry`."
     if row.config_id is None:
@@ -202,6 +218,8 @@ def _at_rest(view: RowView, row: Row, streak: Streak | None) -> str:
             "It is not sent, since it is Sent but has no config id. Put the id in, or set it"
             " NotSent to create a config."
         )
+    if row.crawl_config_id is None:
+        return f"It is synced, but only the ledger has its config id. {unwritten_ids(view)[1]}"
     if not row.current_active:
         return "It is inactive in the console, so its config is paused."
     if streak or _is_error(view, row):

@@ -8,6 +8,7 @@ from plg_crawler_assets.console_db import failing, health, reports
 from plg_crawler_assets.console_db.backends import Access, Expression
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
+from plg_crawler_assets.console_db.odd_rows import odd_rows, unwritten_ids
 from plg_crawler_assets.console_db.pending import survey_pending
 from plg_crawler_assets.console_db.planning import first_planned
 from plg_crawler_assets.console_db.readiness import require_ready
@@ -99,11 +100,18 @@ class Examination:
 
     def shared_config(self) -> Finding:
         contested = self._console.read(self._view.contested, Access.SCAN)
-        if not (count := len(contested.shared)):
+        if not (count := len(contested.doubled)):
             return Finding(None, 0)
         problem = f"config ids on several rows: {count:,}; `plg-crawler explain` says what to do"
         sharing = health.sharing(self._view, contested)
         return Finding(problem, count, health.examples(self._view, sharing))
+
+    def odd_values(self) -> Finding:
+        count, odd = odd_rows(self._view)
+        unwritten, advice = unwritten_ids(self._view)
+        named = "; ".join(f"row {row_id}'s {problem}" for row_id, problem in odd[:3])
+        problems = (f"{_rows(count)}: not sent, since {named}" * bool(count), advice)
+        return Finding(". ".join(filter(None, problems)).rstrip(".") or None, count + unwritten)
 
     def review_without_product(self) -> Finding:
         problem = "no product, so nothing to crawl; delete them, or restore the product"
@@ -213,6 +221,11 @@ CHECKS = (
         "status_codes_are_known",
         "Every sending_status and crawl_status is one of the configured codes.",
         Examination.unknown_status,
+    ),
+    Check(
+        "values_fit",
+        "Every row's values can be sent as they are, and its config id fits its column.",
+        Examination.odd_values,
     ),
     Check(
         "last_pull_is_recent",

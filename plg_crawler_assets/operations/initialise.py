@@ -5,8 +5,11 @@ from typing import Literal, NamedTuple
 
 from plg_crawler_assets.console_db import admin, readiness, setup
 from plg_crawler_assets.console_db.database import Console
+from plg_crawler_assets.console_db.rules import RowView
+from plg_crawler_assets.console_db.tables import require_file
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.operations.table_review import Note, review_table
 
 
 class StatusCount(NamedTuple):
@@ -22,8 +25,9 @@ def initialise(
     *,
     create_console_tables: bool = False,
     show: Callable[[list[StatusCount]], None] = lambda counts: None,
+    tell: Callable[[DataType, Note], None] = lambda data_type, note: None,
 ) -> bool:
-    """Returns whether the ledger is new. `show` gets the rows by status, before any refusal."""
+    """Returns whether the ledger is new. `show` and `tell` are called before any refusal."""
     if create_console_tables:
         setup.create_console_tables(console)
     readiness.require_tables(console)
@@ -37,6 +41,9 @@ def initialise(
         for status, with_id, without_id in setup.count_by_status(console, data_type)
     ]
     show(counts)
+    for data_type in console.data_types:
+        for note in review_table(RowView(console, data_type, ledger=False)):
+            tell(data_type, note)
     existing = sum(count.with_config_id for count in counts if count.data_type not in begun)
     if existing and choice is None:
         raise SyncError(
@@ -55,7 +62,7 @@ def initialise(
 def missing_ddl(console: Console, warn: Callable[[str], None], *, with_console_tables: bool) -> str:
     """What `init` would run, for an administrator. It needs no access to the database."""
     try:
-        readiness.require_file(console)
+        require_file(console)
         version = readiness.ledger_version(console)
     except SyncError as error:
         version = None

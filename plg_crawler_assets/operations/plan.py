@@ -8,22 +8,19 @@ from pydantic import SecretStr
 
 from plg_crawler_assets.console_db import planning, readiness, reports
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.pending import survey_pending
+from plg_crawler_assets.console_db.pending import count_pauses, survey_pending
 from plg_crawler_assets.console_db.rules import RowView
-from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
-from plg_crawler_assets.domain.models import changed_fields, flaw, value_names
+from plg_crawler_assets.domain.models import flaw
 from plg_crawler_assets.operations.files import write_csv
 from plg_crawler_assets.operations.status import SENDS
+from plg_crawler_assets.operations.table_review import review_table
 from plg_crawler_assets.plg_api.batches import into_batches, to_config
 from plg_crawler_assets.plg_api.dialect import load_dialect
 from plg_crawler_assets.reconcile import mass_change_guard
 
 _HIDDEN = "***"
-# Every type's values but its term, which the column `target` holds.
-_CSV_VALUES = dict.fromkeys(
-    name for each in DATA_TYPES for name in value_names(each) if name != each.term_column
-)
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Plan:
         self.has_ledger = readiness.ledger_version(console) is not None
         if self.has_ledger:
             readiness.require_ready(console, chosen)
-        views = [RowView(console, each, ledger=self.has_ledger) for each in chosen]
+        self._views = views = [RowView(console, each, ledger=self.has_ledger) for each in chosen]
         surveys = ((view, op, *survey_pending(view, op)) for op in SENDS for view in views)
         self._passes = [survey for survey in surveys if survey[2]]
 
@@ -66,17 +63,21 @@ class Plan:
         ]
 
     def notes(self) -> Iterator[str]:
-        """What would make the passes differ from the plan."""
+        """How the tables were read, and what would make the passes differ from the plan."""
+        for view in self._views:
+            yield from (f"{view.data_type}: {note.text}" for note in review_table(view))
         if not self.has_ledger:
             yield "There is no ledger yet. After `init --adopt`, Sent rows would not be updated."
             return
         for data_type in dict.fromkeys(view.data_type for view, *_ in self._passes):
             if reports.read_pause(self._console, data_type)[0]:
                 yield f"{data_type} is paused until `plg-crawler resume`."
-        for view, operation, by_reason, _ in self._passes:
+        for view, operation, by_reason, contested in self._passes:
             pauses = sum(
                 by_reason[r].rows for r in by_reason.keys() & {Reason.GONE, Reason.ID_REPLACED}
             )
+            if operation is Operation.UPDATE:
+                pauses += count_pauses(self._console, view.data_type, contested, stored=False)
             objection = mass_change_guard.against_pausing(self._console, view.data_type, pauses)
             if operation is Operation.UPDATE:
                 objection = objection or mass_change_guard.against_forgetting(
@@ -88,27 +89,34 @@ class Plan:
     def first_changes(self, limit: int) -> list[Change]:
         """Up to `limit` for each pass, in the order of sending."""
         return [
-            _change(view.data_type, operation, row)
+            _change(view, operation, row)
             for view, operation, _, contested in self._passes
             for row in planning.first_planned(view, operation, contested, limit)
         ]
 
     def export(self, path: Path) -> int:
         changes = (
-            _change(view.data_type, operation, row)
+            _change(view, operation, row)
             for view, operation, _, contested in self._passes
             for row in planning.all_planned(view, operation, contested)
+        )
+        # Every type's values but its term, which the column `target` holds.
+        values = dict.fromkeys(
+            heading
+            for each in self._console.data_types
+            for key, heading in self._console.map.headings(each).items()
+            if key != each.term_column
         )
         own = ("data_type", "action", "row_id", "config_id", "reason", "target")
         rows = (
             [
                 *(getattr(c, name) for name in own),
-                *map(c.values.get, _CSV_VALUES),
+                *map(c.values.get, values),
                 c.changed_in_words,
             ]
             for c in changes
         )
-        return write_csv(path, [*own, *_CSV_VALUES, "changed"], rows)
+        return write_csv(path, [*own, *values, "changed"], rows)
 
     def first_request(self) -> dict[str, object] | None:
         """The dialect never sees the real token, so it cannot be anywhere in what it builds."""
@@ -122,7 +130,7 @@ class Plan:
             rows = (
                 (intent, to_config(intent, data_type, settings.plg_reference_prefix))
                 for intent in intents
-                if not flaw(intent.values, data_type)
+                if not flaw(intent.values, data_type, view.console.map.headings(data_type))
             )
             if batch := next(into_batches(rows, dialect.key, size), None):
                 build = (
@@ -139,9 +147,10 @@ def _action(operation: Operation, reason: Reason) -> str:
     return "pause" if reason in (Reason.GONE, Reason.ABANDONED_CREATE) else str(operation)
 
 
-def _change(data_type: DataType, operation: Operation, row: planning.Planned) -> Change:
+def _change(view: RowView, operation: Operation, row: planning.Planned) -> Change:
     intent, reason = row.intent, row.reason.words
-    changed = changed_fields(row.acked, intent.values, data_type)
+    data_type, console_map = view.data_type, view.console.map
+    changed = console_map.changes(row.acked, intent.values, data_type)
     if row.reason is Reason.ID_REPLACED:
         changed["config_id"] = [row.ledger_config_id, intent.config_id]
         reason += ", and the old config is paused unless another row holds it"
@@ -152,6 +161,6 @@ def _change(data_type: DataType, operation: Operation, row: planning.Planned) ->
         intent.config_id,
         reason,
         intent.values.term,
-        intent.values.named(data_type),
+        console_map.shown(intent.values, data_type),
         changed,
     )

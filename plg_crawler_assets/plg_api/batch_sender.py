@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import httpx
@@ -10,7 +10,7 @@ import httpx
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.models import Intent, RowResult, flaw
+from plg_crawler_assets.domain.models import Intent, RowResult, flaw, value_names
 from plg_crawler_assets.plg_api.batches import Batch, into_batches, to_config
 from plg_crawler_assets.plg_api.client import TRIES, Call, Session
 from plg_crawler_assets.plg_api.dialect import Request
@@ -34,7 +34,10 @@ class BatchSender:
         *,
         batch_size: int,
         accepted_before: bool,
+        headings: Mapping[str, str] | None = None,
     ) -> None:
+        """`headings` are what messages call the values, where that is not PLG's name."""
+        self._headings = headings or {name: name for name in value_names(data_type)}
         self._session, self._plg, self._data_type = session, session.plg, data_type
         dialect, creating = self._plg.dialect, operation is Operation.CREATE
         self._request = dialect.create_request if creating else dialect.update_request
@@ -52,7 +55,7 @@ class BatchSender:
         data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
         rows, refused = [], []
         for intent in intents:
-            if message := flaw(intent.values, data_type):
+            if message := flaw(intent.values, data_type, self._headings):
                 refused.append(RowResult(intent, Outcome.REFUSED, message=f"not sent: {message}"))
             else:
                 rows.append((intent, to_config(intent, data_type, prefix)))

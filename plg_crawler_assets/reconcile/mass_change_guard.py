@@ -1,5 +1,8 @@
 """The guard against a pass that is pointed at the wrong database or the wrong PLG."""
 
+from collections.abc import Callable
+from functools import partial
+
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.outcomes import count_not_found
 from plg_crawler_assets.console_db.pending import count_configs, count_pauses
@@ -11,12 +14,14 @@ _SHARE = 0.2
 
 
 def against_pausing(console: Console, data_type: DataType, pauses: int) -> str | None:
-    return _objection(console, data_type, pauses, "pause", "GB_CONSOLE_URL")
+    """`pauses` counts rows that are deleted and rows that are made inactive alike."""
+    crawling = partial(count_configs, console, data_type, crawling=True)
+    return _objection(pauses, crawling, "pause", "GB_CONSOLE_URL and GB_ACTIVE_CODES")
 
 
 def against_forgetting(console: Console, data_type: DataType) -> str | None:
     lost = count_not_found(console, data_type)
-    return _objection(console, data_type, lost, "forget", "PLG_API_URL")
+    return _objection(lost, partial(count_configs, console, data_type), "forget", "PLG_API_URL")
 
 
 def standing_objection(console: Console, data_type: DataType) -> str | None:
@@ -25,11 +30,9 @@ def standing_objection(console: Console, data_type: DataType) -> str | None:
     return against_pausing(console, data_type, pauses) or against_forgetting(console, data_type)
 
 
-def _objection(
-    console: Console, data_type: DataType, changes: int, verb: str, suspect: str
-) -> str | None:
+def _objection(changes: int, count: Callable[[], int], verb: str, suspect: str) -> str | None:
     # Counting the configs reads the whole ledger, so it is done only above the floor.
-    if changes <= _FLOOR or changes <= _SHARE * (configs := count_configs(console, data_type)):
+    if changes <= _FLOOR or changes <= _SHARE * (configs := count()):
         return None
     return (
         f"An update pass will not {verb} {changes:,} of {configs:,} configs. Check {suspect}; if"

@@ -82,6 +82,7 @@ async def _send_intents(
             session,
             lease.data_type,
             lease.operation,
+            headings=lease.console.map.headings(lease.data_type),
             batch_size=options.batch_size or plg.settings.plg_batch_size,
             accepted_before=writer.accepted_before,
         )

@@ -189,7 +189,7 @@ def test_a_mass_deletion_pauses_nothing_until_it_is_allowed(world):
     world.add_many(range(1, 501))
     world.sync()
     world.delete(*range(1, 102))
-    world.edit(500, status=0)
+    world.edit(500, schedule_id=2)
 
     report = world.update()
 

@@ -115,7 +115,8 @@ def restore_plg(plg, configs):
         if any(held["reference"] == config["reference"] for held in plg.configs.values()):
             plg.add_config(**config)
         else:
-            plg.answer(Call("POST", "/bulk-create", {}, {}, {"configs": [config]}))
+            body = {"data_type": None, "configs": [config]}  # its reference tells its type
+            plg.answer(Call("POST", "/bulk-create", {}, {}, body))
     assert plg.configs == {int(config_id): config for config_id, config in configs.items()}
 
 

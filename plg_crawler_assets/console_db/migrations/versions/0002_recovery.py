@@ -48,7 +48,14 @@ def _create(name: str, *columns: sa.Column[Any], **options: Any) -> None:
     )
 
 
+def _add_column(table: str, column: sa.Column[Any]) -> None:
+    found = [] if op.get_context().as_sql else sa.inspect(op.get_bind()).get_columns(table)
+    if column.name not in (each["name"] for each in found):
+        op.add_column(table, column)
+
+
 def upgrade() -> None:
+    _add_column("plg_sync_types", *_big("adopted_at"))
     _create("slots", _key("id"), *_big("free_at", "reserved_at"))
     _create(
         "failures",
