@@ -80,6 +80,13 @@ class Backend(ABC):
     def exact(self, text: Expression) -> Expression:
         """Text that compares byte for byte, whatever its collation."""
 
+    def joined(self, values: Sequence[Expression]) -> Expression:
+        """Text and numbers as one text, with a bar after each. NULL counts as empty."""
+        # concat_ws leaves a NULL's separator out too, so the bars are values of their own.
+        bar: Expression = sa.literal_column("'|'")
+        parts = (part for value in values for part in (value, bar))
+        return sa.func.concat_ws("", *parts, type_=sa.Text)
+
     @abstractmethod
     def checksum(self, text: Expression) -> Expression:
         """A 32-bit hash."""
@@ -175,6 +182,9 @@ class Sqlite(Backend):
 
     def exact(self, text: Expression) -> Expression:
         return text.collate("BINARY")
+
+    def joined(self, values: Sequence[Expression]) -> Expression:
+        return sa.func.printf("%s|" * len(values), *values)
 
     def checksum(self, text: Expression) -> Expression:
         return sa.func.crc32(sa.cast(text, sa.LargeBinary))

@@ -11,6 +11,7 @@ from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.defs import assets
 from plg_crawler_assets.defs.admin_jobs import ADMIN_JOBS
 from plg_crawler_assets.defs.alerts import alerts_sensor
+from plg_crawler_assets.defs.changed_rows import changed_rows_sensor
 from plg_crawler_assets.defs.checks import health_asset
 from plg_crawler_assets.defs.dagster_internals import AssetJob
 from plg_crawler_assets.defs.executor import chosen_executor
@@ -155,7 +156,10 @@ def _sync_definitions(
         ],
         jobs=list(jobs.values()),
         schedules=[stage_schedule(names, STAGES[each], jobs[each], cadence) for each in jobs],
-        sensors=[new_rows_sensor(names, jobs[Operation.CREATE], cadence)],
+        sensors=[
+            new_rows_sensor(names, jobs[Operation.CREATE], cadence),
+            changed_rows_sensor(names, jobs, cadence),
+        ],
     )
 
 

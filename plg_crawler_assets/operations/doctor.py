@@ -9,6 +9,7 @@ from typing import Literal
 
 from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.console_db import readiness, reports
+from plg_crawler_assets.console_db.changes import has_rows, has_updated_at_index
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.odd_rows import odd_rows
 from plg_crawler_assets.console_db.rules import RowView
@@ -27,6 +28,7 @@ from plg_crawler_assets.reconcile.mass_change_guard import standing_objection
 from plg_crawler_assets.settings import SettingError, Settings
 
 _MAX_SKEW_SECONDS = 60  # what the rule for failures of an old target allows
+_LARGE_TABLE = 50_000  # rows
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,23 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
     for data_type in console.data_types:
         for note in review_table(RowView(console, data_type, ledger=False)):
             yield Diagnosis(data_type.name, "warning" if note.warns else "ok", note.text)
+        yield from _index_advice(RowView(console, data_type, ledger=False))
         yield from _rows(console, data_type) if ready else _codes(console, data_type)
+
+
+def _index_advice(view: RowView) -> Iterator[Diagnosis]:
+    if has_updated_at_index(view) or not has_rows(view, _LARGE_TABLE):
+        return
+    slow = "The sensor changed_rows reads all of this large table, so it notices edits later."
+    if "updated_at" in view.columns:
+        name = view.console.engine.dialect.identifier_preparer.quote
+        table, column = view.row.name, view.columns["updated_at"].name
+        index = f"CREATE INDEX {name(f'{table}_{column}')} ON {name(table)} ({name(column)})"
+        advice = f"If every edit sets {column}, index it: {index};"
+        yield Diagnosis(view.data_type.name, "warning", f"{slow} {advice}")
+    else:
+        advice = "A column updated_at with an index would spare that."
+        yield Diagnosis(view.data_type.name, "ok", f"{slow} {advice}")
 
 
 def _codes(console: Console, data_type: DataType) -> Iterator[Diagnosis]:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets_tests.support.plg import Reply
 
 
@@ -13,6 +14,25 @@ def test_doctor_passes_a_healthy_system_without_changing_it(world, command):
 
     assert {each["level"] for each in json.loads(done.stdout)} == {"ok"}
     assert (done.returncode, world.everything(), world.plg.batches) == (0, before, [])
+
+
+@pytest.mark.slow
+def test_doctor_suggests_an_index_on_updated_at_for_a_large_table(small_world, command):
+    def advice():
+        found = json.loads(command("doctor", "--json", **small_world.env).stdout)
+        return [each["message"] for each in found if "changed_rows" in each["message"]]
+
+    table = SEARCH_QUERY.table
+    small_world.sql(f"ALTER TABLE {table} ADD COLUMN updated_at TIMESTAMP")
+    small_world.add(1)
+    assert advice() == []
+    small_world.sql(
+        "WITH RECURSIVE ids (id) AS (SELECT 2 UNION SELECT id + 1 FROM ids WHERE id < 50000)"
+        f" INSERT INTO {table} (id) SELECT id FROM ids"
+    )
+    (message,) = advice()
+    small_world.sql(message.partition("index it: ")[2])
+    assert advice() == []
 
 
 @pytest.mark.parametrize(
