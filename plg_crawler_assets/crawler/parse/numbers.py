@@ -31,11 +31,12 @@ _IN_PIECES = re.compile(
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 CURRENCY = (
-    r"(?:[$€£¥₩₪₫₱₴₸₹₺₼₽₾₦₡₲₵₨₤฿৳円元圆원đ]|تومان|ريال|ر\.س|د\.إ|درهم|جنيه|บาท|ש\"ח"
+    r"(?:[$€£¥₩₪₫₱₴₸₹₺₼₽₾₦₡₲₵₨₤฿৳円元圆원đ]|تومان|ريال|ریال|ر\.س|د\.إ|درهم|جنيه|บาท|ש\"ח"
     r"|(?<![^\W\d])(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN"
     r"|HRK|RSD|RUB|UAH|BYN|KZT|TRY|ILS|AED|SAR|QAR|KWD|BHD|OMR|JOD|TND|EGP|MAD|ZAR|NGN|KES|INR|PKR"
     r"|BDT|LKR|IDR|MYR|SGD|THB|VND|PHP|HKD|TWD|KRW|BRL|MXN|ARS|CLP|COP|PEN|UYU|TL|RM|KD|Ft|Rp|Rs"
-    r"|KSh|Tk|S/|R(?= ?[0-9])|(?i:euros?|eur|kr|kč|zł|pln|lei|kn|din|руб|грн|лв|р|тг|yen))"
+    r"|KSh|Tk|S/|S?Fr(?=\.)|Dhs?|SR|"
+    r"R(?= ?[0-9])|(?i:euros?|eur|kr|kč|zł|pln|lei|kn|din|руб|грн|лв|р|тг|yen))"
     r"(?![^\W\d]))"
 )
 _SIGN = re.compile(CURRENCY)

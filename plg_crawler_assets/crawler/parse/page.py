@@ -47,7 +47,7 @@ class Page:
         self._base = Base(_base_url(url, bases[0]) if bases else url)
         scripts, frames = tags("script"), tags("iframe") + tags("frame")
         self._frames = [src for node in frames if (src := node.attrs.get("src"))]
-        self._json_ld = [
+        self.json_ld = [
             node.text()
             for node in scripts
             if (node.attrs.get("type") or "").lower().startswith("application/ld+json")
@@ -65,6 +65,21 @@ class Page:
         root = self.tree.root
         tag = root and (root.attrs.get("lang") or root.attrs.get("xml:lang"))
         return tag.strip()[:40] if tag else None
+
+    @cached_property
+    def meta(self) -> dict[str, str]:
+        """The content of its `<meta>` tags, by their names in lower case."""
+        found: dict[str, str] = {}
+        for node in self.tree.tags("meta"):
+            attributes = node.attributes
+            for key in ("property", "name") if "content" in attributes else ():
+                if name := attributes.get(key):
+                    found.setdefault(name.lower(), (attributes["content"] or "").strip())
+        return found
+
+    def mentions(self, text: str) -> bool:
+        """Anywhere in its HTML."""
+        return text in self._html
 
     def script_text(self, script: LexborNode) -> str:
         node = self._scripts.get(script.mem_id)
@@ -107,7 +122,7 @@ class Page:
         return self._base.resolve(href)
 
     def document(self, source_name: str, crawled_at: datetime) -> Document:
-        words, meta = self.words(), self._meta()
+        words, meta = self.words(), self.meta
         canonical = self.links("link[rel~=canonical i]")
         return Document(
             id=document_id(self.url),
@@ -119,7 +134,7 @@ class Page:
             meta_description=meta.get("description"),
             open_graph={name[3:]: text for name, text in meta.items() if name.startswith("og:")},
             canonical_url=canonical[0] if canonical else None,
-            json_ld_data=[data for text in self._json_ld if (data := _json(text)) is not None],
+            json_ld_data=[data for text in self.json_ld if (data := _json(text)) is not None],
             word_count=len(words),
             crawled_at=crawled_at,
         )
@@ -131,14 +146,6 @@ class Page:
             if (node.attrs.get("http-equiv") or "").lower() == "refresh"
         ]
         return [to[1] for node in nodes if (to := _REFRESH.match(node.attrs.get("content") or ""))]
-
-    def _meta(self) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for node in self.tree.css("meta[content]"):
-            for key in ("property", "name"):
-                if name := node.attrs.get(key):
-                    found.setdefault(name.lower(), (node.attrs.get("content") or "").strip())
-        return found
 
 
 def _base_url(url: str, href: str) -> str:

@@ -59,6 +59,7 @@ class Recipe(_Table):
     fields: dict[str, Annotated[FieldRule, BeforeValidator(_css_alone)]] = {}
     key: str | None = None
     keep_days: float | None = Field(None, gt=0, le=36_500)
+    auto: bool = False
 
     @field_validator("url")
     @classmethod
@@ -77,6 +78,14 @@ class Recipe(_Table):
 
     def template_for(self, input_type: InputType | None) -> str | None:
         return self.url
+
+    @model_validator(mode="after")
+    def _auto_reads_a_whole_page(self) -> Self:
+        if self.auto and (self.items or dict(self).get("format") == "json"):
+            raise ValueError(
+                "auto reads one product from an HTML page, so it takes no items or json format"
+            )
+        return self
 
 
 class InputTypeRecipe(Recipe):
@@ -129,6 +138,13 @@ class _SourceKeys(_Table):
         if not self.recipes:
             names = ", ".join(each.name for each in DATA_TYPES)
             raise ValueError(f"it needs a table for at least one of {names}")
+        return self
+
+    @model_validator(mode="after")
+    def _auto_is_for_products(self) -> Self:
+        for name, recipe in self.recipes.items():
+            if recipe.auto and name != "product":
+                raise ValueError(f"its table {name} has auto, which is only for product")
         return self
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Reading a product from its page with no selectors."""

@@ -1,0 +1,215 @@
+"""A product's fields, from whichever part of its page tells each best."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TypeVar
+
+from plg_crawler_assets.crawler.models import Fields
+from plg_crawler_assets.crawler.parse.page import Page, PageError
+from plg_crawler_assets.crawler.parse.product.amazon import from_amazon
+from plg_crawler_assets.crawler.parse.product.embedded import from_embedded_json, product_id
+from plg_crawler_assets.crawler.parse.product.facts import (
+    Availability,
+    Facts,
+    Offer,
+    currency_code,
+    likeness,
+    text_value,
+)
+from plg_crawler_assets.crawler.parse.product.layout import Layout
+from plg_crawler_assets.crawler.parse.product.shown_details import Details
+from plg_crawler_assets.crawler.parse.product.shown_prices import Shown, shown_prices
+from plg_crawler_assets.crawler.parse.product.structured import (
+    from_json_ld,
+    from_microdata,
+    from_open_graph,
+)
+
+T = TypeVar("T")
+
+FIELDS = (
+    *("name", "price", "currency", "availability", "sku", "gtin", "brand", "rating"),
+    *("review_count", "price_source"),
+)
+
+# Under this, an amount is too far from the heading, or too little like a price, to be believed.
+_LEAST_SCORE = -6.5
+_COUNTRY_OF_LANGUAGE = {"ja": "JP", "sv": "SE", "da": "DK", "nb": "NO", "no": "NO", "ru": "RU"}
+
+
+class NoProductError(PageError):
+    pass
+
+
+def read_product(page: Page, locale: str | None = None) -> Fields:
+    """Raises NoProductError. `locale` is the source's own, if it has one."""
+    address = _address(page)
+    facts = from_amazon(page, address, locale) or _Reading(page, address, locale).facts()
+    offer = facts.offers[0] if facts.offers else None
+    countries = _countries(address, locale, page.language)
+    return {
+        "name": facts.name,
+        "price": offer.price if offer else None,
+        "currency": currency_code(offer.currency, countries) if offer else None,
+        "availability": facts.availability,
+        "sku": facts.sku,
+        "gtin": facts.gtin,
+        "brand": facts.brand,
+        "rating": facts.rating,
+        "review_count": facts.review_count,
+        "price_source": facts.source if offer else None,
+    }
+
+
+class _Reading:
+    """Each part of the page is read once, and only if a field needs it."""
+
+    def __init__(self, page: Page, address: str, locale: str | None) -> None:
+        self._page, self._address, self._locale = page, address, locale
+        self._faults: list[str] = []
+        title = page.meta.get("og:title") or page.title()
+        self._layout = Layout(page, title)
+        self._details = Details(page, self._layout)
+        self._title = self._layout.name or title
+        both = f"{self._title} {title}" if self._title not in title else title
+        found = (
+            from_json_ld(page, both, self._faults),
+            from_microdata(page, self._layout, both, locale),
+            from_open_graph(page.meta),
+        )
+        self._stated = [each for each in found if each and not self._is_another(each, both)]
+
+    def facts(self) -> Facts:
+        source, offer = self._price()
+        details, stated = self._details, self._stated
+        if not offer and not self._is_a_product_without_a_price():
+            why = f" that can be read: {self._faults[0]}" if self._faults else ""
+            raise NoProductError(f"the page holds no product{why}")
+        if source == "embedded-json" and self._embedded:
+            stated = [*stated, self._embedded]
+        gtin = _first(each.gtin for each in stated) or details.labelled("gtin")
+        return Facts(
+            source,
+            name=_first(each.name for each in stated) or text_value(self._title),
+            offers=[offer] if offer else [],
+            availability=self._availability(stated) or ("InStock" if offer else None),
+            sku=self._sku(stated) or gtin,
+            gtin=gtin,
+            brand=_first(each.brand for each in stated) or details.labelled("brand"),
+            rating=_first(each.rating for each in stated) or details.rating(),
+            review_count=_first([*(each.review_count for each in stated), details.review_count()]),
+        )
+
+    @cached_property
+    def _embedded(self) -> Facts | None:
+        return from_embedded_json(self._page, self._title, self._faults)
+
+    @cached_property
+    def _shown(self) -> list[Shown]:
+        return shown_prices(self._layout, self._locale)
+
+    @cached_property
+    def _current(self) -> list[Shown]:
+        return [each for each in self._shown if not each.is_old and each.score > _LEAST_SCORE]
+
+    def _price(self) -> tuple[str, Offer | None]:
+        """What the page states for programs, unless what it shows proves that wrong."""
+        best = self._current[0] if self._current else None
+        for facts in self._stated:
+            if offer := self._choose(facts.offers):
+                return facts.source, offer
+        offer = self._choose(self._embedded.offers) if self._embedded else None
+        # Scripts also hold prices before tax, in cents, or in the shop's home currency.
+        if offer and (best is None or offer.price == best.price):
+            return "embedded-json", offer
+        if best is None or not self._is_for_sale(best):
+            return "page", None
+        stated = _first(offer.currency for facts in self._stated for offer in facts.offers)
+        return "page", Offer(best.price, stated or best.sign)
+
+    def _choose(self, offers: list[Offer]) -> Offer | None:
+        """Of several variants' or sellers' offers, the one shown, or else the first in stock."""
+        by_price = {each.price: each for each in reversed(offers)}
+        for shown in self._current if offers else ():
+            if same := by_price.get(shown.price):
+                return same._replace(currency=same.currency or shown.sign)
+        old = {each.price for each in self._shown if each.is_old} if self._current else set()
+        offers = [each for each in offers if each.price not in old]
+        offer = min(offers, key=lambda each: each.availability == "OutOfStock", default=None)
+        if offer and self._current:
+            # Its decimal mark has slipped: it is in cents, or has a point between its thousands.
+            ratio = round(offer.price / self._current[0].price, 6)
+            return None if ratio in (100, 0.001) else offer
+        return offer
+
+    def _is_another(self, facts: Facts, title: str) -> bool:
+        """Whether both its name and its price differ from those that the page shows."""
+        if not facts.name or not self._layout.name or likeness(facts.name, title) > 0.4:
+            return False
+        shown = {each.price for each in self._current}
+        is_named_alike = likeness(self._layout.name, facts.name) > 0.4
+        return (
+            bool(shown) and not is_named_alike and shown.isdisjoint(o.price for o in facts.offers)
+        )
+
+    def _availability(self, stated: list[Facts]) -> Availability | None:
+        state = _first(each.availability for each in stated)
+        # A single offer on a page of several sizes is only that of the first.
+        is_single = all(len(each.offers) <= 1 for each in stated)
+        if state == "OutOfStock" and is_single and self._details.offers_a_choice():
+            return "InStock"
+        return state or self._details.availability
+
+    def _is_for_sale(self, price: Shown) -> bool:
+        """An article may name an amount too."""
+        if self._stated or self._details.availability or self._details.labelled("sku"):
+            return True
+        return self._layout.heading is not None and price.place < (
+            40 if price.is_named_a_price else 4
+        )
+
+    def _is_a_product_without_a_price(self) -> bool:
+        if any(each.name or each.availability for each in self._stated):
+            return True
+        state = self._details.availability if self._layout.heading else None
+        return state == "OutOfStock" or bool(
+            state and (self._stated or self._details.labelled("sku"))
+        )
+
+    def _sku(self, stated: list[Facts]) -> str | None:
+        """The code that a buyer can see and quote comes before one that only programs see."""
+        details, code = self._details, _first(each.sku for each in stated)
+        if code:
+            return details.as_printed(code) or details.labelled("sku") or code
+        return (
+            details.labelled("sku")
+            or details.labelled("code")
+            or _first(each.product_id for each in stated)
+            or product_id(self._page, self._address)
+        )
+
+
+def _first(values: Iterable[T | None]) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def _address(page: Page) -> str:
+    """Where the page says that it lives, since a saved one has no other address."""
+    for link in page.tree.tags("link"):
+        if link.attrs.get("rel") == "canonical" and (href := link.attrs.get("href")):
+            return (page.resolve(href) or href)[:2000]
+    return (page.meta.get("og:url") or page.url)[:2000]
+
+
+def _countries(address: str, locale: str | None, language: str | None) -> list[str]:
+    """Where the shop may be, the best evidence first. Many a template says `en-US` anywhere."""
+
+    def country(tag: str | None) -> str:
+        parts = re.split("[-_]", tag or "")
+        return parts[-1] if len(parts) > 1 else _COUNTRY_OF_LANGUAGE.get(parts[0].lower(), "")
+
+    domain = re.match(r"https?://[^/]*\.([a-z]{2})(?:[:/]|$)", address)
+    return [
+        each.upper() for each in (country(locale), domain[1] if domain else "", country(language))
+    ]

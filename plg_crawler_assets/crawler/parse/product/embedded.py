@@ -1,0 +1,169 @@
+"""The product in the JSON that a page holds for its own scripts, and the ids in its markup."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from plg_crawler_assets.crawler.parse.numbers import Number
+from plg_crawler_assets.crawler.parse.page import MAX_JSON_CHARACTERS, Page
+from plg_crawler_assets.crawler.parse.product.facts import (
+    Facts,
+    Offer,
+    any_in_stock,
+    availability_value,
+    count_value,
+    gtin_value,
+    likeness,
+    price_value,
+    rating_value,
+    text_value,
+)
+
+Object = dict[str, Any]
+
+_MOST_OBJECTS = 200
+_MOST_TRIES = 100
+_START = re.compile(r'[{\[](?=\s*(?:\{\s*)?")')
+_NAMES = ("name", "title", "productName", "product_name", "item_name", "itemName", "displayName")
+_MAIN = ("product", "productData", "productDetails", "currentProduct")
+# Keys as `_plain` gives them, the likeliest first.
+_PRICES = (
+    *("saleprice", "finalprice", "currentprice", "specialprice", "sellingprice", "offerprice"),
+    *("price", "prices", "pricing", "productprice", "itemprice"),
+)
+_AMOUNTS = (*_PRICES[:7], "now", "current", "sale", "sales", "final", "value", "amount")
+_STOCK = ("availability", "instock", "isinstock", "available", "isavailable", "stockstatus")
+_ID_ATTRIBUTES = ("data-sku", "data-product-sku", "data-product-id", "data-productid", "data-pid")
+_ID_INPUTS = ("sku", "product_id", "productid", "products_id", "id_product", "product", "pid")
+_ID = re.compile(r"(?=.*\d)[\w./-]{3,40}")
+
+
+def from_embedded_json(page: Page, title: str, faults: list[str]) -> Facts | None:
+    """The object that is named like the page, or else the only one kept under `product`."""
+    named, main = _objects(page, faults)
+
+    def fit(each: Object) -> float:
+        name = _name(each)
+        return min(likeness(name, title), likeness(title, name) + 0.4)
+
+    alike = sorted((each for each in named if fit(each) > 0.85), key=fit, reverse=True)
+    if not alike and len({_name(each) for each in main}) == 1:
+        alike = main
+    found = [_facts(each) for each in alike[:10]]
+    return next((each for each in found if each.offers), None)
+
+
+def product_id(page: Page, address: str) -> str | None:
+    """The id that the page's buttons and forms carry, if it is the only one or is in `address`."""
+    selector = ", ".join([*(f"[{name}]" for name in _ID_ATTRIBUTES), "input[type=hidden]"])
+    found = []
+    for node in page.tree.css(selector)[:500]:
+        attrs = node.attrs
+        found += [attrs.get(name) for name in _ID_ATTRIBUTES]
+        if (attrs.get("name") or "").lower() in _ID_INPUTS:
+            found.append(attrs.get("value"))
+    ids = list(dict.fromkeys(each for each in found if each and _ID.fullmatch(each)))
+    address = unquote(address)
+    named = (each for each in ids if re.search(rf"(?<!\d){re.escape(each)}(?!\d)", address))
+    return next(named, ids[0] if len(ids) == 1 else None)
+
+
+def _objects(page: Page, faults: list[str]) -> tuple[list[Object], list[Object]]:
+    """Those with a name and a price, and those of them that a key calls the product."""
+    named: list[Object] = []
+    main: list[Object] = []
+
+    def collect(found: Object) -> Object:
+        if not found.keys().isdisjoint(_NAMES) and len(named) < _MOST_OBJECTS and _is_priced(found):
+            named.append(found)
+        if not found.keys().isdisjoint(_MAIN) and len(main) < _MOST_OBJECTS:
+            held = (found.get(key) for key in _MAIN)
+            main.extend(each for each in held if isinstance(each, dict) and _is_priced(each))
+        return found
+
+    decoder, tries = json.JSONDecoder(object_hook=collect, strict=False), _MOST_TRIES
+    for text in _scripts(page, faults):
+        at = 0
+        while tries and (start := _START.search(text, at)):
+            tries -= 1
+            try:
+                at = decoder.raw_decode(text, start.start())[1]
+            except json.JSONDecodeError as error:
+                at = max(error.pos, start.end())
+            except (RecursionError, ValueError):
+                faults.append("the JSON is nested too deeply, or has too long a number")
+                break
+    return named, [each for each in main if _name(each)]
+
+
+def _scripts(page: Page, faults: list[str]) -> Iterator[str]:
+    left = MAX_JSON_CHARACTERS
+    for node in page.tree.tags("script"):
+        if "ld+json" in (node.attrs.get("type") or "").lower():
+            continue
+        if 'rice"' not in (text := page.script_text(node)) and 'rices"' not in text:
+            continue
+        if len(text) > left:
+            faults.append(f"the JSON has over {MAX_JSON_CHARACTERS:,} characters")
+            continue
+        left -= len(text)
+        yield text
+
+
+def _is_priced(found: Object) -> bool:
+    return "pric" in "".join(found).lower() or "variants" in found
+
+
+def _name(found: Object) -> str | None:
+    return next((text_value(found[key]) for key in _NAMES if isinstance(found.get(key), str)), None)
+
+
+def _plain(found: Object) -> Object:
+    return {key.lower().replace("_", ""): value for key, value in found.items()}
+
+
+def _first(found: Object, *keys: str) -> Any:
+    return next((found[key] for key in keys if found.get(key) not in (None, "")), None)
+
+
+def _facts(product: Object) -> Facts:
+    found = _plain(product)
+    listed = found.get("variants")
+    variants = [_plain(v) for v in listed[:100] if type(v) is dict] if type(listed) is list else []
+    # Where a product has a `handle` or a price to compare at, whole numbers are cents.
+    in_cents = any("handle" in each or "compareatprice" in each for each in (found, *variants))
+    offers = (_offer(each, _PRICES, None, in_cents, depth=3) for each in (found, *variants))
+    rating = _first(found, "rating", "averagerating", "ratingvalue")
+    return Facts(
+        "embedded-json",
+        name=_name(product),
+        offers=list(filter(None, offers)),
+        availability=any_in_stock(
+            [availability_value(_first(each, *_STOCK)) for each in (found, *variants)]
+        ),
+        sku=text_value(_first(found, "sku", "productcode") or _first((variants or [{}])[0], "sku")),
+        product_id=text_value(_first(found, "productid", "itemid", "id")),
+        gtin=gtin_value(_first(found, "gtin", "gtin13", "ean", "upc", "jan", "barcode")),
+        brand=text_value(_first(found, "brand", "brandname", "vendor")),
+        rating=rating_value(rating),
+        review_count=count_value(_first(found, "reviewcount", "reviewscount", "numberofreviews")),
+    )
+
+
+def _offer(
+    found: Object, keys: tuple[str, ...], currency: str | None, in_cents: bool, depth: int
+) -> Offer | None:
+    currency = text_value(_first(found, "currency", "currencycode", "pricecurrency")) or currency
+    for value in (found[key] for key in keys if key in found):
+        if isinstance(value, dict) and depth:
+            if offer := _offer(_plain(value), _AMOUNTS, currency, in_cents, depth - 1):
+                return offer
+        elif price := price_value(value, currency):
+            return Offer(_from_cents(price) if in_cents and type(value) is int else price, currency)
+    return None
+
+
+def _from_cents(cents: Number) -> Number:
+    return cents / 100 if cents % 100 else cents // 100

@@ -1,0 +1,233 @@
+"""Where things are on a page that is not rendered: its heading, and the text around that."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from plg_crawler_assets.crawler.parse.page import Page
+from plg_crawler_assets.crawler.parse.product import words
+from plg_crawler_assets.crawler.parse.product.facts import letter_pairs
+
+_MOST_LEVELS = 60
+_MOST_NODES = 6000
+_PIECES_AFTER = 300
+_PIECES_BEFORE = 25
+_LONGEST = 300
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NAMED = 'body :is([itemprop=name], [class*="name" i], [class*="title" i])'
+_AMOUNT = re.compile(r"[$€£¥￥₹₽]\s?\d|\d\s?(?:[$€£円₽]|zł|kr|Kč|руб|lei)|\d[.,]\d\d(?!\d)")
+_NAMING = ("class", "id", "data-testid", "data-test", "data-test-id", "data-qa", "data-price-type")
+
+
+class Piece(NamedTuple):
+    """One run of text, and the element that it is in."""
+
+    text: str
+    element: LexborNode
+
+
+class Layout:
+    def __init__(self, page: Page, title: str) -> None:
+        """`title` is what the page is called, by which its heading is told from others."""
+        self.heading = _heading(page, title)
+        self._body = page.tree.body
+        around = (self.heading, *ancestors(self.heading)) if self.heading else ()
+        self._around = {node.mem_id for node in around}
+        self._elsewhere: dict[int, bool] = {}
+
+    @cached_property
+    def name(self) -> str | None:
+        return _spaced(self.heading.text(separator=" ")) if self.heading else None
+
+    @cached_property
+    def before(self) -> list[Piece]:
+        """The text just ahead of the heading, in the page's order."""
+        pieces = _pieces(_backwards(self.heading)) if self.heading else iter(())
+        return list(islice(pieces, _PIECES_BEFORE))[::-1]
+
+    @cached_property
+    def after(self) -> list[Piece]:
+        """The text from the heading on, as far as a section of other products."""
+        start = self.heading or self._body
+        found: list[Piece] = []
+        for piece in islice(_pieces(_forwards(start)), _PIECES_AFTER) if start else ():
+            is_section = piece.element.tag in ("h2", "h3", "h4") and len(found) > 0
+            if is_section and words.RELATED_HEADING.search(piece.text.lower()):
+                break
+            found.append(piece)
+        return found
+
+    def own_ancestors(self, element: LexborNode) -> Iterator[LexborNode]:
+        """It and those around it, short of the first that also holds the heading."""
+        for node in (element, *ancestors(element)):
+            if node.mem_id in self._around or node.tag == "body":
+                return
+            yield node
+
+    def is_elsewhere(self, element: LexborNode) -> bool:
+        """Whether it belongs to another product, or to the site's frame."""
+        for node in self.own_ancestors(element):
+            if node.mem_id not in self._elsewhere:
+                self._elsewhere[node.mem_id] = _is_elsewhere(node)
+            if self._elsewhere[node.mem_id]:
+                return True
+        return False
+
+    def holds_heading(self, element: LexborNode) -> bool:
+        return element.mem_id in self._around
+
+    def is_hidden(self, element: LexborNode) -> bool:
+        return any(map(_is_hidden, self.own_ancestors(element)))
+
+
+def ancestors(node: LexborNode, most: int = _MOST_LEVELS) -> Iterator[LexborNode]:
+    for _ in range(most):
+        parent = node.parent
+        if parent is None or not parent.is_element_node:
+            return
+        yield (node := parent)
+
+
+def names_of(node: LexborNode) -> str:
+    """Its class, id and the like, as words: `oldPrice` and `old-price` are both `old price`."""
+    attributes = node.attributes
+    return _as_words(
+        " ".join([attributes[name] or "" for name in _NAMING if name in attributes])[:300]
+    )
+
+
+def is_struck(element: LexborNode) -> bool:
+    for node in (element, *ancestors(element, 2)):
+        if node.tag in ("del", "s", "strike") or "line-through" in (node.attrs.get("style") or ""):
+            return True
+    return False
+
+
+def are_close(one: LexborNode, other: LexborNode, levels: int = 2) -> bool:
+    around = {node.mem_id for node in (one, *ancestors(one, levels))}
+    return any(node.mem_id in around for node in (other, *ancestors(other, levels)))
+
+
+@lru_cache(maxsize=4096)
+def _as_words(names: str) -> str:
+    return " ".join(_WORD.findall(names)).lower()
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text[: 10 * _LONGEST].split())[:_LONGEST]
+
+
+def _heading(page: Page, title: str) -> LexborNode | None:
+    """The one that has most of the title. Logos and dialogs are marked up as `h1` too."""
+    wanted = letter_pairs(title)
+
+    def best(nodes: list[LexborNode]) -> LexborNode | None:
+        def fit(node: LexborNode) -> float:
+            pairs = letter_pairs(_spaced(node.text()))
+            shared = len(pairs & wanted)
+            return shared * shared / len(pairs) / len(wanted) if shared > len(pairs) / 2 else 0
+
+        found = max(nodes, key=fit, default=None)
+        return found if found and fit(found) > 0.15 else None
+
+    main = [
+        each for each in page.tree.tags("h1")[:30] if each.text().strip() and not _is_logo(each)
+    ]
+    if found := best(main):
+        return found
+    if main and _has_few_links_after(main[0]):
+        return main[0]
+    named = (each for each in page.tree.css(_NAMED) if len(list(islice(each.traverse(), 9))) < 9)
+    return (
+        best(page.tree.tags("h2")[:30] + page.tree.tags("h3")[:30])
+        or best(list(islice(named, 60)))
+        or next(iter(main), None)
+    )
+
+
+def _has_few_links_after(heading: LexborNode) -> bool:
+    """One that a menu follows is the site's, or a department's."""
+    return sum(each.element.tag == "a" for each in islice(_pieces(_forwards(heading)), 20)) < 12
+
+
+def _is_logo(heading: LexborNode) -> bool:
+    link = heading.css_first("a") or heading.parent
+    names = " ".join(map(names_of, (heading, *ancestors(heading, 1))))
+    return "logo" in names or (link is not None and link.attrs.get("href") == "/")
+
+
+def _forwards(start: LexborNode) -> Iterator[LexborNode]:
+    yield from start.traverse(include_text=True)
+    for level in (start, *ancestors(start)):
+        node = level.next
+        while node is not None:
+            yield from node.traverse(include_text=True) if node.is_element_node else (node,)
+            node = node.next
+
+
+def _backwards(start: LexborNode) -> Iterator[LexborNode]:
+    node: LexborNode | None = start
+    while node is not None and node.tag != "body":
+        if (previous := node.prev) is None:
+            node = node.parent
+            continue
+        while (last := previous.last_child) is not None:
+            previous = last
+        yield (node := previous)
+
+
+def _pieces(nodes: Iterator[LexborNode]) -> Iterator[Piece]:
+    for node in islice(nodes, _MOST_NODES):
+        if node.is_text_node:
+            text = node.text_content
+            if text and not text.isspace() and (element := node.parent) and element.tag != "option":
+                yield Piece(_spaced(text.strip()), element)
+        elif node.tag == "input" and node.attrs.get("type") in ("submit", "button", "image"):
+            yield Piece(_spaced(node.attrs.get("value") or node.attrs.get("alt") or ""), node)
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    attributes = node.attributes
+    return (
+        "hidden" in attributes
+        or "display:none" in (attributes.get("style") or "").replace(" ", "")
+        or not words.HIDDEN_CLASSES.isdisjoint((attributes.get("class") or "").split())
+    )
+
+
+def _is_elsewhere(node: LexborNode) -> bool:
+    if node.tag in ("nav", "footer", "noscript") or words.RELATED_NAMES.search(names_of(node)):
+        return True
+    if node.tag not in ("a", "li", "div", "article", "td", "tr"):
+        return False
+    kind = _kind(node)
+    alike = [each for each in _neighbours(node) if _kind(each) == kind]
+    if not alike or not (parts := _parts_of_card(node)):
+        return False
+    others = map(_parts_of_card, alike)
+    return any(len(parts & other) > 0.6 * len(parts | other) for other in others)
+
+
+def _parts_of_card(node: LexborNode) -> set[tuple[str | None, ...]]:
+    """Empty unless it is a small block with an amount and a link, as a product in a list is."""
+    inside = list(islice(node.traverse(), 120))
+    links = (each.attrs.get("href") or "#" for each in inside if each.tag == "a")
+    if len(inside) == 120 or all(href.startswith(("#", "javascript:")) for href in links):
+        return set()
+    return set(map(_kind, inside)) if _AMOUNT.search(node.text()[:5000]) else set()
+
+
+def _kind(node: LexborNode) -> tuple[str | None, ...]:
+    classes = node.attrs.get("class") if node.is_element_node else None
+    return node.tag, *(classes or "").split()[:1]
+
+
+def _neighbours(node: LexborNode) -> Iterator[LexborNode]:
+    before, after = node.prev, node.next
+    for _ in range(4):
+        yield from (each for each in (before, after) if each and each.is_element_node)
+        before, after = before and before.prev, after and after.next

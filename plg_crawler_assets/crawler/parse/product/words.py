@@ -1,0 +1,104 @@
+"""The words that shops use around a price, in their text and in their elements' names.
+
+Patterns for text are matched against lower case. Those for names see `class`, `id` and test
+attributes as lower-case words with single spaces between them.
+"""
+
+import re
+
+
+def _any(*alternatives: str) -> re.Pattern[str]:
+    return re.compile("|".join(alternatives))
+
+
+OLD_NAMES = _any(
+    r"\b(?:old|was|rrp|uvp|msrp|prev|previous|before|former|original|orig|compare|crossed)\b",
+    r"strike|line through|(?:old|was|list|retail) ?price|price ?(?:old|was|list)|barre\b|tachado",
+)
+USUAL_NAMES = _any(r"\b(?:regular|standard|normal|base|full)")
+CURRENT_NAMES = _any(
+    r"\b(?:sales?|current|final|now|special|new|actual|our|main|offer|promo|reduced|discounted)"
+    r"(?:price)?\b"
+)
+PRICE_NAMES = _any("price|preis|prix|precio|prezzo|preco|prijs|pris|pret|cena|fiyat|amount|cost")
+OTHER_AMOUNT_NAMES = _any(
+    r"\b(?:shipping|delivery|versand|frete|sav(?:e|ings?)|per unit|unit ?price|price per|ppu)\b",
+    r"instal+ment|financ|monthly|cuota|parcel|klarna|afterpay|cashback|loyalty|warranty|coupon",
+)
+RELATED_NAMES = _any(
+    r"related|recommend|similar|up ?sell|cross ?sell|also (?:bought|like|viewed)|recently",
+    r"mini ?(?:cart|basket|bag)",
+)
+FRAME_NAMES = _any(r"^a |\b(?:header|menu|cart|basket|bag|banner|topbar)\b")
+VARIANT_NAMES = _any(r"\b(?:sizes?|variants?|swatch(?:es)?|options?|stores?|modal|tooltip)\b")
+HIDDEN_CLASSES = frozenset(("hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide"))
+
+RELATED_HEADING = _any(
+    r"related|similar|recommend|(?:may|might) also|also (?:bought|like|viewed)|recently viewed",
+    r"ähnliche|kauften auch|auch gefallen|similaires|aimerez|relacionad|correlati|gerelateerd",
+    r"podobne|похожие|関連商品|おすすめ|この商品を(?:見た|買った)",
+)
+# What stands just before an amount.
+OLD_PRICE = re.compile(
+    r"(?:\b(?:was|rrp|uvp|msrp|srp|m\.?r\.?p|pvp|prp|statt|vorher|bisher|avant|antes|prima|"
+    r"previously|originally|compare at|(?:list|old|original|retail|previous) price|"
+    r"ehemaliger preis|prix conseillé|ancien prix|precio anterior|listino|adviesprijs|старая цена)"
+    r"|定価|参考価格|希望小売価格|原价)\W*$"
+)
+USUAL_PRICE = _any(r"regular|\breg\b|normal|通常")
+OTHER_AMOUNT = re.compile(
+    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|spend|worth|shipping|delivery|postage|deposit|"
+    r"subtotal|discount|payments of|instal+ments of|sparen|ersparnis|versand(?:kosten)?|zzgl|"
+    r"économisez|livraison|dont|ahorr\w+|envío|frete|risparmi\w*|spedizione|доставка|экономия|"
+    r"cuotas(?: sin interés)? de|\d+ ?x(?: de)?)|送料|ポイント|割引|\+)[\s:]*$"
+)
+# What stands just after one.
+NOT_A_PRICE = re.compile(
+    r"\W{0,3}(?:off\b|cashback|discount|rabatt|or more|(?:shipping|delivery)(?! in)\s*$|以上|引き|"
+    r"(?:/|per |a |pro |par |al |por |в )\s?(?:1 ?|100 ?)?"
+    r"(?:mo|month|monat|mois|mes|mese|мес|week|kg|g|l|ml|litre|liter|oz|lb)\b|/月)"
+)
+WITHOUT_TAX = _any(
+    r"\bex(?:cl|c)?\.? ?(?:vat|tax|gst|btw)|(?:exkl|zzgl)\.? mwst|\bht\b|netto|税抜|税別"
+)
+
+BUY = _any(
+    r"add to (?:shopping |my )?(?:cart|bag|basket|trolley)|add to your|buy (?:it )?now|pre-?order",
+    r"in den (?:warenkorb|einkaufswagen)|au panier|al carr|a la cesta|comprar|ao carrinho|acquista",
+    r"in winkel|do koszyka|do košíku|[iî]n co[sș]|i (?:varukorg|kurv|handlekurv)|sepete ekle",
+    r"в корзину|купить|купити|(?:カート|かご|カゴ)に(?:入れる|追加)|購入手続き|加入购物车|장바구니",
+)
+OUT_OF_STOCK = _any(
+    r"out of stock|sold ?out|(?:currently|temporarily|is) (?:un|not )available|^unavailable\W*$",
+    r"no longer available|not in stock|discontinued\W*$|ausverkauft|vergriffen",
+    r"nicht (?:mehr )?(?:verfügbar|lieferbar|auf lager|vorrätig)|épuisé|rupture de stock",
+    r"indisponi[bv]|plus disponible|agotado|sin stock|no (?:está )?disponible|esgotado|esaurito",
+    r"non (?:è )?disponibile|uitverkocht|niet (?:op voorraad|leverbaar)|niedostępny|vyprodáno",
+    r"stoc epuizat|slut i lager|udsolgt|utsolgt|tükendi|stokta yok|нет в (?:наличии|продаже)",
+    r"немає в наявності|在庫切れ|在庫なし|売り?切れ|品切れ|完売|販売終了",
+    r"お取り扱いできません|缺货|售罄|품절",
+)
+IN_STOCK = _any(
+    r"(?<!back )in stock|auf lager|sofort lieferbar|en stock|op voorraad|[iî]n stoc|skladem",
+    r"i lager|på lager|в наличии|在庫あり|残り\d+点",
+)
+CONDITIONAL = _any(r"\b(?:if|when|wenn|falls|si)\b|場合|\?")
+CHOICE = re.compile(r"(?:select |choose )?(?:a )?(?:size|größe|taille|talla|taglia|サイズ)\W*")
+
+SKU_LABEL = (
+    r"sku(?: code| id)?|(?:product|item|article|stock|catalog(?:ue)?|cat\.|style|web|ad) ?"
+    r"(?:code|number|no|nr|id|ref|sku|#)|art(?:ikel|ikkel|icle)?\.?[ -]?(?:nummer|nr|no)|"
+    r"(?:bestell|produkt|vare|best\.)-?(?:nummer|nr|code)|"
+    r"r[eé]f(?:[eé]rence|er[eê]ncia)?(?: produit)?|c[oó]d(?:igo|ice|e)?\.?(?: d[eo]l?)? "
+    r"(?:produ[cs]?to?|produs|prodotto|produit|art[ií]c[ou]lo|article)|"
+    r"(?:kod|kód) (?:produktu|towaru|zboží)|ürün kodu|cikkszám|tuotenumero|артикул|арт|"
+    r"код (?:товара|товару|продукта)|κωδικός(?: προϊόντος)?|"
+    r"商品(?:番号|コード|管理番号|编号)|品番|상품코드"
+)
+# These may as well name the maker's code, or a voucher's.
+OTHER_CODE_LABEL = (
+    r"c[oó]d(?:igo|ice|e)?|kod|kód|код|art|item|style|id|mpn|model(?: (?:number|no))?|"
+    r"part (?:number|no)|型番"
+)
+GTIN_LABEL = r"(?:ean|gtin|isbn|upc|jan)(?:[ -]?1[234])?(?: ?code|コード)?|barcode"
+BRAND_LABEL = r"brand|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|ブランド|メーカー"

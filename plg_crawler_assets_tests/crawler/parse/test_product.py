@@ -1,0 +1,278 @@
+import json
+
+import pytest
+from pydantic import ValidationError
+
+from plg_crawler_assets.crawler.parse.page import Page, PageError
+from plg_crawler_assets.crawler.parse.product.auto import FIELDS, read_product
+from plg_crawler_assets.crawler.parse.records import read_records
+from plg_crawler_assets.crawler.sources.model import Source
+
+NAME = "Copper Kettle 2 L"
+H1 = f"<h1>{NAME}</h1>"
+BUY = "<button>Add to cart</button>"
+CARDS = "".join(
+    f"<li><a href=/p/{n}>Teacup {n}</a><span class=price>${n}.50</span>{BUY}</li>"
+    for n in (3, 4, 5)
+)
+
+
+def page(body, head="", lang="en-US", url="http://shop.test/p/1", title=f"{NAME} | Tea Things"):
+    html = f"<html lang={lang}><head><title>{title}</title>{head}</head><body>{body}"
+    return Page(url, "text/html; charset=utf-8", html.encode())
+
+
+def read(*parts, **options):
+    return read_product(page(*parts, **options))
+
+
+def json_ld(data):
+    return f"<script type=application/ld+json>{json.dumps(data)}</script>"
+
+
+def product(offers, **more):
+    return {"@type": "Product", "name": NAME, "offers": offers, **more}
+
+
+def test_json_ld_gives_every_field():
+    offer = {"price": "41.05", "priceCurrency": "EUR", "availability": "https://schema.org/SoldOut"}
+    data = product(
+        offer,
+        sku="K-2",
+        gtin13="2000000000015",
+        brand={"name": "Tea &amp; Co"},
+        aggregateRating={"ratingValue": "4,5", "reviewCount": "1,204"},
+    )
+    values = [NAME, 41.05, "EUR", "OutOfStock", "K-2", "2000000000015", "Tea & Co", 4.5, 1204]
+    assert read(H1, json_ld(data)) == dict(zip(FIELDS, [*values, "json-ld"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("data", "price"),
+    [
+        ({"@graph": [product({"@id": "#o"}), {"@id": "#o", "price": 12, "sku": 1}]}, 12),
+        ({"@type": "ItemPage", "mainEntity": product({"price": "1.299,00 €"})}, 1299),
+        ({"@type": "Offer", "price": 12, "itemOffered": {"@type": "Product", "name": NAME}}, 12),
+        (product({"@type": "AggregateOffer", "lowPrice": 12, "highPrice": 20}), 12),
+        (product([{"price": 9, "availability": "OutOfStock"}, {"price": 12}]), 12),
+        (product([{"price": 9, "itemCondition": "UsedCondition"}, {"price": 12}]), 12),
+        (product([{"price": 9}, {"price": 12, "url": "http://shop.test/p/1"}]), 12),
+        (
+            product(
+                {"priceSpecification": [{"price": 20, "priceType": "ListPrice"}, {"price": 12}]}
+            ),
+            12,
+        ),
+        (product({"price": "18.490", "priceCurrency": "CLP"}), 18490),
+        (product({"price": 0}), None),
+        (product({"price": -5}), None),
+        (product({"price": True}), None),
+        ({"@type": "ProductGroup", "name": NAME, "hasVariant": [product({"price": 12})]}, 12),
+        ([product({"price": 3}, name="Teacup"), product({"price": 12})], 12),
+        (product({"price": 12}, isRelatedTo=product({"price": 3}, name="Teacup")), 12),
+    ],
+)
+def test_the_price_in_json_ld_is_that_of_the_pages_own_offer(data, price):
+    assert read(H1, json_ld(data))["price"] == price
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "source"),
+    [
+        (
+            "",
+            f"<div itemscope itemtype=http://schema.org/Product>{H1}<p itemprop=offers itemscope>"
+            "<del itemprop=price>$20</del><b itemprop=price>$12<sup>50</sup></b></div>",
+            "microdata",
+        ),
+        ("<meta property=product:price:amount content=12.50>", H1, "open-graph"),
+        (
+            '<script>window.state = {"list": [{"name": "Teacup", "price": 3}], "item": '
+            f'{{"name": "{NAME}", "price": {{"was": 20, "now": "12.50"}}}}}};</script>',
+            "<div id=app></div>",
+            "embedded-json",
+        ),
+        (
+            f'<script>show({{"title": "{NAME}", "handle": "kettle", "price": 1250}})</script>',
+            H1,
+            "embedded-json",
+        ),
+        (f'<script>a = {{"name": "{NAME}", "price": 10.42}}</script>', f"{H1}<p>$12.50", "page"),
+        ("<script type=application/ld+json>{broken</script>", f"{H1}<p>$12.50", "page"),
+        (json_ld(product({"price": 20})), f"{H1}<p><del>$20</del> $12.50", "page"),
+        (json_ld(product({"price": 1250})), f"{H1}<p>$12.50", "page"),
+        (json_ld(product({"price": 3}, name="Saucer")), f"{H1}<p>$12.50", "page"),
+        (json_ld(product([{"price": 9}, {"price": 12.5}])), f"{H1}<p>$12.50", "json-ld"),
+        (json_ld(product({"price": 12.5})), f"{H1}<p>$14", "json-ld"),
+    ],
+)
+def test_price_source_says_which_part_of_the_page_gave_the_price(head, body, source):
+    found = read(body, head)
+    assert (found["name"], found["price"], found["price_source"]) == (NAME, 12.5, source)
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "<span>$41<sup>05</sup></span>",
+        "<div><i>$</i><b>41</b><i>.</i><i>05</i></div>",
+        "<div><b>41,05</b> <i>€</i></div>",
+        "<div class=price>41.05</div>",
+        "<p><del>$60.00</del> <ins>$41.05</ins></p>",
+        "<p><b class=oldPrice>$60.00</b><b>$41.05</b></p>",
+        "<p><b class=x1>$60.00</b><b class=x2>$41.05</b></p>",
+        "<p class=price>Was $60.00 Now $41.05</p>",
+        "<p class=price>RRP: <b>$60.00</b></p><div><div><p>$41.05</p></div></div>",
+        "<p class=price>Save $18.95</p><p>$41.05</p><p>Free shipping over $30</p>",
+        "<p class=price>$3.42/month</p><p>$41.05</p><p>$20.53 per kg</p>",
+        "<p>£34.21 excl. VAT</p><p>£41.05 incl. VAT</p>",
+        "<p class=price style='display: none'>$99</p><p class=price>$41.05</p>",
+        "<p class=price>3 for $41.05</p>",
+        f"<ul>{CARDS}</ul><p>$41.05</p>",
+        "<div class=related><p class=price>$3.50</p></div><p>$41.05</p>",
+    ],
+)
+def test_the_price_shown_is_what_a_buyer_pays_now(shown):
+    frame = (
+        "<header><h1 class=logo>Tea Things</h1><a href=/cart><b class=price>$7.00</b></a></header>"
+    )
+    assert read(f"{frame}<main>{H1}{shown}{BUY}</main>")["price"] == 41.05
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        f"<ul>{CARDS}</ul>",
+        f"<h2>You may also like</h2><p class=price>$3.50</p>{BUY}",
+        "<div itemscope itemtype=http://schema.org/Product><a href=/p/3 itemprop=name>Saucer</a>"
+        "<meta itemprop=price content=3.50></div>",
+        "<del class=price>$60.00</del>",
+    ],
+)
+def test_a_sold_out_product_does_not_take_another_price(others):
+    found = read(f"{H1}<p>Sold out</p>{others}")
+    assert (found["price"], found["price_source"]) == (None, None)
+    assert found["availability"] == "OutOfStock"
+
+
+@pytest.mark.parametrize(
+    ("shown", "availability"),
+    [
+        ("", "InStock"),
+        ("<p>Out of stock</p><button disabled>Add to cart</button>", "OutOfStock"),
+        ("<button disabled>Add to cart</button><p>在庫切れ</p>", "OutOfStock"),
+        (f"<p hidden>Out of stock</p>{BUY}", "InStock"),
+        (f"<ul class=sizes><li>S <i>Sold out</i><li>M</ul>{BUY}", "InStock"),
+        ("<p>We will write if it is out of stock</p>", "InStock"),
+    ],
+)
+def test_a_product_is_in_stock_unless_the_page_says_otherwise(shown, availability):
+    assert read(f"{H1}<p class=price>$12</p>{shown}")["availability"] == availability
+
+
+def test_one_sold_out_offer_speaks_for_the_product_unless_other_sizes_can_be_bought():
+    head = json_ld(product({"price": 12, "availability": "OutOfStock"}))
+    assert read(f"{H1}{BUY}", head)["availability"] == "OutOfStock"
+    assert read(f"{H1}<p>Size:</p><p>S M L</p>{BUY}", head)["availability"] == "InStock"
+
+
+def test_codes_and_ratings_are_read_from_their_labels():
+    found = read(
+        f"{H1}<p>4.5 out of 5</p><p>(12 reviews)</p><p class=price>$12</p><dl><dt>Brand<dd>Tea Co"
+        "<dt>Item no.<dd>K-2041<dt>EAN<dd>2000000000015</dl>"
+    )
+    names = ("sku", "gtin", "brand", "rating", "review_count")
+    assert [found[name] for name in names] == ["K-2041", "2000000000015", "Tea Co", 4.5, 12]
+    assert read(f"{H1}<p>$12</p><p>EAN: 2000000000016")["gtin"] is None
+    assert read(f"{H1}<p>$12</p><button data-product-id=2041>")["sku"] == "2041"
+
+
+@pytest.mark.parametrize(
+    ("shown", "lang", "url", "price", "currency"),
+    [
+        ("$18.490", "es-CL", "http://shop.test/", 18490, "CLP"),
+        ("$18.49", "en-US", "http://shop.example.ca/", 18.49, "CAD"),
+        ("$18.49", "en", "http://shop.test/", 18.49, None),
+        ("R$ 1.849,00", "en", "http://shop.test/", 1849, "BRL"),
+        ("１，９８０円（税込）", "ja", "http://shop.test/", 1980, "JPY"),
+        ("1 299 kr", "sv", "http://shop.test/", 1299, "SEK"),
+    ],
+)
+def test_the_currency_is_a_code_or_null(shown, lang, url, price, currency):
+    found = read(f"{H1}<p class=price>{shown}", lang=lang, url=url)
+    assert (found["price"], found["currency"]) == (price, currency)
+
+
+def test_amazons_price_is_that_of_the_buy_box():
+    def amazon(box):
+        return read(
+            f"<h1><span id=productTitle>{NAME}</span></h1><input id=ASIN value=B000000001>{box}"
+            "<a id=bylineInfo>Brand: Tea Co</a><i class=a-price><i class=a-offscreen>$3.50</i></i>"
+        )
+
+    found = amazon(
+        "<div id=corePrice_feature_div><i class='a-price a-text-price'>$60.00</i><i class=a-price>"
+        "<i class=a-offscreen> </i><i>$</i><i>41<i>.</i></i><i>05</i></i></div>"
+    )
+    assert (found["price"], found["sku"], found["brand"]) == (41.05, "B000000001", "Tea Co")
+    found = amazon("<div id=outOfStock></div>")
+    assert (found["price"], found["availability"]) == (None, "OutOfStock")
+
+
+@pytest.mark.parametrize(
+    ("head", "body"),
+    [
+        ("", ""),
+        ("", f"<h1>Page not found</h1><ul>{CARDS}</ul>"),
+        ("", "<h1>Our story</h1><p>We opened with $500 and a market stall, and never looked back."),
+        (
+            json_ld({"@type": "ItemList", "itemListElement": [product({"price": 3})]}),
+            "<h1>All</h1>",
+        ),
+        (json_ld([product({"price": 3}, name=n) for n in ("Cup", "Pot", "Jug")]), "<h1>All</h1>"),
+    ],
+)
+def test_a_page_with_no_product_says_so(head, body):
+    with pytest.raises(PageError, match=r"holds no product$"):
+        read(body, head, title="Tea Things")
+
+
+@pytest.mark.parametrize("opening", ["<script type=application/ld+json>", "<script>a = "])
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [('{"price":' * 100_000, "too deeply"), (f'{{"price": "{"a" * 5_000_000}"}}', "has over")],
+    ids=["deep", "huge"],
+)
+def test_json_that_cannot_be_read_is_the_reason_only_if_nothing_else_serves(opening, text, reason):
+    with pytest.raises(PageError, match=f"no product that can be read: .*{reason}"):
+        read(H1, f"{opening}{text}</script>")
+    assert read(f"{H1}<p>$12", f"{opening}{text}</script>")["price"] == 12
+
+
+def source(**tables):
+    tables = {name: {"url": "http://shop.test/{input}", **each} for name, each in tables.items()}
+    return Source(mall_id=1, name="a", **tables)
+
+
+def test_fields_override_auto_and_are_enough_where_it_finds_nothing():
+    fields = {"price": {"css": "tt", "as": "price"}, "shop": {"value": "tea"}}
+    recipe = source(product={"auto": True, "fields": fields}).product
+    [found] = read_records(page(f"{H1}<tt>9", json_ld(product({"price": 12}))), recipe)
+    assert list(found) == [*FIELDS, "shop"]
+    assert (found["name"], found["price"], found["price_source"]) == (NAME, 9, "fields")
+    [found] = read_records(page("<tt>9"), recipe)
+    assert (found["name"], found["price"]) == (None, 9)
+    with pytest.raises(PageError, match="no product"):
+        read_records(page("<p>Closed"), recipe)
+
+
+@pytest.mark.parametrize(
+    ("tables", "cause"),
+    [
+        ({"reviews": {"auto": True}}, "reviews has auto, which is only for product"),
+        ({"product": {"auto": True, "items": "li"}}, "takes no items"),
+    ],
+)
+def test_auto_is_refused_where_it_cannot_work(tables, cause):
+    with pytest.raises(ValidationError, match=cause):
+        source(**tables)
