@@ -19,7 +19,7 @@ taiwan = build_definitions(
 )
 
 
-@dg.asset(ins={"failures": dg.AssetIn(["taiwan", "failed_crawls"])})
+@dg.asset(ins={"failures": dg.AssetIn(["taiwan", "failing_crawls"])})
 def failures_by_mall(failures: pd.DataFrame) -> dg.MaterializeResult:
     counts = failures.groupby("mall_id").size()
     return dg.MaterializeResult(metadata={f"mall {mall}": int(n) for mall, n in counts.items()})

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.factory import standalone_definitions
 from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names
@@ -21,6 +22,7 @@ from plg_crawler_assets.defs.run_status import find_runs
 from plg_crawler_assets.defs.sensors import changed_sources
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.env_reload import reload_env_file
+from plg_crawler_assets.operations.failures import failing_rows
 from plg_crawler_assets.operations.status import read_status
 from plg_crawler_assets.settings import SettingError
 
@@ -68,7 +70,7 @@ def cancel_runs() -> None:
 
 
 def materialise_all() -> None:
-    """Materialises every asset with no daemon, and waits for the crawls."""
+    """Materialises every asset with no daemon, and waits for the crawls and their recovery."""
     definitions = standalone_definitions()
     with dg.DagsterInstance.get() as instance, ConsoleResource().open() as console:
         names = Names(console_map=console.map)
@@ -86,9 +88,13 @@ def materialise_all() -> None:
         while time.monotonic() < deadline:
             statuses = read_status(console)
             crawling = [each.data_type for each in statuses if "Crawling" in each.crawl_status]
-            if not crawling:
+            failing = failing_rows(console, names.data_types)
+            recovering = {row.data_type for row in failing if row.next_retry_at}
+            if not crawling and not recovering:
                 break
             time.sleep(2)
+            due = (each for each in names.data_types if has_work(console, each, Operation.UPDATE))
+            run(Operation.UPDATE, [each.name for each in due])
             run(Operation.PULL, crawling)
         _run(definitions.resolve_job_def(CHECKS_JOB), None, instance)
 

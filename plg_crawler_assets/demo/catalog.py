@@ -41,6 +41,8 @@ PRODUCTS = (
 )
 
 MISSING_PRODUCTS: tuple[tuple[str, str], ...] = (("2000000004044", "jan"), ("B0GONE0404", "asin"))
+# The shop refuses the first visit to this product's reviews, so that the demo has one to recover.
+REFUSED_ONCE = ("B0SAMPLE03", "asin")
 WISHLIST_PRODUCTS: tuple[tuple[str, str], ...] = (
     *((product.code, product.code_type) for product in PRODUCTS[:10]),
     *MISSING_PRODUCTS,

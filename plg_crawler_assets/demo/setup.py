@@ -9,6 +9,7 @@ from plg_crawler_assets.console_db.reports import highest_id
 from plg_crawler_assets.console_db.setup import NewRows, insert_rows
 from plg_crawler_assets.demo.catalog import (
     MISSING_PRODUCTS,
+    REFUSED_ONCE,
     WISHLIST_CATEGORIES,
     WISHLIST_KEYWORDS,
     WISHLIST_PRODUCTS,
@@ -23,6 +24,10 @@ from plg_crawler_assets.settings import SharedSettings
 
 _REAL_SYSTEMS = ("GB_", "PLG_", "CRAWLER_", "DAGSTER_", "SSL_CERT_")
 _CRONS = ("PLG_CREATE_CRON", "PLG_UPDATE_CRON", "PLG_FAILURES_CRON", "PLG_CHECKS_CRON")
+_RECOVERY = {
+    "PLG_RECRAWL_AFTER_MINUTES": "0.1,1,5",
+    "PLG_MAX_FAILED_SHARE": "0.3",  # three of the twelve reviews fail, until one recovers
+}
 _MALL_ID = 1
 _DAILY = {"schedule_id": 1, "schedule_priority": 1}
 _EVERY_MINUTE = {"schedule_id": 3, "schedule_priority": 1}
@@ -39,7 +44,7 @@ def enter_demo_environment() -> Path:
             del os.environ[name]
     home = SharedSettings.load().plg_home.absolute() / "demo"
     os.environ.pop("plg_home", None)
-    os.environ.update(dict.fromkeys(_CRONS, "* * * * *"), PLG_HOME=str(home))
+    os.environ.update(dict.fromkeys(_CRONS, "* * * * *"), **_RECOVERY, PLG_HOME=str(home))
     return home
 
 
@@ -62,7 +67,14 @@ def _sample_rows() -> NewRows:
             {"id": row_id, "input": code, "input_type": code_type, **in_shop, **schedules[row_id]}
             for row_id, (code, code_type) in products.items()
         ],
-        REVIEWS: [{"summary_wishlist_product_id": n, **schedules[n]} for n in products],
+        REVIEWS: [
+            # Daily, so that it is recovery, and not its schedule, that tries it again.
+            {
+                "summary_wishlist_product_id": n,
+                **(_DAILY if product == REFUSED_ONCE else schedules[n]),
+            }
+            for n, product in products.items()
+        ],
         CATEGORY: [{"category_id": category, **in_shop} for category in WISHLIST_CATEGORIES],
         SEARCH_QUERY: [{"keyword": keyword, **in_shop} for keyword in WISHLIST_KEYWORDS],
     }

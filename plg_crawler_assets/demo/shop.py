@@ -9,10 +9,12 @@ import time
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from plg_crawler_assets.demo.shop_pages import reply_to
+from plg_crawler_assets.demo.catalog import REFUSED_ONCE
+from plg_crawler_assets.demo.shop_pages import Reply, reply_to
 
 
 class _Handler(BaseHTTPRequestHandler):
+    server: "Shop"
     protocol_version = "HTTP/1.1"
     # Headers and body are two writes, and the second would otherwise wait 40 ms for an ACK.
     disable_nagle_algorithm = True
@@ -23,6 +25,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         reply = reply_to(self.path, time.time())
+        if self.path in self.server.refuses_once:
+            self.server.refuses_once.discard(self.path)
+            reply = Reply(403, "text/plain", b"Come back in a moment.\n")
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))
@@ -44,6 +49,7 @@ class Shop(socketserver.ThreadingTCPServer):
 
     def __init__(self, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
+        self.refuses_once = {f"/items/{REFUSED_ONCE[0]}/reviews"}
 
 
 def main() -> None:

@@ -60,6 +60,8 @@ def test_demo_once_runs_twice_and_ignores_the_settings_of_real_systems(plg, tmp_
     first = run("demo", "--once", GB_SENDING_CODES="nonsense")
     assert first.returncode == 0, first.stderr
     assert re.search(r"product +12 +12 Sent +2 Error, 10 Success", first.stdout)
+    recovered = run("explain", "reviews", "7", GB_CONSOLE_URL=f"sqlite:///{database}").stdout
+    assert all(words in recovered for words in ("HTTP 403", "recovery", "Success")), recovered
 
     query(database, f"UPDATE {PRODUCTS} SET input = '2000000000053' WHERE input = '2000000004044'")
     second = run("demo", "--once")

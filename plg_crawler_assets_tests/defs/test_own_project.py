@@ -51,9 +51,11 @@ def test_the_examples_two_consoles_keep_apart(small_world, plg, instance, monkey
         assert (small_world.row(1).sending_status, taiwan.row(1).sending_status) == (SENT, 11)
 
         plg.report(taiwan.row(1).crawl_config_id)
-        selection = [dg.AssetKey(["taiwan", "failed_crawls"]), dg.AssetKey("failures_by_mall")]
+        for _ in ("the pull that finds it", "an empty one"):
+            assert run_job(defs, "taiwan_sync_failed_crawls", instance).success
+        selection = [dg.AssetKey("failures_by_mall")]
         result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
-            partition_key=SEARCH, asset_selection=selection
+            asset_selection=selection
         )
     assert reported(result, "failures_by_mall")["mall 7"].value == 1
     crons = {each.name: each.cron_schedule for each in defs.schedules}

@@ -44,6 +44,7 @@ def crawl():
 
 def test_each_wished_product_has_a_price_and_paged_reviews_unless_it_is_missing(crawl):
     names = {product.code: product.name for product in catalog.PRODUCTS}
+    assert crawl("reviews", input=catalog.REFUSED_ONCE[0], input_type="asin") == "HTTP 403"
     for code, kind in catalog.WISHLIST_PRODUCTS:
         found, reviews = (crawl(t, input=code, input_type=kind) for t in ("product", "reviews"))
         if (code, kind) in catalog.MISSING_PRODUCTS:
