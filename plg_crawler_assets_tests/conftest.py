@@ -90,8 +90,9 @@ def anyio_backend():
 
 
 @pytest.fixture
-def plg():
-    with FakePlg() as server:
+def plg(request):
+    """A test may ask for a subclass, as an indirect parameter."""
+    with getattr(request, "param", FakePlg)() as server:
         yield server
     assert server.breaches == []
 

@@ -280,7 +280,8 @@ def check_dialect(
     as_json: AsJson = False,
 ) -> None:
     """Check that PLG_DIALECT does what the pipeline relies on."""
-    from plg_crawler_assets.operations.dialect_check import check_live, check_offline
+    from plg_crawler_assets.operations.dialect_check import check_offline
+    from plg_crawler_assets.operations.live_dialect_check import check_live
 
     settings = Settings.load()
     found = check_offline(settings)

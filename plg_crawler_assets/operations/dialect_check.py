@@ -1,29 +1,24 @@
-"""`check-dialect`: what the pipeline relies on a dialect for, tried without a console."""
+"""`check-dialect`: what the pipeline relies on a dialect for, tried with nothing sent."""
 
-import asyncio
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import product
 from typing import Any
 
 from pydantic import SecretStr
 from pydantic_core import to_json
 
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, SEARCH_QUERY, DataType
-from plg_crawler_assets.domain.enums import Operation, Outcome
-from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.models import Intent, Values
 from plg_crawler_assets.operations.doctor import Diagnosis
 from plg_crawler_assets.plg_api import Config, Dialect, Request
-from plg_crawler_assets.plg_api.batch_sender import BatchSender
 from plg_crawler_assets.plg_api.batches import to_config
-from plg_crawler_assets.plg_api.client import PlgClient, Session
 from plg_crawler_assets.plg_api.dialect import load_dialect
-from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.settings import Settings
 
-_BLANK = Values._make(None for _ in Values._fields)
-_SAMPLE = _BLANK._replace(
+BLANK = Values._make(None for _ in Values._fields)
+_SAMPLE = BLANK._replace(
     term="iPhone ハハ ", kind="jan", mall_id=1, schedule_id=1, schedule_priority=0, active=True
 )
 _CONFIG_ID = 2**53 + 1  # a float cannot tell it from the one before
@@ -38,11 +33,11 @@ _CHANGES: dict[str, list[Any]] = {
     "active": [False],
 }
 _NOT_REPLIES = (b"", b"<html>Log in</html>", b"{}", b'{"data": null}')
-_PREFIX = "dialect-check"
+PREFIX = "dialect-check"
 
 
 def check_offline(settings: Settings) -> list[Diagnosis]:
-    """Sends nothing."""
+    """Needs no console and no PLG."""
 
     def with_token(token: str) -> Dialect:
         return load_dialect(settings.model_copy(update={"plg_api_token": SecretStr(token)}))
@@ -54,7 +49,13 @@ def check_offline(settings: Settings) -> list[Diagnosis]:
         "authentication": partial(_authentication, dialect, with_token("another")),
         "replies": partial(_nonsense, dialect),
     }
+    if overrides(dialect, "read_by_position"):
+        trials["order"] = partial(_order, dialect)
     return [_diagnosis(subject, trial) for subject, trial in trials.items()]
+
+
+def overrides(dialect: Dialect, *methods: str) -> bool:
+    return any(getattr(type(dialect), name) is not getattr(Dialect, name) for name in methods)
 
 
 def _diagnosis(subject: str, trial: Callable[[], Iterator[str]]) -> Diagnosis:
@@ -69,13 +70,13 @@ def _wire(request: Request) -> tuple[object, ...]:
     return request.path, dict(request.params), dict(request.headers), to_json(request.json)
 
 
-def _intent(values: Values, config_id: int | None = None, row_id: int = 1) -> Intent:
+def intent_of(values: Values, config_id: int | None = None, row_id: int = 1) -> Intent:
     return Intent(key=row_id, row_id=row_id, config_id=config_id, values=values)
 
 
 def _requests(dialect: Dialect, data_type: DataType) -> Iterator[str]:
     def config(values: Values, config_id: int | None, row_id: int = 1) -> Config:
-        return to_config(_intent(values, config_id, row_id), data_type, _PREFIX)
+        return to_config(intent_of(values, config_id, row_id), data_type, PREFIX)
 
     def create(values: Values) -> object:
         return _wire(dialect.create_request(data_type.name, [config(values, None)]))
@@ -97,84 +98,72 @@ def _requests(dialect: Dialect, data_type: DataType) -> Iterator[str]:
         yield "two rows with different targets have one key"
 
 
+def _order(dialect: Dialect) -> Iterator[str]:
+    """Answers by position are paired with the configs as we gave them."""
+    if not overrides(dialect, "answer_by_position"):
+        yield "read_by_position needs answer_by_position"
+    # Sorting or grouping by any field moves the second, or the last.
+    second = _SAMPLE._replace(
+        kind="asin", mall_id=2, schedule_id=2, schedule_priority=1, active=False
+    )
+    rows = {
+        n: values._replace(term=f"row{n}of3")
+        for n, values in ((2, _SAMPLE), (3, second), (1, _SAMPLE))
+    }
+    builders = {"a create": dialect.create_request, "an update": dialect.update_request}
+    for data_type, (name, build) in product(DATA_TYPES, builders.items()):
+        intents = [
+            intent_of(values, n if name == "an update" else None, n) for n, values in rows.items()
+        ]
+        configs = [to_config(intent, data_type, PREFIX) for intent in intents]
+        sent = str(_wire(build(data_type.name, configs)))
+        places = [sent.find(values.term or "") for values in rows.values()]
+        # Where a dialect encodes the terms, none is found, and only the live check can tell.
+        if max(places) >= 0 and not 0 <= places[0] < places[1] < places[2]:
+            yield f"{name} does not send the configs in the order given, which mismatches rows"
+
+
 def _list_requests(dialect: Dialect) -> Iterator[str]:
     end, day = datetime.now(UTC), timedelta(days=1)
 
-    def listing(name: str = PRODUCT.name, start: datetime = end - day, offset: int = 0) -> object:
-        return _wire(dialect.results_request(name, start, end, 100, offset, True))
+    def listing(name: str = PRODUCT.name, start: datetime = end - day, offset: int = 0) -> Request:
+        return dialect.results_request(name, start, end, 100, offset, True)
 
-    others = {
-        "data type": listing(name=SEARCH_QUERY.name),
-        "window's start": listing(start=end - 2 * day),
-        "offset": listing(offset=100),
+    pairs = {
+        "data type": (listing(), listing(name=SEARCH_QUERY.name)),
+        "window's start": (listing(), listing(start=end - 2 * day)),
     }
-    yield from (f"the {name} is not sent" for name, other in others.items() if other == listing())
+    if overrides(dialect, "read_cursor"):
+        later = partial(dialect.cursor_request, listing())
+        pairs["cursor"] = (later("1"), later("2"))
+    else:
+        pairs["offset"] = (listing(), listing(offset=100))
+    yield from (f"the {name} is not sent" for name, (a, b) in pairs.items() if _wire(a) == _wire(b))
 
 
 def _authentication(one: Dialect, another: Dialect) -> Iterator[str]:
-    configs, now = [to_config(_intent(_SAMPLE, _CONFIG_ID), PRODUCT, _PREFIX)], datetime.now(UTC)
+    configs, now = [to_config(intent_of(_SAMPLE, _CONFIG_ID), PRODUCT, PREFIX)], datetime.now(UTC)
     builders: dict[str, Callable[[Dialect], Request]] = {
         "a create": lambda dialect: dialect.create_request(PRODUCT.name, configs),
         "an update": lambda dialect: dialect.update_request(PRODUCT.name, configs),
         "a list": lambda dialect: dialect.results_request(PRODUCT.name, now, now, 1, 0, True),
     }
+    if overrides(one, "read_cursor"):
+        first_page = builders["a list"]
+        builders["a later page"] = lambda dialect: dialect.cursor_request(first_page(dialect), "1")
     for name, build in builders.items():
         if _wire(build(one)) == _wire(build(another)):
-            yield f"{name} does not use PLG_API_TOKEN, the one secret that we keep out of logs"
+            yield (
+                f"{name} does not use PLG_API_TOKEN or the OAuth token (`self.token`), which we"
+                " keep out of logs"
+            )
 
 
 def _nonsense(dialect: Dialect) -> Iterator[str]:
     """Read as an empty list, a log-in page would move the mark past failures never seen."""
     for body in _NOT_REPLIES:
         try:
-            dialect.read_results(body, True)
+            dialect.read_results(dialect.read_with_headers(body, {}), True)
         except Exception:
             continue
         yield f"read_results takes {body!r} for a page, where it should raise"
-
-
-def check_live(settings: Settings, mall_id: int) -> list[Diagnosis]:
-    """Leaves up to four paused keyword configs in PLG."""
-    plg = PlgClient(settings.model_copy(update={"plg_reference_prefix": _PREFIX}))
-    found: list[Diagnosis] = []
-
-    async def run() -> None:
-        async with plg.session(None) as session:
-            await probe(session, SEARCH_QUERY)
-            found.append(Diagnosis("live list", "ok", "PLG's page of failures was read"))
-            paused = _BLANK._replace(mall_id=mall_id, schedule_priority=0, active=False)
-            rows = [_intent(paused._replace(term=f"{_PREFIX} 検査 {n}"), row_id=n) for n in (1, 2)]
-            ids = await _send(session, Operation.CREATE, rows)
-            found.append(Diagnosis("live create", "ok", f"PLG made the paused configs {ids}"))
-            named = [row._replace(config_id=each) for row, each in zip(rows, ids, strict=True)]
-            await _send(session, Operation.UPDATE, named)
-            found.append(Diagnosis("live update", "ok", "PLG updated them"))
-            found.append(_repeat(settings, ids, await _send(session, Operation.CREATE, rows)))
-
-    try:
-        asyncio.run(run())
-    except SyncError as error:
-        found.append(Diagnosis("live", "blocks", str(error)))
-    return found
-
-
-async def _send(session: Session, operation: Operation, rows: list[Intent]) -> list[int | None]:
-    sender = BatchSender(
-        session, SEARCH_QUERY, operation, batch_size=len(rows), accepted_before=True
-    )
-    results = [each for batch in sender.pack(rows)[0] for each in await sender.deliver(batch)]
-    for result in results:
-        if result.outcome is not Outcome.ACCEPTED:
-            cause = session.stopped or result.message
-            raise SyncError(f"The {operation} was not accepted: {cause}")
-    ids = [each.config_id for each in sorted(results, key=lambda each: each.intent.row_id)]
-    if len(set(ids)) != len(ids):
-        raise SyncError(f"The {operation} gave two rows one config id.")
-    return ids
-
-
-def _repeat(settings: Settings, first: list[int | None], second: list[int | None]) -> Diagnosis:
-    if first == second:
-        return Diagnosis("live repeat", "ok", "a repeated create made nothing: `resend` is safe")
-    said = f"a repeated create made the configs {second}, so PLG_UNKNOWN_CREATE must be `hold`"
-    return Diagnosis("live repeat", "ok" if settings.holds_unknown_creates else "blocks", said)

@@ -130,9 +130,9 @@ class BatchSender:
         return []
 
     def _builder(self, batch: Batch) -> Callable[[], Request]:
-        """Later tries get new configs, since a dialect may change those that it is given."""
+        """Later tries and halves get new configs, since a dialect may change those it is given."""
         data_type, prefix = self._data_type, self._plg.settings.plg_reference_prefix
-        unused = [batch.configs]
+        unused = [batch.configs] if batch.fresh else []
 
         def build() -> Request:
             anew = (to_config(intent, data_type, prefix) for intent, _ in batch.rows.values())

@@ -24,6 +24,7 @@ def to_config(intent: Intent, data_type: DataType, prefix: str) -> Config:
 class Batch:
     rows: dict[Hashable, tuple[Intent, Config]]  # by the key that replies name them by
     doubted: bool = False  # a request with these rows has had an unknown outcome
+    fresh: bool = False  # no dialect has had its configs, which it may change
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -113,8 +114,8 @@ def _fill(
             if batch.setdefault(key(row[1]), row) is not row:
                 later.append(row)
             elif len(batch) == size:
-                yield Batch(batch)
+                yield Batch(batch, fresh=True)
                 batch = {}
         if batch:
-            yield Batch(batch)
+            yield Batch(batch, fresh=True)
         waiting = later

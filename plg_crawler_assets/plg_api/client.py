@@ -7,7 +7,7 @@ import ssl
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx
@@ -17,7 +17,15 @@ from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets.plg_api.dialect import Request, load_dialect
 from plg_crawler_assets.plg_api.pacing import OwnTimetable, RequestCap, Slot, Stagger, Timetable
-from plg_crawler_assets.plg_api.transport import Gate, Kind, Reply, Withheld, exchange, prepare
+from plg_crawler_assets.plg_api.transport import (
+    Gate,
+    Kind,
+    Reply,
+    Withheld,
+    exchange,
+    prepare,
+    redact,
+)
 from plg_crawler_assets.settings import OAUTH_SETTINGS, Settings
 
 if TYPE_CHECKING:
@@ -30,6 +38,7 @@ MAX_WAIT_SECONDS = 300
 # Of 429s and 503s that name no wait, in a row. It matters where waits are scaled down to nothing.
 _MAX_SLOW_DOWNS = 20
 _SHOWN_CHARACTERS = 300
+_SEARCHED_BYTES = 2**16  # longer than any token, so that none is shown for being cut in two
 _MAX_MISSED_SLOTS = 50
 _KEEP_ALIVE_SECONDS = 5
 # A request waits for its slot on its connection, which the server must not close as idle just then.
@@ -102,16 +111,16 @@ class PlgClient:
             raise SyncError("HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not an http(s) URL.") from None
 
     def redacted(self, text: str) -> str:
-        """A server may echo what it was sent."""
+        fixed = self.settings.plg_api_token  # beside OAuth, a dialect may send it as a key
+        secrets = (self.dialect.token, fixed.get_secret_value() if fixed else None)
         of_oauth = self.oauth.secrets if self.oauth else ()
-        for secret in filter(None, (self.dialect.token, self.url.password, *of_oauth)):
-            text = text.replace(secret, "***")
-        return text
+        return redact(text, (*secrets, self.url.password, *of_oauth))
 
     def describe(self, reply: Reply) -> str:
         if reply.status is None:
             return self.redacted(reply.trouble or "")
-        said = reply.trouble or self._problem(reply) or reply.body[:4096].decode(errors="replace")
+        start = reply.body[:_SEARCHED_BYTES].decode(errors="replace")
+        said = reply.trouble or self._problem(reply) or start
         shown = " ".join(self.redacted(said).split())[:_SHOWN_CHARACTERS]
         return f"HTTP {reply.status}: {shown or '(an empty body)'}"
 
@@ -173,6 +182,8 @@ class Session:
         per_second = plg.settings.plg_max_requests_per_second
         self._cap = RequestCap(per_second, timetable, self._halt) if per_second else None
         self._renewing = asyncio.Lock()  # one worker fetches the OAuth token for all
+        # Joining a path to PLG_API_URL is a twentieth of a request's work, and there are few paths.
+        self._url_of = lru_cache(lambda path: clients[0].build_request("GET", path).url)
 
     def stop(self, reason: SyncError) -> None:
         """No request starts after this; those in flight run to their end."""
@@ -195,7 +206,6 @@ class Session:
 
     async def call(self, worker: httpx.AsyncClient, call: Call) -> Reply | None:
         """The last reply, or None where the session stopped before there was one."""
-
         while await self._try(worker, call):
             # The wait that PLG asks for is kept by all workers, in `_wait_out_pause`.
             if call.reply and call.reply.kind in (Kind.NOT_CONNECTED, Kind.UNKNOWN):
@@ -266,14 +276,11 @@ class Session:
             return None
         try:
             request = call.build()
-            prepared, call.path, call.token = (
-                prepare(worker, request),
-                request.path,
-                plg.dialect.token,
-            )
+            prepared = prepare(worker, request, self._url_of(request.path))
         except Exception as error:
             self.blame_dialect(error)
             return None
+        call.path, call.token = request.path, plg.dialect.token
         with self._stagger.timing():
             return await exchange(worker, prepared, plg.settings.plg_timeout_seconds, gate)
 

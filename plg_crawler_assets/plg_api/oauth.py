@@ -14,7 +14,7 @@ from oauthlib.oauth2 import BackendApplicationClient, OAuth2Error
 
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import Backoff
-from plg_crawler_assets.plg_api.transport import Kind, Reply, exchange
+from plg_crawler_assets.plg_api.transport import Kind, Reply, exchange, redact
 from plg_crawler_assets.settings import OAUTH_SETTINGS, Settings
 
 Pause = Callable[[float], Awaitable[None]]
@@ -23,6 +23,7 @@ Pause = Callable[[float], Awaitable[None]]
 _EARLY_SECONDS = 30
 _MAX_RETRY_AFTER_SECONDS = 60
 _REMEMBERED_TOKENS = 32  # a slow reply may echo one that has been replaced since
+_PERHAPS_MISPLACED = (400, 401, 403, 422)
 _PASSING = (Kind.NOT_CONNECTED, Kind.UNKNOWN, Kind.SLOW_DOWN)
 
 
@@ -53,7 +54,7 @@ class ClientCredentials:
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        return (*self._tokens, self._basic, self._secret, quote(self._secret, safe=""))
+        return (*self._tokens, self._basic, self._secret)
 
     def discard(self, token: str | None) -> None:
         """PLG refused it. Another worker may have met that first, and renewed it."""
@@ -62,24 +63,27 @@ class ClientCredentials:
 
     async def token(self, client: httpx.AsyncClient, pause: Pause) -> str:
         if time.monotonic() >= self._renew_at:
-            reply, asked_at = await self._ask(client, pause)
+            reply, asked_at = await self._ask(client, pause, self._in_form)
             # Servers take the secret in one of two places, and nothing says in which.
-            if reply.status in (400, 401) and not self._tokens and not self._in_form:
-                self._in_form = True
-                reply, asked_at = await self._ask(client, pause)
+            if reply.status in _PERHAPS_MISPLACED and not self._tokens:
+                by_basic = reply
+                reply, asked_at = await self._ask(client, pause, in_form=True)
                 self._in_form = reply.kind is Kind.OK
+                if not self._in_form:
+                    raise self._refusal(by_basic, reply)
             token, life = self._read(reply)
             self._tokens.append(token)
             self._renew_at = asked_at + life - min(life / 4, _EARLY_SECONDS)
         return self._tokens[-1]
 
-    async def _ask(self, client: httpx.AsyncClient, pause: Pause) -> tuple[Reply, float]:
+    async def _ask(
+        self, client: httpx.AsyncClient, pause: Pause, in_form: bool
+    ) -> tuple[Reply, float]:
         backoff = Backoff(self._settings.plg_retry_base_seconds)
         for tries in range(1, self._tries + 1):
             asked_at = time.monotonic()
-            reply = await exchange(
-                client, self._request(client), self._settings.plg_timeout_seconds
-            )
+            request = self._request(client, in_form)
+            reply = await exchange(client, request, self._settings.plg_timeout_seconds)
             if reply.kind not in _PASSING:
                 return reply, asked_at
             if tries == self._tries or reply.retry_after > _MAX_RETRY_AFTER_SECONDS:
@@ -89,14 +93,14 @@ class ClientCredentials:
             f"{self._name} seems to be down: {self._describe(reply)}. The next pass tries again."
         )
 
-    def _request(self, client: httpx.AsyncClient) -> httpx.Request:
+    def _request(self, client: httpx.AsyncClient, in_form: bool) -> httpx.Request:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        if not self._in_form:
+        if not in_form:
             headers["Authorization"] = f"Basic {self._basic}"
         form = BackendApplicationClient(self._id).prepare_request_body(
             scope=self._settings.plg_oauth_scope,
-            include_client_id=self._in_form,
-            client_secret=self._secret if self._in_form else None,
+            include_client_id=in_form,
+            client_secret=self._secret if in_form else None,
         )
         return client.build_request("POST", self.url, headers=headers, content=form)
 
@@ -105,10 +109,7 @@ class ClientCredentials:
         if reply.kind is Kind.WRONG_ADDRESS:
             raise SyncError(f"{self._name} gives no tokens: {self._describe(reply)}.")
         if reply.kind is not Kind.OK:
-            raise SyncError(
-                f"{self._name} refused us: {self._describe(reply)}. Check PLG_OAUTH_CLIENT_ID,"
-                " PLG_OAUTH_CLIENT_SECRET and PLG_OAUTH_SCOPE."
-            )
+            raise self._refusal(reply)
         try:
             issued = BackendApplicationClient(self._id).parse_request_body_response(
                 reply.body.decode()
@@ -120,6 +121,15 @@ class ClientCredentials:
             raise SyncError(f"{self._name} gave no usable token: {self._describe(reply)}.")
         return token, life
 
+    def _refusal(self, *replies: Reply) -> SyncError:
+        said = "; then, with the secret in the form, ".join(
+            dict.fromkeys(map(self._describe, replies))
+        )
+        return SyncError(
+            f"{self._name} refused us: {said}. Check PLG_OAUTH_CLIENT_ID,"
+            " PLG_OAUTH_CLIENT_SECRET and PLG_OAUTH_SCOPE."
+        )
+
     def _describe(self, reply: Reply) -> str:
         """Of a body only its OAuth error, since the rest may hold a token that we do not know."""
         try:
@@ -129,6 +139,4 @@ class ClientCredentials:
             said = []
         status = f"HTTP {reply.status}" if reply.status else None
         text = ", ".join(filter(None, (status, reply.trouble, *said)))
-        for secret in self.secrets:
-            text = text.replace(secret, "***")
-        return " ".join(text.split())[:300]
+        return " ".join(redact(text, self.secrets).split())[:300]

@@ -1,11 +1,14 @@
 """One HTTP exchange, bounded in time and size, sorted by what PLG may have done with it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 import pydantic_core
@@ -75,15 +78,28 @@ class Withheld(Exception):
 Gate = Callable[[], Awaitable[None]]
 
 
-def prepare(client: httpx.AsyncClient, request: Request) -> httpx.Request:
+def redact(text: str, secrets: Iterable[str | None]) -> str:
+    """A server may echo what it was sent, as it came or escaped."""
+    for secret in filter(None, secrets):
+        for spelling in _spellings(secret):
+            text = text.replace(spelling, "***")
+    return text
+
+
+@lru_cache
+def _spellings(secret: str) -> list[str]:
+    in_json = json.dumps(secret)[1:-1]
+    as_php_writes_json = in_json.replace("/", "\\/")
+    spellings = {secret, in_json, as_php_writes_json, quote(secret, safe="")}
+    return sorted(spellings, key=len, reverse=True)
+
+
+def prepare(client: httpx.AsyncClient, request: Request, url: httpx.URL) -> httpx.Request:
+    """`url` is that of the request's path."""
     content = None if request.json is None else pydantic_core.to_json(request.json)
     headers = {**({"Content-Type": "application/json"} if content else {}), **request.headers}
     return client.build_request(
-        request.method,
-        request.path,
-        params=request.params or None,
-        headers=headers,
-        content=content,
+        request.method, url, params=request.params or None, headers=headers, content=content
     )
 
 

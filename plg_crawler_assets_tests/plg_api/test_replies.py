@@ -1,4 +1,4 @@
-"""Each way that PLG can answer a batch, over real HTTP."""
+"""Each way that PLG can answer a batch, over real HTTP: by the contract, and by a dialect."""
 
 import asyncio
 import gzip
@@ -13,9 +13,19 @@ import pytest
 
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.plg_api.client import PlgClient
-from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN, Reply
+from plg_crawler_assets_tests.support.dialect_servers import OrbitPlg
+from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN, FakePlg, Reply
 from plg_crawler_assets_tests.support.servers import free_port
 from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT, SENT
+
+BY_CONTRACT = pytest.mark.parametrize("plg", [FakePlg], indirect=True)
+
+
+@pytest.fixture(params=[FakePlg, pytest.param(OrbitPlg, marks=pytest.mark.slow)])
+def plg(request):
+    with request.param() as server:
+        yield server
+    assert server.breaches == []
 
 
 @pytest.fixture
@@ -255,14 +265,11 @@ def test_a_row_that_always_loses_the_reply_comes_to_stand_alone(world, reply):
         (Reply(201), "an empty body"),
         (Reply(200, b"<html>Log in</html>"), "<html>Log in</html>"),
         (Reply(201, {"data": None}), '{"data": null}'),
-        (Reply(201, {"data": []}), "names no row"),
-        (Reply(201, {"data": [{"reference": "other:1", "id": 1}]}), "names no row"),
-        (Reply(201, {"data": [{"reference": "gb_console:sq_ranking_group:1", "id": 1.0}]}), "id"),
         (Reply(201, b"[" * 100_000), "not understood"),
         (Reply(301, headers={"Location": "/api/elsewhere"}), "PLG_API_URL"),
         (Reply(404), "PLG_API_URL"),
         (Reply(405), "PLG_API_URL"),
-        (Reply(403), "PLG_API_TOKEN"),
+        (Reply(403), "refused our token"),
     ],
 )
 def test_a_reply_that_is_not_plgs_ends_the_pass_at_once(world, reply, shown):
@@ -274,6 +281,20 @@ def test_a_reply_that_is_not_plgs_ends_the_pass_at_once(world, reply, shown):
     assert len(world.plg.calls) <= world.settings.plg_concurrency
 
 
+@BY_CONTRACT
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [
+        ([], "names no row"),
+        ([{"reference": "other:1", "id": 1}], "names no row"),
+        ([{"reference": "gb_console:sq_ranking_group:1", "id": 1.0}], "id"),
+    ],
+)
+def test_a_reply_with_no_id_for_any_row_ends_the_pass_at_once(world, data, shown):
+    test_a_reply_that_is_not_plgs_ends_the_pass_at_once(world, Reply(201, {"data": data}), shown)
+
+
+@BY_CONTRACT
 def test_a_wrong_token_costs_one_request_a_worker_and_is_never_shown(world):
     world.configure(PLG_API_TOKEN="wrong-token")
     add(world, 1000)
@@ -289,6 +310,7 @@ def test_a_wrong_token_costs_one_request_a_worker_and_is_never_shown(world):
     assert len(world.sync()) == 1000
 
 
+@BY_CONTRACT
 def test_only_a_row_that_the_reply_omits_or_contradicts_stays_pending(world):
     add(world, 4)
 
@@ -347,7 +369,15 @@ class TestHold:
         world.configure(PLG_UNKNOWN_CREATE="hold")
         world.plg.honours_reference = False
 
-    @pytest.mark.parametrize("reply", [HANG_UP, Reply(504), Reply(500), Reply(201)])
+    @pytest.mark.parametrize(
+        "reply",
+        [
+            HANG_UP,
+            Reply(503, headers={"Retry-After": "1"}),
+            *map(Reply, (201, 302, 303, 406, 408, 499, 500, 503, 504, 520)),
+        ],
+        ids=lambda reply: reply.status,
+    )
     def test_a_lost_reply_parks_its_batch_and_the_next_pass_sends_the_rest(self, world, reply):
         world.configure(PLG_CONCURRENCY=1)
         add(world, 30)
@@ -372,12 +402,22 @@ class TestHold:
             world.create()
         assert len(world.plg.batches) == batches
 
-    def test_a_request_that_plg_did_not_store_parks_nothing(self, world):
+    @pytest.mark.parametrize("last", [401, 403, 404, 307])
+    def test_a_request_that_plg_did_not_store_parks_nothing(self, world, last):
         add(world, 4)
-        world.plg.next_calls(None, Reply(429), Reply(422), Reply(401))
+        world.plg.next_calls(None, Reply(429), Reply(422), Reply(last))
 
         assert world.create().parked == 0
         recovers(world)
+
+    def test_a_503_is_still_waited_out_where_nothing_can_be_doubled(self, world):
+        add(world, 1)
+        world.plg.next_calls(Reply(503))  # to the read-only call
+        assert world.create().accepted == 1
+
+        world.edit(1, keyword="edited")
+        world.plg.next_calls(Reply(503))
+        assert world.update().accepted == 1
 
     def test_a_parked_row_that_the_console_gives_an_id_is_followed(self, world):
         add(world, 1)

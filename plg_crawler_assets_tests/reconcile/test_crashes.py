@@ -13,6 +13,7 @@ from plg_crawler_assets.console_db.leases import Lease, lease_holder
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import LeaseLostError, Skipped
+from plg_crawler_assets_tests.support.dialect_servers import OrbitPlg
 from plg_crawler_assets_tests.support.servers import freeze, wait_until
 from plg_crawler_assets_tests.support.world import NOT_SENT, SENT, World
 
@@ -60,6 +61,12 @@ def test_kill_9_again_and_again_loses_and_doubles_nothing(world, policy):
     assert all(world.entry(row_id).parked for row_id in parked[:20])
     if policy == "resend":
         world.assert_promise()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plg", [OrbitPlg], indirect=True)
+def test_kill_9_loses_and_doubles_nothing_through_a_dialect(small_world):
+    test_kill_9_again_and_again_loses_and_doubles_nothing(small_world, "hold")
 
 
 @pytest.mark.slow

@@ -227,7 +227,11 @@ class _Handler(BaseHTTPRequestHandler):
         if len(raw) < length:
             raise ConnectionResetError
         path, query = url.path.removeprefix("/api"), dict(parse_qsl(url.query))
-        call = Call(self.command, path, query, dict(self.headers), json.loads(raw) if raw else None)
+        if self.headers.get_content_type() == "application/x-www-form-urlencoded":
+            body = dict(parse_qsl(raw.decode()))
+        else:
+            body = json.loads(raw) if raw else None
+        call = Call(self.command, path, query, dict(self.headers), body)
         reply = self.server.plg.handle(call)
         if reply is HANG_UP:
             self.close_connection = True
@@ -236,7 +240,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(reply)
 
     def _send(self, reply):
-        body = reply.body or b""
+        body = b"" if reply.body is None else reply.body
         if isinstance(body, dict | list):
             body = json.dumps(body).encode()
         self.send_response_only(reply.status)
