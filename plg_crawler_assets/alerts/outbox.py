@@ -48,6 +48,7 @@ class Outbox(BaseModel):
     # How far the alerts on prices have read the crawler's changes.
     prices_since: datetime | None = None
     last_change_id: int = 0
+    last_change_at: datetime | None = None  # the latest among those read
 
     @property
     def has_room(self) -> bool:

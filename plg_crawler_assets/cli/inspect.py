@@ -225,6 +225,8 @@ def _show_state(row: "Explanation") -> None:
 
 
 def _show_crawl(crawl: "CrawlReport") -> None:
+    from plg_crawler_assets.operations.drawing import in_characters
+
     say()
     for name, fact in crawl.facts().items():
         say(f"  {name}: {fact}")
@@ -233,7 +235,7 @@ def _show_crawl(crawl: "CrawlReport") -> None:
         header = [name for name in crawl.values[0] if name != "url"]
         say_table(header, ([each.get(name) for name in header] for each in crawl.values))
     for chart in crawl.charts:
-        for line in ("", chart.title, *chart.lines):
+        for line in ("", chart.title, *in_characters(chart)):
             say(line)
 
 

@@ -20,6 +20,7 @@ from plg_crawler_assets.defs.failures import (
     FailingRowsIOManager,
     failing_crawls_asset,
 )
+from plg_crawler_assets.defs.first_crawls import first_crawls_sensor
 from plg_crawler_assets.defs.first_runs import with_first_runs
 from plg_crawler_assets.defs.io_managers import RecordsIOManager, StoredSetIOManager
 from plg_crawler_assets.defs.jobs import asset_job
@@ -139,13 +140,19 @@ def _sync_definitions(
     names: Names, cadence: Cadence, executor: dg.ExecutorDefinition
 ) -> dg.Definitions:
     jobs: dict[Operation, AssetJob] = {}
+    schedules, sensors = [], []
     for operation, stage in STAGES.items():
         selection = [stage.set_asset, stage.result_asset]
         if operation is Operation.PULL:
             selection.append(FAILING_CRAWLS)
-        if operation is Operation.PULL and cadence.pulls_successes:
-            selection += RESULT_ASSETS  # which spares them a run of their own
-        jobs[operation] = asset_job(names, stage.job, selection, executor)
+        # The results join the pull, which spares them a run of their own.
+        results = (
+            [*RESULT_ASSETS] if operation is Operation.PULL and cadence.pulls_successes else []
+        )
+        job = jobs[operation] = asset_job(names, stage.job, selection + results, executor)
+        schedules.append(stage_schedule(names, stage, job, cadence, selection if results else ()))
+        if results:
+            sensors.append(first_crawls_sensor(names, job, cadence))
     return dg.Definitions(
         assets=[
             *assets.create_assets(names),
@@ -155,10 +162,11 @@ def _sync_definitions(
             *([result_assets(names)] if cadence.pulls_successes else []),
         ],
         jobs=list(jobs.values()),
-        schedules=[stage_schedule(names, STAGES[each], jobs[each], cadence) for each in jobs],
+        schedules=schedules,
         sensors=[
             new_rows_sensor(names, jobs[Operation.CREATE], cadence),
             changed_rows_sensor(names, jobs, cadence),
+            *sensors,
         ],
     )
 

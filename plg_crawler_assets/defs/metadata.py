@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import dagster as dg
 
@@ -15,6 +16,7 @@ from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import Member, SendReport, StoredSet
 from plg_crawler_assets.domain.time import clock_time
 from plg_crawler_assets.operations.charts import Chart
+from plg_crawler_assets.operations.drawing import as_svg
 
 Metadata = dict[str, int | float | str | dg.MetadataValue[Any]]
 
@@ -145,8 +147,9 @@ def of_marks(report: MarkReport, shown: Shown, verdicts: Sequence[Verdict]) -> M
 
 
 def of_chart(chart: Chart) -> dg.MarkdownMetadataValue:
-    """Indented, it is code that no text in it can end. Under 1,000 characters it needs no click."""
-    return dg.MetadataValue.md("\n".join(f"    {line}" for line in (chart.title, *chart.lines)))
+    """The title is indented, and so is code, which no text of a shop's can end."""
+    picture = quote(as_svg(chart), safe=" '/:=,;")
+    return dg.MetadataValue.md(f"    {chart.title}\n\n![chart](<data:image/svg+xml,{picture}>)")
 
 
 def column_names(shown: Shown, operation: Operation) -> tuple[str, ...]:

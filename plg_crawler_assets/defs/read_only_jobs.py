@@ -72,6 +72,8 @@ def explain(context: dg.OpExecutionContext, names: Names, config: ExplainConfig)
 
 
 def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.MetadataValue[Any]]]:
+    charts = row.crawl.charts if row.crawl else []
+    yield from ((f"chart {n}", of_chart(each)) for n, each in enumerate(charts, 1))
     for name in (
         *("sending_status", "crawl_status", "config_id", "acknowledged_at"),
         *("last_error", "refusals", "next_attempt"),
@@ -89,7 +91,6 @@ def _facts(row: explaining.Explanation) -> Iterator[tuple[str, str | dg.Metadata
         )
         if crawl.values:
             yield "crawled_values", records(crawl.values)
-        yield from ((f"chart {n}", of_chart(each)) for n, each in enumerate(crawl.charts, 1))
     if row.failures:
         yield "failures", records(list(map(asdict, row.failures)))
     if row.history:

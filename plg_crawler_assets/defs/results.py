@@ -3,7 +3,8 @@
 crawl_results ─┬─ latest_results
                └─ result_changes
 
-The three share one step of the job that pulls, so the two views cost no run and no step.
+The three share one step of the job that pulls, which its schedule leaves out while they would say
+the same again.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from itertools import islice
 
 import dagster as dg
 
+from plg_crawler_assets.contract import POSITION
 from plg_crawler_assets.contract_views import Overview
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.metadata import Metadata
@@ -19,9 +21,11 @@ from plg_crawler_assets.defs.names import CRAWL_RESULTS, LATEST_RESULTS, RESULT_
 from plg_crawler_assets.defs.resources import errors_as_failures, plg_resource
 from plg_crawler_assets.defs.run_status import last_materialisation
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
+from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.charts import charts_of
 from plg_crawler_assets.operations.columns import Columns, View
 from plg_crawler_assets.operations.records import RecordRows, Row, row_id_of
+from plg_crawler_assets.settings import SettingError
 
 RESULT_ASSETS = {
     CRAWL_RESULTS: "What the crawls found: every price, review and rank, with its row and time.",
@@ -30,6 +34,7 @@ RESULT_ASSETS = {
 }
 _PREVIEW_ROWS = 20
 _AS_OF = "as_of"
+_TICK_TIMEOUT = 3  # seconds, for each data type
 
 
 def result_assets(names: Names) -> dg.AssetsDefinition:
@@ -62,57 +67,87 @@ def result_assets(names: Names) -> dg.AssetsDefinition:
     return results
 
 
+def are_current(context: dg.ScheduleEvaluationContext, names: Names, data_type: DataType) -> bool:
+    """Whether nothing has been crawled since all three were materialised. False if in doubt."""
+    try:
+        records = RecordRows.configured(plg_resource(context, names).load_settings(), _TICK_TIMEOUT)
+        as_of = _as_of(records.source.overview(records.choice(data_type)), datetime.now(UTC))
+    except (SyncError, SettingError):
+        return False
+    shown = (
+        last_materialisation(context.instance, names.asset(name), data_type.name)
+        for name in RESULT_ASSETS
+    )
+    return all(last and last.metadata.get(_AS_OF) == dg.MetadataValue.text(as_of) for last in shown)
+
+
+def _as_of(overview: Overview, now: datetime) -> str:
+    """With the day in it, a chart shows within a day that crawling has stopped."""
+    last = overview.last_run_at
+    return f"{now:%Y-%m-%d}; the last crawl ended {last.isoformat()}" if last else "no crawl yet"
+
+
 def _outputs(
     context: dg.AssetExecutionContext, names: Names, records: RecordRows
 ) -> Iterator[dg.Output[None]]:
     data_type, now = data_type_named(context.partition_key), datetime.now(UTC)
     overview = records.source.overview(records.choice(data_type))
-    # With the day in it, a chart shows within a day that crawling has stopped.
-    as_of = f"{now:%Y-%m-%d}, last crawl {metadata.as_text(overview.last_run_at) or 'never'}"
-    if names.asset(CRAWL_RESULTS) in context.selected_asset_keys:
-        count, newest = records.count_and_newest(data_type)
-        details = _counted(count, f"{count:,} records", _preview(View.ALL, data_type, newest))
-        # While the version stays, Dagster does not call the views out of date.
-        yield dg.Output(None, CRAWL_RESULTS, details, dg.DataVersion(as_of))
-    due = [
-        name for name in (LATEST_RESULTS, RESULT_CHANGES) if _is_due(context, names, name, as_of)
-    ]
-    charts = _charts_of_movers(records, overview, data_type, now) if due else {}
-    for name in due:
-        details = _details(name, records, overview, data_type)
-        yield dg.Output(None, name, {**details, **charts, _AS_OF: as_of})
+    selected = [name for name in RESULT_ASSETS if names.asset(name) in context.selected_asset_keys]
+    has_charts = selected != [CRAWL_RESULTS]
+    charts = _charts_of_movers(records, overview, data_type, now) if has_charts else {}
+    for name in selected:
+        if name == CRAWL_RESULTS:
+            details = _of_all(records, data_type)
+        elif name == LATEST_RESULTS:
+            details = _of_latest(records, overview, data_type, charts)
+        else:
+            details = _of_changes(records, overview, data_type, charts)
+        yield dg.Output(None, name, {**details, _AS_OF: _as_of(overview, now)})
 
 
-def _is_due(context: dg.AssetExecutionContext, names: Names, name: str, as_of: str) -> bool:
-    """A schedule's run leaves a view alone that would say the same again."""
-    if (key := names.asset(name)) not in context.selected_asset_keys:
-        return False
-    if "dagster/schedule_name" not in context.run.tags:
-        return True
-    last = last_materialisation(context.instance, key, context.partition_key)
-    return last is None or last.metadata.get(_AS_OF) != dg.MetadataValue.text(as_of)
+def _of_all(records: RecordRows, data_type: DataType) -> Metadata:
+    count, newest = records.count_and_newest(data_type)
+    preview = metadata.records(newest, Columns(View.ALL, [data_type]).kinds())
+    return {"summary": f"{count:,} records", **_counts(count), "preview": preview}
 
 
-def _details(name: str, records: RecordRows, overview: Overview, data_type: DataType) -> Metadata:
-    if name == LATEST_RESULTS:
-        preview = _preview(View.LATEST, data_type, records.rows(overview.newest_runs, data_type))
-        summary = f"{overview.items:,} records of {overview.rows:,} rows"
-        return _counted(overview.items, summary, preview)
-    newest = records.rows(overview.newest_changes, data_type)
+def _of_latest(
+    records: RecordRows, overview: Overview, data_type: DataType, charts: Metadata
+) -> Metadata:
     return {
-        "summary": f"{overview.changes_in_a_day:,} changes in the last 24 hours",
-        "changes_in_a_day": overview.changes_in_a_day,
-        "preview": _preview(View.CHANGES, data_type, newest),
+        "summary": f"{overview.items:,} records of {overview.rows:,} rows",
+        **charts,
+        "preview": _in_brief(records.rows(overview.newest_runs, data_type), data_type),
+        **_counts(overview.items),
     }
 
 
-def _counted(count: int, summary: str, preview: dg.TableMetadataValue) -> Metadata:
-    counts: Metadata = {"dagster/partition_row_count": count, "rows": count}
-    return {"summary": summary, **counts, "preview": preview}
+def _of_changes(
+    records: RecordRows, overview: Overview, data_type: DataType, charts: Metadata
+) -> Metadata:
+    return {
+        "summary": f"{overview.changes_in_a_day:,} changes in the last 24 hours",
+        **charts,
+        "preview": _in_brief(records.rows(overview.newest_changes, data_type), data_type),
+        "changes_in_a_day": overview.changes_in_a_day,
+    }
 
 
-def _preview(view: View, data_type: DataType, rows: Iterable[Row]) -> dg.TableMetadataValue:
-    return metadata.records([*islice(rows, _PREVIEW_ROWS)], Columns(view, [data_type]).kinds())
+def _counts(count: int) -> Metadata:
+    return {"dagster/partition_row_count": count, "rows": count}
+
+
+def _in_brief(rows: Iterable[Row], data_type: DataType) -> dg.TableMetadataValue:
+    """What was found comes first, since a page has room for only a few columns."""
+    newest, last = [*islice(rows, _PREVIEW_ROWS)], (data_type.term_column, "crawled_at")
+    fixed = Columns(View.ALL, [data_type]).kinds().keys() - {"row_id"}
+    if any(row.get(POSITION, 1) != 1 for row in newest):
+        fixed -= {POSITION}
+    if not any(row.get("item") for row in newest):
+        fixed |= {"item"}
+    found = dict.fromkeys(["row_id", *(name for row in newest for name in row)])
+    header = [*(name for name in found if name not in fixed), *last]
+    return metadata.table(header, ([row.get(name) for name in header] for row in newest))
 
 
 def _charts_of_movers(

@@ -1,7 +1,7 @@
 """When the jobs run, and why a tick starts no run for a data type."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -17,6 +17,7 @@ from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.dagster_internals import AssetJob, next_ticks
 from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names, Stage
 from plg_crawler_assets.defs.resources import console_resource
+from plg_crawler_assets.defs.results import are_current
 from plg_crawler_assets.defs.run_status import (
     is_under_way,
     last_materialisation,
@@ -92,15 +93,24 @@ def _cron(source: str, text: str) -> str:
 
 
 def stage_schedule(
-    names: Names, stage: Stage, job: AssetJob, cadence: Cadence
+    names: Names, stage: Stage, job: AssetJob, cadence: Cadence, without_results: Sequence[str] = ()
 ) -> dg.ScheduleDefinition:
+    """A job that has the crawler's results runs only `without_results` while those are current."""
+
+    def request(context: dg.ScheduleEvaluationContext, data_type: DataType) -> dg.RunRequest:
+        name = data_type.name
+        failed = without_results and stage_failure(context.instance, names, stage, data_type)
+        rests = without_results and not failed and are_current(context, names, data_type)
+        selection = [*map(names.asset, without_results)] if rests else None
+        return dg.RunRequest(run_key=name, partition_key=name, asset_selection=selection)
+
     @dg.schedule(
         cadence.crons[stage.job],
         name=names.of(f"{stage.job}_schedule"),
         description=job.description,
         job=job,
         default_status=cadence.schedule_status,
-        required_resource_keys={names.console},
+        required_resource_keys={names.console, *([names.plg] if without_results else [])},
     )
     def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         began, skipped = time.monotonic(), runs_under_way(context.instance, names, stage)
@@ -115,12 +125,12 @@ def stage_schedule(
         except (SyncError, SettingError) as error:
             # The runs go ahead and fail with this cause, where a skipped tick would go unnoticed.
             context.log.warning(str(error))
-        due = [each.name for each in names.data_types if each.name not in skipped]
+        due = [each for each in names.data_types if each.name not in skipped]
         if not due:
             return dg.SkipReason(in_words(skipped))
         if skipped:
             context.log.info(f"Skipped {in_words(skipped)}")
-        return [dg.RunRequest(run_key=name, partition_key=name) for name in due]
+        return [request(context, each) for each in due]
 
     return tick
 

@@ -1,8 +1,4 @@
-"""Prices and ranks over time, drawn in characters.
-
-Dagster's Markdown drops an image that is given inline, and a browser may not reach the crawler for
-one. Text shows everywhere, in a terminal too, and a shop's names need no font of ours.
-"""
+"""Prices and ranks over time, worked out from a row's latest run and its changes."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +11,7 @@ from plg_crawler_assets.contract import POSITION, Value, field_column
 from plg_crawler_assets.contract_views import PRICE, JobHistory, LatestRun
 from plg_crawler_assets.domain.data_types import PRODUCT, DataType
 
-WIDTH, HEIGHT = 48, 7
+WIDTH = 48  # equal slices of time
 _NAME_CHARACTERS = 40
 # A value is drawn until the next run is this late.
 _HOLDS_FOR = 1.5
@@ -26,7 +22,12 @@ Point = tuple[datetime, float | None]
 @dataclass(frozen=True)
 class Chart:
     title: str  # one line, with the shop's text
-    lines: list[str]
+    start: datetime
+    end: datetime
+    values: list[float | None]  # one for each slice; None is a gap
+    top: float  # the highest price, or the first rank
+    bottom: float
+    is_rank: bool
 
 
 def charts_of(history: JobHistory, data_type: DataType, most: int, now: datetime) -> list[Chart]:
@@ -36,12 +37,11 @@ def charts_of(history: JobHistory, data_type: DataType, most: int, now: datetime
     charts = []
     for item, value in _movers(history, run, field)[:most]:
         points = sorted(_points(history, run, item, field, value), key=lambda point: point[0])
-        cells = _by_column(points, _usual_wait(history, points) * _HOLDS_FOR, now)
-        known = [value for _, value in points if value is not None]
-        if known:
-            span = (points[0][0], max(now, points[-1][0]))
-            lines = _draw(cells, min(known), max(known), span, is_rank=field == POSITION)
-            charts.append(Chart(_title(run, item, field), lines))
+        if known := [value for _, value in points if value is not None]:
+            cells = _by_column(points, _usual_wait(history, points) * _HOLDS_FOR, now)
+            span, is_rank = (points[0][0], max(now, points[-1][0])), field == POSITION
+            top, bottom = sorted((min(known), max(known)), reverse=not is_rank)
+            charts.append(Chart(_title(run, item, field), *span, cells, top, bottom, is_rank))
     return charts
 
 
@@ -116,45 +116,12 @@ def _by_column(points: list[Point], holds: timedelta, now: datetime) -> list[flo
             gaps.add(first)
         elif later > at + holds:
             gaps.add(column(at + holds + (later - at - holds) / 2))
+    # A short dip or peak would be lost under the next value of its column.
+    known = [(value, at) for at, value in points if value is not None]
+    for value, at in (min(known), max(known)):
+        if value not in cells and column(at) < WIDTH - 1:
+            cells[column(at)] = value
     return [None if index in gaps else value for index, value in enumerate(cells)]
-
-
-def _draw(
-    cells: list[float | None],
-    low: float,
-    high: float,
-    span: tuple[datetime, datetime],
-    *,
-    is_rank: bool,
-) -> list[str]:
-    steps = min(int(high - low), HEIGHT - 1) if is_rank else (HEIGHT - 1) * (high > low)
-    top, bottom = (low, high) if is_rank else (high, low)
-    levels = [
-        None if value is None else round((value - top) / (bottom - top) * steps) if steps else 0
-        for value in cells
-    ]
-    grid = [[" "] * WIDTH for _ in range(steps + 1)]
-    for column, (before, level) in enumerate(pairwise([None, *levels])):
-        if level is None:
-            continue
-        grid[level][column] = "─"
-        if before is not None and before != level:
-            upper, lower = sorted((before, level))
-            ends = "┐└" if level > before else "┌┘"
-            for line, mark in enumerate(ends[0] + "│" * (lower - upper - 1) + ends[1], upper):
-                grid[line][column] = mark
-    labels = {0: _label(top), steps: _label(bottom)}
-    margin = max(map(len, labels.values()))
-    lines = [f"{labels.get(n, ''):>{margin}} ┤{''.join(line)}" for n, line in enumerate(grid)]
-    axis = "".join("x" if level is None else "─" for level in levels)
-    times = f"{span[0]:%Y-%m-%d %H:%M}".ljust(WIDTH - 20) + f"{span[1]:%Y-%m-%d %H:%M} UTC"
-    lines += [f"{'':{margin}} └{axis}", f"{'':{margin}}  {times}"]
-    lines += [f"{'':{margin}}  x: no data"] * (None in levels)
-    return [line.rstrip() for line in lines]
-
-
-def _label(value: float) -> str:
-    return f"{value:,.12g}"
 
 
 def _title(run: LatestRun, item: str | None, field: str) -> str:

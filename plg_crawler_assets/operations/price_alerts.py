@@ -44,24 +44,39 @@ def note_prices(outbox: Outbox, settings: Settings) -> bool:
     if not outbox.has_room:
         return False
     crawler = ServedRecords(PlgClient(settings), _TIMEOUT_SECONDS)
-    choice = choice_of(settings.plg_reference_prefix, PRODUCT, outbox.prices_since)
-    changes = in_pages(partial(crawler.changes, choice), "id", outbox.last_change_id)
+    choice = choice_of(settings.plg_reference_prefix, PRODUCT)
+    _notice_new_ids(outbox, crawler, choice)
+    changes = in_pages(
+        partial(crawler.changes, choice._replace(since=outbox.prices_since)),
+        "id",
+        outbox.last_change_id,
+    )
     by_item = groupby(changes, lambda each: (each.job_id, each.crawled_at, each.item))
     news: list[_News] = []
-    last_id, seen = outbox.last_change_id, 0
+    last_id, last_at, seen = outbox.last_change_id, outbox.last_change_at, 0
     for _, group in islice(by_item, _RUNS_A_LOOK):
         together = list(group)
         last_id, seen = together[-1].id, seen + 1
+        last_at = max(together[0].crawled_at, last_at or together[0].crawled_at)
         if row_id_of(together[0], choice) is not None:
             news += _news_of(together, Decimal(str(settings.plg_alert_price_drop)))
     if news:
-        lines = _lines(news, crawler, choice._replace(since=None))
+        lines = _lines(news, crawler, choice)
         headline = "Products are cheaper, or back in stock"
         outbox.unsent.append(
             Alert(headline=headline, lines=lines, at=now.timestamp(), good_news=True)
         )
-    outbox.last_change_id = last_id
+    outbox.last_change_id, outbox.last_change_at = last_id, last_at
     return seen < _RUNS_A_LOOK
+
+
+def _notice_new_ids(outbox: Outbox, crawler: ServedRecords, choice: Choice) -> None:
+    """A crawler's database that is new, or restored, gives out ids that were read before."""
+    if outbox.last_change_at:
+        unread = outbox.last_change_at + timedelta.resolution
+        first = crawler.changes(choice._replace(since=unread), 0).data[:1]
+        if first and first[0].id <= outbox.last_change_id:
+            outbox.prices_since, outbox.last_change_id = unread, 0
 
 
 def _news_of(changes: Sequence[Change], least_fall: Decimal) -> Iterator[_News]:

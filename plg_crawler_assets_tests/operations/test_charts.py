@@ -1,9 +1,14 @@
+import re
 from datetime import timedelta
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
 from plg_crawler_assets.contract_views import Change, JobHistory, LatestRun
 from plg_crawler_assets.crawler.changes import differences
+from plg_crawler_assets.defs.metadata import of_chart
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.operations.charts import WIDTH, charts_of
+from plg_crawler_assets.operations.drawing import in_characters
 from plg_crawler_assets_tests.crawler.samples import START
 
 DAY = timedelta(days=1)
@@ -44,7 +49,7 @@ def priced(*prices):
 
 def levels(chart, days):
     """For each day, the line that holds the curve late in that day, from the top; None in a gap."""
-    plot = [line.partition("┤")[2].ljust(WIDTH) for line in chart.lines if "┤" in line]
+    plot = [line.partition("┤")[2].ljust(WIDTH) for line in in_characters(chart) if "┤" in line]
     columns = (WIDTH * (day + 1) // days - 2 for day in range(days))
     return [next((n for n, line in enumerate(plot) if line[at] != " "), None) for at in columns]
 
@@ -52,19 +57,22 @@ def levels(chart, days):
 def test_a_price_is_drawn_between_its_highest_and_lowest():
     [chart] = charts(*priced(1600, 1000, 1300, 1300))
     assert levels(chart, 4) == [0, 6, 3, 3]
-    assert [line.split()[0] for line in (chart.lines[0], chart.lines[6])] == ["1,600", "1,000"]
-    assert (chart.title, "x" in "".join(chart.lines)) == ("price of 茶", False)
+    assert [line.split()[0] for line in (in_characters(chart)[0], in_characters(chart)[6])] == [
+        "1,600",
+        "1,000",
+    ]
+    assert (chart.title, "x" in "".join(in_characters(chart))) == ("price of 茶", False)
 
 
 def test_a_failed_run_a_null_and_a_missed_run_are_each_a_gap():
     [chart] = charts(*priced(2, FAILED, 2, None, 1, MISSED, 1, MISSED))
     assert levels(chart, 8) == [0, None, 0, None, 6, None, 6, None]
-    assert chart.lines[-1].strip() == "x: no data"
+    assert in_characters(chart)[-1].strip() == "x: no data"
 
 
 def test_one_failure_among_many_runs_still_shows():
     [chart] = charts(*priced(*[5] * 60, FAILED, *[5] * 59))
-    assert chart.lines[1].count("x") == 1
+    assert in_characters(chart)[1].count("x") == 1
 
 
 def test_the_first_rank_is_at_the_top_and_an_item_outside_the_list_has_a_gap():
@@ -79,3 +87,30 @@ def test_a_product_that_an_api_gives_as_a_list_has_its_price_drawn():
     days = ([{"code": "a", "name": "抹茶\n\x1b[2J", "price": price}] for price in (2, 1))
     [chart] = charts(*days, is_list=True)
     assert (chart.title, levels(chart, 2)) == ("price of 抹茶  [2J", [0, 6])
+
+
+def test_a_short_dip_among_many_runs_still_shows():
+    [chart] = charts(*priced(*[5] * 60, 1, *[5] * 59))
+    assert chart.values.count(1) == 1
+
+
+def picture(chart):
+    """Its paths, and its words."""
+    address = re.fullmatch(
+        r"    .*\n\n!\[chart]\(<data:image/svg\+xml,([^<>]*)>\)", of_chart(chart).value
+    )
+    parts = ElementTree.fromstring(unquote(address[1]))
+    return [each.get("d") for each in parts if each.get("d")], [*parts.itertext()]
+
+
+def test_the_picture_lifts_the_pen_over_a_gap_and_shades_it():
+    [chart] = charts(*priced(1600, FAILED, 1000, 1300))
+    paths, words = picture(chart)
+    assert paths == ["M96 0h96v112H96", "M0 8h96M192 104h96V56h96"]
+    assert (words[:2], words[-1]) == (["1,600", "1,000"], "red: no data")
+
+
+def test_a_busy_picture_is_small_enough_for_dagster_to_show_unfolded():
+    days = [[{"name": "茶" * 99, "price": 100_000 + day * 37 % 101}] for day in range(119)]
+    [chart] = charts(*days[:50], FAILED, *days[50:])
+    assert len(of_chart(chart).value) < 1000

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.crawler.store.migrations import migrate
 from plg_crawler_assets.crawler.store.results import RecordFilter
-from plg_crawler_assets.crawler.store.schema import executions, jobs
+from plg_crawler_assets.crawler.store.schema import changes, executions, jobs
 from plg_crawler_assets.crawler.store.views import Views
 from plg_crawler_assets.defs import build_definitions
 from plg_crawler_assets.domain.data_types import PRODUCT
@@ -24,7 +24,14 @@ from plg_crawler_assets_tests.crawler.samples import START
 from plg_crawler_assets_tests.crawler.serving import serving
 from plg_crawler_assets_tests.crawler.store.crawls import LIST, Crawls
 from plg_crawler_assets_tests.crawler.store.test_database import opened
-from plg_crawler_assets_tests.defs.runs import operate, rows_of, run_job, sensor_tick, shown_by
+from plg_crawler_assets_tests.defs.runs import (
+    operate,
+    rows_of,
+    run_job,
+    schedule_tick,
+    sensor_tick,
+    shown_by,
+)
 from plg_crawler_assets_tests.released.dumps import Recording
 from plg_crawler_assets_tests.support.slack import FakeSlack
 
@@ -158,34 +165,48 @@ def test_an_export_has_a_views_columns_in_each_format(products, crawls, command)
 
 
 @on_sqlite
-def test_the_assets_show_charts_load_as_frames_and_rest_while_nothing_is_crawled(products, crawls):
+def test_the_assets_lead_with_charts_and_what_was_found_and_load_as_frames(products):
     @dg.asset
     def mine(latest_results: pd.DataFrame, result_changes: pd.DataFrame) -> None:
         loaded.extend(map(len, (latest_results, result_changes)))
 
-    def shown(*more):
-        result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
-            asset_selection=[*map(dg.AssetKey, (*ours, *more))],
-            partition_key="product",
-            instance=instance,
-            tags={"dagster/schedule_name": "any"},
-        )
-        found = result.asset_materializations_for_node("crawl_results")
-        return {each.asset_key.path[-1]: each.metadata for each in found}
-
-    loaded, ours = [], ["crawl_results", "latest_results", "result_changes"]
+    loaded = []
     defs = dg.Definitions.merge(build_definitions(), dg.Definitions(assets=[mine]))
-    with dg.DagsterInstance.ephemeral() as instance:
-        first = shown("mine")
-        assert list(shown()) == ours[:1]
-        crawls.day((products[1], {"name": "茶", "price": 5}))
-        assert list(shown()) == ours
+    result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
+        asset_selection=[*map(dg.AssetKey, ("latest_results", "result_changes", "mine"))],
+        partition_key="product",
+    )
+    latest, changed = (e.metadata for e in result.asset_materializations_for_node("crawl_results"))
     assert loaded == [3, 2]
-    assert [row["new"] for row in rows_of(first["result_changes"]["preview"])] == ["900", "800"]
-    chart = first["latest_results"]["chart 1: row 1"].value
-    assert len(chart) < 1000
-    assert chart.startswith("    price of 髙橋の緑茶 ``` # <img src=x> [a](b)\n")
-    assert all(line.startswith("    ") for line in chart.splitlines())
+    assert [row["new"] for row in rows_of(changed["preview"])] == ["900", "800"]
+    assert list(rows_of(changed["preview"])[0])[:4] == ["row_id", "field", "old", "new"]
+    assert list(rows_of(latest["preview"])[0].values())[:3] == ["1", NAME, "900"]
+    assert list(latest)[:2] == list(changed)[:2] == ["summary", "chart 1: row 1"]
+    chart = latest["chart 1: row 1"].value
+    assert chart.startswith("    price of 髙橋の緑茶 ``` # <img src=x> [a](b)\n\n![chart]")
+
+
+@pytest.mark.slow
+@on_sqlite
+def test_the_schedule_leaves_the_results_out_until_a_crawl_ends(
+    products, crawls, instance, monkeypatch
+):
+    def with_results():
+        requests = schedule_tick(defs, "sync_failed_crawls", instance).run_requests
+        subsets = [each.asset_selection for each in requests if each.asset_selection]
+        assert all(dg.AssetKey("crawl_errors") in each for each in subsets)
+        assert all(dg.AssetKey("crawl_results") not in each for each in subsets)
+        return "product" in [each.partition_key for each in requests if not each.asset_selection]
+
+    defs = build_definitions()
+    assert with_results()
+    assert run_job(defs, "sync_failed_crawls", instance, "product").success
+    assert not with_results()
+    with monkeypatch.context() as wrong:
+        wrong.setenv("PLG_API_TOKEN", "wrong")
+        assert with_results()
+    crawls.day((products[1], {"name": "茶", "price": 5}))
+    assert with_results()
 
 
 @pytest.fixture
@@ -247,7 +268,7 @@ def test_explain_gives_the_last_crawl_its_values_the_next_and_a_chart(products, 
     assert as_json[0]["crawl"]["values"][0]["price"] == 900
     shown = shown_by(operate(build_definitions(), "explain", None, data_type="product", row_id=1))
     assert rows_of(shown["crawled_values"])[0]["name"] == NAME
-    assert "1,000 ┤" in shown["chart 1"].value
+    assert "red: no data" in shown["chart 1"].value
 
 
 @pytest.mark.slow
@@ -295,8 +316,19 @@ def test_a_crontab_tells_of_a_fall_once_and_of_none_in_a_new_currency(crawls, sm
         settings = {"GB_CONSOLE_URL": small_world.url, "PLG_SLACK_WEBHOOK_URL": slack.url}
         for _ in range(2):
             command("sync", "--data-type=product", PLG_ALERT_PRICE_DROP="0.5", **settings)
-    [text] = slack.texts
-    assert text.splitlines()[1:] == ["Product 1, a: fell 50%, from 10 to 5"]
+        assert len(slack.texts) == 1
+
+        # As in a database that was restored, the next change has an id that was read before.
+        crawls.day((one, {"price": 2}))
+        with crawls.database.write() as connection:
+            connection.execute(changes.delete().where(changes.c.crawled_at < crawls.clock.now()))
+            connection.execute(changes.update().values(id=1))
+        for _ in range(2):
+            command("sync", "--data-type=product", PLG_ALERT_PRICE_DROP="0.5", **settings)
+    assert [text.splitlines()[1:] for text in slack.texts] == [
+        ["Product 1, a: fell 50%, from 10 to 5"],
+        ["Product 1, a: fell 60%, from 5 to 2"],
+    ]
 
 
 def test_explain_answers_with_another_plg_and_with_one_that_hangs(small_world, monkeypatch):
