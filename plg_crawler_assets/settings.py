@@ -153,6 +153,8 @@ class Settings(SharedSettings):
     plg_pull_successes: bool = False
     plg_recrawl_after_minutes: Minutes = Field((), max_length=100)
     plg_recrawl_skip: str = r"\b(404|410)\b"
+    plg_resend_days: float | None = Field(None, ge=0.000_001, le=3650)
+    plg_audit_repair: bool = False
     plg_history_days: float = Field(90, gt=0)
     plg_slack_webhook_url: HttpAddress = None
     plg_alert_urls: SecretStr | None = None
@@ -167,6 +169,7 @@ class Settings(SharedSettings):
     plg_update_cron: str = "*/5 * * * *"
     plg_failures_cron: str = "*/30 * * * *"
     plg_checks_cron: str = "*/15 * * * *"
+    plg_audit_cron: str = "17 3 * * *"
     plg_run_history_days: float = Field(30, gt=0, le=36_500)
     plg_executor: Literal["in_process", "celery"] = "in_process"
     plg_celery_broker_url: RedisAddress = None

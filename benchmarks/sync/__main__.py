@@ -22,14 +22,15 @@ DLT = ("dlt[parquet,sql_database]", "numpy", "psycopg2-binary", "pymysql")
 
 
 @contextlib.contextmanager
-def slow_plg(delay: float = 0.05) -> Iterator[str]:
+def slow_plg(delay: float = 0.05, *, keeps_configs: bool = False) -> Iterator[str]:
     port = free_port()
 
     def listens() -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    with subprocess.Popen([sys.executable, HERE / "slow_plg.py", str(port), str(delay)]) as server:
+    arguments = [str(port), str(delay), *["keep"] * keeps_configs]
+    with subprocess.Popen([sys.executable, HERE / "slow_plg.py", *arguments]) as server:
         try:
             wait_until(listens)
             yield f"http://127.0.0.1:{port}"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from plg_crawler_assets.cli import admin, crawler, dev, inspect, running_crawler, sync
+from plg_crawler_assets.cli import admin, audit, crawler, dev, inspect, running_crawler, sync
 from plg_crawler_assets.cli.output import choose_log_format, escape_what_cannot_be_printed, fail
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.settings import SettingError, SharedSettings, load_env_file
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "explain": inspect.explain,
     "doctor": inspect.doctor,
     "check-dialect": inspect.check_dialect,
+    "audit": audit.audit,
     "retry": admin.retry,
     "resolve": admin.resolve,
     "pause": admin.pause,

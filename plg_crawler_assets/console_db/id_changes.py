@@ -66,7 +66,7 @@ def keep_shared_configs(connection: sa.Connection, view: RowView, contested: Con
         return
     holders = view.rows(view.config_id, view.row_id).where(among(view.config_id, unknown))
     row_ids = dict(map(tuple, connection.execute(holders.where(~view.gone)))).values()
-    lowest, given = _lowest_key(connection, view), Bulk(backend, own_key=int, row_id=int)
+    lowest, given = lowest_key(connection, view), Bulk(backend, own_key=int, row_id=int)
     kept = labelled(row_id=given.c.own_key, former_row_id=given.c.row_id, config_id=view.config_id)
     rows = view.keyed(given.table, *kept, *labelled(**view.current.named("tried_")))
     keys = [(lowest - place, row_id) for place, row_id in enumerate(row_ids, 1)]
@@ -74,7 +74,8 @@ def keep_shared_configs(connection: sa.Connection, view: RowView, contested: Con
     connection.execute(insert, given.parameters(keys))
 
 
-def _lowest_key(connection: sa.Connection, view: RowView) -> int:
+def lowest_key(connection: sa.Connection, view: RowView) -> int:
+    """The keys below this are free for configs that no row needs. Take the type's lock first."""
     return min(connection.scalar(sa.select(sa.func.min(view.entry.c.row_id))) or 0, RETIRED_BELOW)
 
 
@@ -82,7 +83,7 @@ def _retire_old_configs(
     connection: sa.Connection, lease: Lease, view: RowView, changing: Expression
 ) -> None:
     entry = view.entry.c
-    lowest = _lowest_key(connection, view)
+    lowest = lowest_key(connection, view)
     place = sa.cast(sa.func.row_number().over(order_by=entry.row_id), sa.BigInteger)  # signed
     copied = {
         "row_id": sa.literal(lowest, sa.BigInteger) - place,

@@ -11,12 +11,15 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.backends import Access, Backend, Bulk, Expression, Query, Rows
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.leases import Lease, of
-from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, number
-from plg_crawler_assets.console_db.schema import pending, progress, results
+from plg_crawler_assets.console_db.rules import Contested, RowView, labelled, number, resend_period
+from plg_crawler_assets.console_db.schema import pending, progress, resends, results
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation, Reason
 from plg_crawler_assets.domain.models import PREVIEW_ROWS, Member, StoredSet, Values
-from plg_crawler_assets.domain.time import from_stamp
+from plg_crawler_assets.domain.time import from_stamp, micros
+
+# The first pass under PLG_RESEND_DAYS takes the turns of so long, as later ones usually do.
+_FIRST_RESENDS = micros(300)
 
 
 def candidates(
@@ -86,12 +89,28 @@ def survey_pending(view: RowView, operation: Operation) -> tuple[dict[Reason, Ta
 def has_work(console: Console, data_type: DataType, operation: Operation) -> bool:
     """Whether a create or an update pass would do anything."""
     view = RowView(console, data_type)
-    if survey_pending(view, operation)[0]:
+    if _must_begin_resends(console, data_type, operation) or survey_pending(view, operation)[0]:
         return True
     if operation is Operation.CREATE and console.settings.holds_unknown_creates:
         unmarked = sa.select(sa.exists().where(view.open_create, view.entry.c.parked == 0))
         return bool(console.scalar(unmarked, Access.SCAN))
     return False
+
+
+def _must_begin_resends(console: Console, data_type: DataType, operation: Operation) -> bool:
+    if operation is not Operation.UPDATE or console.settings.plg_resend_days is None:
+        return False
+    began = sa.select(resends.c.began_at).where(resends.c.data_type == data_type.code)
+    return console.scalar(began) is None
+
+
+def _begin_resends(lease: Lease) -> None:
+    """Turns count from here, or setting PLG_RESEND_DAYS would send every old config at once."""
+    console = lease.console
+    began = console.backend.now - min(resend_period(console.settings) or 0, _FIRST_RESENDS)
+    row = sa.select(*labelled(data_type=number(lease.data_type.code), began_at=began))
+    begin = console.backend.upsert(resends, row, overwrite=False)
+    lease.write(lambda connection: connection.execute(begin))
 
 
 @dataclass(frozen=True)
@@ -104,6 +123,8 @@ class PendingSet:
 def store_pending(lease: Lease) -> PendingSet:
     """Replace the stored set, in one transaction."""
     view = RowView(lease.console, lease.data_type)
+    if _must_begin_resends(lease.console, lease.data_type, lease.operation):
+        _begin_resends(lease)
 
     def fill(connection: sa.Connection, contested: Contested) -> int:
         parts = candidates(view, lease.operation, contested, **_place_in_set(lease, view))

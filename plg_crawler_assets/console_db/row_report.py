@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.backends import Access, Bulk, Expression, Query, Row
+from plg_crawler_assets.console_db.drift import standing_finding
 from plg_crawler_assets.console_db.rules import RowView, flag, labelled
-from plg_crawler_assets.console_db.schema import WRITTEN_COLUMNS, history, results
+from plg_crawler_assets.console_db.schema import WRITTEN_COLUMNS, drift, history, results
 from plg_crawler_assets.console_db.states import state_of
 from plg_crawler_assets.domain.enums import Operation
 
@@ -60,6 +61,8 @@ def read_rows(view: RowView, row_ids: Sequence[int]) -> Sequence[Row]:
         "parked": flag(view.parked),
         "pause_failed": flag(view.pause_failed & (view.is_open | entry.config_id.is_not(None))),
         "not_found": flag(entry.not_found_at.is_not(None)),
+        "finding": standing_finding(view, drift.c.finding),
+        "found_at": standing_finding(view, drift.c.found_at),
         "create_reason": view.reason(Operation.CREATE),
         "update_reason": view.reason(Operation.UPDATE),
     }

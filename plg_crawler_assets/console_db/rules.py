@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from plg_crawler_assets.console_db.backends import Expression, Query
 from plg_crawler_assets.console_db.backends import number as number
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.schema import ENTRIES, failures
+from plg_crawler_assets.console_db.schema import ENTRIES, failures, resends
 from plg_crawler_assets.console_db.states import BY_RECOVERY
 from plg_crawler_assets.console_db.tables import require_table
 from plg_crawler_assets.domain.data_types import DataType
@@ -22,8 +22,18 @@ from plg_crawler_assets.domain.models import (
     Values,
 )
 from plg_crawler_assets.domain.recovery import Recovery
+from plg_crawler_assets.domain.time import micros
+from plg_crawler_assets.settings import Settings
 
 NOW: Expression = sa.bindparam("now", type_=sa.BigInteger)
+
+# Neighbours in the Fibonacci sequence, which spread any run of ids evenly over a round's turns.
+_RESEND_STRIDE, _RESEND_TURNS = 17_711, 28_657
+
+
+def resend_period(settings: Settings) -> int | None:
+    """How long a round of PLG_RESEND_DAYS lasts, in the ledger's time."""
+    return micros(settings.plg_resend_days * 86_400) if settings.plg_resend_days else None
 
 
 class ValueColumns(dict[str, Expression]):
@@ -97,6 +107,7 @@ class RowView:
 
         self.recovery = Recovery.of(console.settings)
         self._recovers = ledger and bool(self.recovery.waits)
+        self._resend_period = resend_period(console.settings) if ledger else None
         self.current = self._current_values()
         self.acked = ValueColumns.of(self.entry, "acked_")
         self.tried = ValueColumns.of(self.entry, "tried_")
@@ -201,6 +212,7 @@ class RowView:
     def _update_reason(self) -> Expression:
         row, entry, sending = self.row.c, self.entry.c, self.codes.sending
         has_no_config = row.crawl_config_id.is_(None) & entry.config_id.is_(None)
+        period = self._resend_period
         can_put_back = self.columns.fits("crawl_config_id", entry.config_id)
         return _first(
             # While a create is unsettled the row is the create pass's, so the two never meet.
@@ -219,7 +231,18 @@ class RowView:
             (entry.not_found_at.is_not(None), Reason.NOT_FOUND),
             (entry.extra_send_at <= NOW, Reason.EXTRA_SEND),
             *([(self._recovery_is_due(), Reason.RECOVERY_DUE)] if self._recovers else []),
+            *([(self._resend_is_due(period), Reason.PERIODIC_RESEND)] if period else []),
         )
+
+    def _resend_is_due(self, period: int) -> Expression:
+        """Each row has its turn at one point of every round, and is due until it is accepted."""
+        of_type = resends.c.data_type == number(self.data_type.code)
+        began = sa.select(resends.c.began_at).where(of_type).scalar_subquery()
+        turns = number(_RESEND_TURNS)
+        turn = sa.func.abs(self.entry.c.row_id % turns) * number(_RESEND_STRIDE) % turns
+        since_first = NOW - began - turn * number(period // _RESEND_TURNS)
+        last_turn_at = NOW - since_first % number(period)
+        return (since_first >= 0) & (last_turn_at > sa.func.coalesce(self.entry.c.acked_at, 0))
 
     def _recrawl_reason(self) -> Expression:
         by_recovery = self.entry.c.recrawl == BY_RECOVERY

@@ -137,3 +137,7 @@ RESOLVE = Transition(
     (NO_CONFIG, UNKNOWN),
     {"parked": 0, **_cleared("claim", "next_attempt_at", "last_error")},
 )
+
+# What an audit does. It gives a parked row its config by RESOLVE.
+ENTER_ORPHAN = Transition("orphan found", (NO_CONFIG,), (CONFIGURED,), {"acked_active": 1})
+REPAIR = Transition("repair", (CONFIGURED, REFUSED), (CONFIGURED,), _cleared("next_attempt_at"))

@@ -11,7 +11,15 @@ from plg_crawler_assets.alerts.outbox import deliver
 from plg_crawler_assets.alerts.targets import alert_targets
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.checks import check_keys
-from plg_crawler_assets.defs.names import CHECKS_JOB, HEALTH, PRUNING_JOB, STAGES, Names
+from plg_crawler_assets.defs.names import (
+    AUDIT_JOB,
+    CHECKS_JOB,
+    CONFIG_DRIFT,
+    HEALTH,
+    PRUNING_JOB,
+    STAGES,
+    Names,
+)
 from plg_crawler_assets.defs.resources import console_resource, plg_resource
 from plg_crawler_assets.defs.run_status import cause_of, stage_failure, standing_failure
 from plg_crawler_assets.defs.schedules import Cadence
@@ -41,7 +49,7 @@ def alerts_sensor(names: Names, cadence: Cadence) -> dg.SensorDefinition:
         if not targets:
             return dg.SensorResult(skip_reason="PLG_SLACK_WEBHOOK_URL and PLG_ALERT_URLS are unset")
         memory, instance = _recall(context.cursor), context.instance
-        checks = [*_checked(instance, names), *_pruned(instance, names)]
+        checks = [*_checked(instance, names), *_pruned(instance, names), *_audited(instance, names)]
         take_note(memory, [*_failed(instance, names)], checks, time.time())
         trouble = _look_at_prices(context, names, memory)
         outcome = f"{deliver(memory, targets)} {trouble}".strip()
@@ -101,6 +109,15 @@ def _checked(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
             at, result = latest
             problem = None if result.passed else result.description
             yield Checked(key.name, at, problem, rule.warns_only, follows_outages=True)
+
+
+def _audited(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:
+    """Told as a check is: drift can stand for days, and is no outage."""
+    job, asset = names.of(AUDIT_JOB), names.asset(CONFIG_DRIFT)
+    for data_type in names.data_types:
+        record = standing_failure(instance, job, asset, data_type.name)
+        problem = cause_of(instance, record.dagster_run) if record else None
+        yield Checked(f"{job} ({data_type})", (record and record.end_time) or 0, problem)
 
 
 def _pruned(instance: dg.DagsterInstance, names: Names) -> Iterator[Checked]:

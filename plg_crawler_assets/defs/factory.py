@@ -11,6 +11,7 @@ from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.defs import assets
 from plg_crawler_assets.defs.admin_jobs import ADMIN_JOBS
 from plg_crawler_assets.defs.alerts import alerts_sensor
+from plg_crawler_assets.defs.audit import audit_definitions
 from plg_crawler_assets.defs.changed_rows import changed_rows_sensor
 from plg_crawler_assets.defs.checks import health_asset
 from plg_crawler_assets.defs.dagster_internals import AssetJob
@@ -91,6 +92,7 @@ def build_definitions(
         dg.Definitions(assets=table_assets(names, feeders), resources=resources),
         _sync_definitions(names, timing, executor),
         _operator_definitions(names, timing, executor),
+        audit_definitions(names, timing, executor),
     )
     whole = with_pruning(with_first_runs(whole, names, timing), names, timing)
     return _labelled(whole, group_name or names.group, owners, tags or {})

@@ -12,7 +12,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.answers import in_plain_text
 from plg_crawler_assets.defs.dagster_internals import AssetJob
-from plg_crawler_assets.defs.names import CHECKS_JOB, Names
+from plg_crawler_assets.defs.names import AUDIT_JOB, CHECKS_JOB, Names
 from plg_crawler_assets.defs.resources import failure
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType, data_type_named
 
@@ -24,6 +24,7 @@ _PURPOSES = {
     "create_configs": "Give each new row a crawl config.",
     "update_configs": "Bring each config up to date with its row.",
     "sync_failed_crawls": "Mark the rows whose crawl failed.",
+    AUDIT_JOB: "Check that PLG holds what the ledger says.",
     CHECKS_JOB: "Look for rows that need an operator.",
 }
 

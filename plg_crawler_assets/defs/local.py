@@ -15,7 +15,7 @@ import dagster as dg
 from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets.defs.factory import standalone_definitions
-from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names
+from plg_crawler_assets.defs.names import AUDIT_JOB, CHECKS_JOB, STAGES, Names
 from plg_crawler_assets.defs.own_file import merged_with_ours
 from plg_crawler_assets.defs.resources import ConsoleResource
 from plg_crawler_assets.defs.run_status import find_runs
@@ -96,6 +96,8 @@ def materialise_all() -> None:
             due = (each for each in names.data_types if has_work(console, each, Operation.UPDATE))
             run(Operation.UPDATE, [each.name for each in due])
             run(Operation.PULL, crawling)
+        for data_type in names.data_types:
+            _run(definitions.resolve_job_def(AUDIT_JOB), data_type.name, instance)
         _run(definitions.resolve_job_def(CHECKS_JOB), None, instance)
 
 

@@ -17,6 +17,8 @@ LATEST_RESULTS = "latest_results"
 RESULT_CHANGES = "result_changes"
 FAILING_CRAWLS = "failing_crawls"
 CHECKS_JOB = "check_health"
+CONFIG_DRIFT = "config_drift"
+AUDIT_JOB = "audit_configs"
 PRUNING_JOB = "prune_history"
 
 

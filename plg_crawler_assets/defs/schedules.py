@@ -15,7 +15,7 @@ from plg_crawler_assets.console_db.pending import has_work
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.dagster_internals import AssetJob, next_ticks
-from plg_crawler_assets.defs.names import CHECKS_JOB, STAGES, Names, Stage
+from plg_crawler_assets.defs.names import AUDIT_JOB, CHECKS_JOB, STAGES, Names, Stage
 from plg_crawler_assets.defs.resources import console_resource
 from plg_crawler_assets.defs.results import are_current
 from plg_crawler_assets.defs.run_status import (
@@ -41,6 +41,7 @@ _SETTINGS = {
     STAGES[Operation.UPDATE].job: "plg_update_cron",
     STAGES[Operation.PULL].job: "plg_failures_cron",
     CHECKS_JOB: "plg_checks_cron",
+    AUDIT_JOB: "plg_audit_cron",
 }
 
 

@@ -35,6 +35,7 @@ class Reason(_Named):
     NOT_FOUND = 13
     CRAWL_FAILED = 14
     CRAWL_SUCCEEDED = 15
+    PERIODIC_RESEND = 16
     RECOVERY_DUE = 20
     RECOVERY = 21
 
@@ -59,6 +60,7 @@ _REASON_WORDS = {
     Reason.RESEND: "the ledger cannot be sure what its config holds",
     Reason.EXTRA_SEND: "an earlier request of unknown outcome may have landed late",
     Reason.NOT_FOUND: "PLG did not find its config",
+    Reason.PERIODIC_RESEND: "its turn has come under PLG_RESEND_DAYS",
     Reason.CRAWL_FAILED: "PLG reported a failed crawl",
     Reason.CRAWL_SUCCEEDED: "PLG reported a successful crawl",
 }
@@ -79,6 +81,7 @@ class Event(_Named):
     CRAWL_SUCCEEDED = 10
     RETRY_ASKED = 11
     RESOLVED = 12
+    REPAIR_ASKED = 13
     RECOVERY = 20
 
 

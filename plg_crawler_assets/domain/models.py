@@ -65,7 +65,7 @@ class Values(NamedTuple):
 
     def named(self, data_type: DataType) -> dict[str, object]:
         """Under our names for the console's columns, which are PLG's too."""
-        named: dict[str, object] = dict(zip(_field_names(data_type), self, strict=True))
+        named: dict[str, object] = dict(zip(field_names(data_type), self, strict=True))
         named.pop("", None)
         return named
 
@@ -96,14 +96,14 @@ def _is_readable(number: object) -> bool:
 
 
 @cache
-def _field_names(data_type: DataType) -> tuple[str, ...]:
+def field_names(data_type: DataType) -> tuple[str, ...]:
     """The console's name for each field; an empty one where the type has no such column."""
     own = {"term": data_type.term_column, "kind": data_type.kind_column or ""}
     return tuple(own.get(name, name) for name in Values._fields)
 
 
 def value_names(data_type: DataType) -> tuple[str, ...]:
-    return tuple(filter(None, _field_names(data_type)))
+    return tuple(filter(None, field_names(data_type)))
 
 
 def values_of(row: object, prefix: str) -> Values | None:

@@ -13,6 +13,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.console_db.states import State
 from plg_crawler_assets.domain.crawl_results import Verdict
 from plg_crawler_assets.domain.data_types import DataType
+from plg_crawler_assets.domain.drift import Finding
 from plg_crawler_assets.domain.enums import Event, Operation, Reason
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.domain.identifiers import require_id
@@ -174,7 +175,19 @@ def _state(
     if reason := row.create_reason or row.update_reason:
         operation = Operation.CREATE if row.create_reason else Operation.UPDATE
         return f"It waits for the next {operation} pass: {Reason(reason).words}.{_held(view, row)}"
+    if row.finding and not row.next_attempt_at:
+        return _drifted(row)
     return _at_rest(view, row, streak)
+
+
+def _drifted(row: Row) -> str:
+    what = {
+        Finding.MISSING: "its config missing from PLG",
+        Finding.CHANGED: "its config changed inside PLG",
+        Finding.ORPHANED: "its config active in PLG, though no row needs it",
+    }[row.finding]
+    when = clock_time(from_stamp(row.found_at))
+    return f"It has drifted: the audit at {when} found {what}. Run `plg-crawler audit --repair`."
 
 
 def _held(view: RowView, row: Row) -> str:

@@ -24,15 +24,28 @@ def against_forgetting(console: Console, data_type: DataType) -> str | None:
     return _objection(lost, partial(count_configs, console, data_type), "forget", "PLG_API_URL")
 
 
+def against_repairing(console: Console, data_type: DataType, repairs: int) -> str | None:
+    if (configs := _too_many_of(repairs, partial(count_configs, console, data_type))) is None:
+        return None
+    return f"An audit will not repair {repairs:,} of {configs:,} configs. Check PLG_API_URL"
+
+
 def standing_objection(console: Console, data_type: DataType) -> str | None:
     """What held the last update pass back, and will hold the next."""
     pauses = count_pauses(console, data_type, Contested())
     return against_pausing(console, data_type, pauses) or against_forgetting(console, data_type)
 
 
-def _objection(changes: int, count: Callable[[], int], verb: str, suspect: str) -> str | None:
+def _too_many_of(changes: int, count: Callable[[], int]) -> int | None:
+    """The number of configs, if so many changes are too many of them."""
     # Counting the configs reads the whole ledger, so it is done only above the floor.
     if changes <= _FLOOR or changes <= _SHARE * (configs := count()):
+        return None
+    return configs
+
+
+def _objection(changes: int, count: Callable[[], int], verb: str, suspect: str) -> str | None:
+    if (configs := _too_many_of(changes, count)) is None:
         return None
     return (
         f"An update pass will not {verb} {changes:,} of {configs:,} configs. Check {suspect}; if"

@@ -73,6 +73,23 @@ def test_an_outage_is_one_message_and_only_work_done_ends_it(
 
 
 @pytest.mark.slow
+def test_drift_is_told_once_and_so_is_its_repair(small_world, defs, instance, slack, tick):
+    small_world.add(1)
+    small_world.sync()
+    small_world.config(1)["active"] = False
+    run_job(defs, "audit_configs", instance)
+    tick(), tick()
+
+    repair = {"ops": {"config_drift": {"config": {"repair": True}}}}
+    run_job(defs, "audit_configs", instance, run_config=repair)
+    tick()
+
+    found, repaired = slack.texts
+    assert f"audit_configs ({SEARCH}) fails: Drift is left" in found
+    assert f"audit_configs ({SEARCH}) passes again" in repaired
+
+
+@pytest.mark.slow
 def test_alerts_outlast_outages_of_the_database_and_of_slack(defs, instance, slack, tick, tmp_path):
     database, slack.status = tmp_path / "console.db", 503
     away = database.rename(tmp_path / "away.db")

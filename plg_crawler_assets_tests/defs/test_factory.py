@@ -28,6 +28,7 @@ def test_the_definitions_load_with_no_setting_and_create_no_file(tmp_path):
         *SETS,
         *RESULTS,
         "failing_crawls",
+        "config_drift",
         "sync_health",
         *(each.table for each in DATA_TYPES),
     }

@@ -1,10 +1,10 @@
-"""Any mix of console edits, passes, crashes and reply faults ends with one right config a row."""
+"""Any mix of edits, passes, crashes, reply faults and drift ends with one right config a row."""
 
 import shutil
 import sqlite3
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -14,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from plg_crawler_assets.console_db.schema import ENTRIES
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS
+from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import Backoff
 from plg_crawler_assets_tests.support.plg import HANG_UP, FakePlg, Reply
 from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT, World
@@ -39,6 +40,9 @@ FAULTS = st.sampled_from(
     ["none", "lost", "lost", "late", "crash", "crash, not stored", "omit", 422, 429, 500, 401]
 )
 SCRIPTS = st.lists(st.tuples(st.lists(EDITS, max_size=2), FAULTS), max_size=3)
+TAMPERINGS = st.tuples(
+    st.integers(0, 11), st.sampled_from(["delete", "disable or enable", "edit", "duplicate"])
+)
 
 
 class Sync(RuleBasedStateMachine):
@@ -107,20 +111,74 @@ class Sync(RuleBasedStateMachine):
             self.world.close()
             self.plg.__exit__()
 
-    def _check_once_the_faults_stop(self):
-        self.plg.next_calls()
-        self.plg.refuses = lambda config: None
+    def _settle(self):
         self.world.sync(*TYPES)
         for _ in range(2):
             self.time_passes()
             self.world.sync(*TYPES)
+
+    def _check_once_the_faults_stop(self):
+        self.plg.next_calls()
+        self.plg.refuses = lambda config: None
+        self._settle()
         self.world.assert_promise(data_types=TYPES)
         self.time_passes()
         assert self.world.sync(*TYPES) == []
         assert self.plg.breaches == []
 
 
-def run(new_database, examples):
+class SyncWithDrift(Sync):
+    """Somebody also changes configs inside PLG, and audits repair them."""
+
+    def __init__(self, new_database):
+        super().__init__(new_database)
+        self.plg.page_size = 2
+        self.world.sync(*TYPES)
+
+    @rule(tampering=TAMPERINGS)
+    def plg_is_tampered_with(self, tampering):
+        configs, (place, change) = self.plg.configs, tampering
+        if not (ours := [key for key, config in configs.items() if "reference" in config]):
+            return
+        config_id = ours[place % len(ours)]
+        if change == "delete":
+            del configs[config_id]
+        elif change == "duplicate":
+            self.plg.add_config(**configs[config_id])
+        elif change == "edit":
+            configs[config_id] |= {"input": "edited in PLG", "schedule_id": place}
+        else:
+            configs[config_id]["active"] ^= True
+
+    @rule(
+        data_type=st.sampled_from(TYPES),
+        script=st.lists(st.tuples(TAMPERINGS, st.lists(EDITS, max_size=1), FAULTS), max_size=4),
+        allowed=st.booleans(),
+    )
+    def an_audit_repairs(self, data_type, script, allowed):
+        """Each page of the list, and then each repair, meets the script's next step."""
+
+        def meet(call, tampering, edits, fault):
+            self.plg_is_tampered_with(tampering)
+            return self._meet(call, edits, fault)
+
+        self.plg.next_calls(*(lambda call, step=step: meet(call, *step) for step in script))
+        with suppress(SyncError):
+            self.world.audit(data_type, repair=True, allow_mass_change=allowed)
+
+    def _settle(self):
+        super()._settle()
+        # Among three rows, what was done can well look like the wrong PLG.
+        assert self.world.audit(*TYPES, repair=True, allow_mass_change=True).problems == []
+        self.world.sync(*TYPES)
+
+    def _check_once_the_faults_stop(self):
+        super()._check_once_the_faults_stop()
+        second = self.world.audit(*TYPES)
+        assert (second.examples, second.problems) == ([], [])
+
+
+def run(new_database, examples, machine=Sync):
     options = settings(
         max_examples=examples,
         stateful_step_count=12,
@@ -128,7 +186,7 @@ def run(new_database, examples):
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
     )
-    run_state_machine_as_test(lambda: Sync(new_database), settings=options)
+    run_state_machine_as_test(lambda: machine(new_database), settings=options)
 
 
 def new_sqlite(template):
@@ -137,11 +195,15 @@ def new_sqlite(template):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "examples"), [("sqlite", 30), ("postgres", 6), ("mariadb", 6)])
-def test_the_promise_holds_once_the_faults_stop(request, initialised_file, kind, examples):
+@pytest.mark.parametrize(("machine", "share"), [(Sync, 1), (SyncWithDrift, 0.5)])
+def test_the_promise_holds_once_the_faults_stop(
+    request, initialised_file, kind, examples, machine, share
+):
+    examples = int(examples * share)
     if kind == "sqlite":
-        run(lambda: new_sqlite(initialised_file), examples)
+        run(lambda: new_sqlite(initialised_file), examples, machine)
     else:
-        run(request.getfixturevalue(kind).new_database, examples)
+        run(request.getfixturevalue(kind).new_database, examples, machine)
 
 
 # Triggers that make the ledger behave as it would if the pass had a fault.

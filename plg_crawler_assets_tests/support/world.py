@@ -12,6 +12,7 @@ from plg_crawler_assets.console_db.schema import TABLES
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import SendOptions
+from plg_crawler_assets.operations.audit import audit
 from plg_crawler_assets.operations.initialise import initialise
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.reconcile.pull_failures import sync_failures
@@ -111,6 +112,9 @@ class World:
 
     def pull(self, data_type=SEARCH_QUERY, **options):
         return sync_failures(self.console, self.client, data_type, **options)
+
+    def audit(self, *data_types, **options):
+        return audit(self.console, self.client, data_types or [SEARCH_QUERY], **options)
 
     def sync(self, *data_types):
         """Create and update, which must succeed. Returns the configs that were sent."""
