@@ -16,7 +16,7 @@ MAX_BATCH = 1000
 MAX_REFERENCE_LENGTH = 191
 NOT_FOUND = "not_found"
 
-InputType = Literal["jan", "asin", "rakuten_id"]
+InputType = Literal["jan", "asin", "rakuten_id", "url"]
 
 
 def _digits_to_int(value: Any) -> Any:

@@ -36,7 +36,9 @@ def decompress(body: bytes, coding: str, max_bytes: int) -> Decompressed:
     content = bytearray()
     try:
         if coding == "deflate":
-            return Decompressed(zlib.decompressobj().decompress(body, max_bytes + 1), False)
+            stream = zlib.decompressobj()
+            content += stream.decompress(body, max_bytes + 1)
+            return Decompressed(bytes(content), not stream.eof and len(content) <= max_bytes)
         with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
             while len(content) <= max_bytes and (chunk := file.read1(2**16)):
                 content += chunk

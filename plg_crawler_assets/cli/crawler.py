@@ -18,6 +18,7 @@ from plg_crawler_assets.cli.output import (
 )
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
+from plg_crawler_assets.domain.identifiers import likely_input_type
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
@@ -189,7 +190,8 @@ def try_source(
         str | None, typer.Option(metavar="NAME", help="Needed if the file has several.")
     ] = None,
     input_type: Annotated[
-        str, typer.Option(metavar="KIND", help="jan, asin or rakuten_id.")
+        str,
+        typer.Option(metavar="KIND", help="jan, asin or rakuten_id. An address is seen to be one."),
     ] = "jan",
     as_json: AsJson = False,
 ) -> None:
@@ -218,7 +220,7 @@ def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: st
         raise UsageError(f"--input-type must be one of {', '.join(get_args(InputType))}.")
     values = {data_type.term_column: term}
     if data_type.kind_column:
-        values[data_type.kind_column] = kind
+        values[data_type.kind_column] = "url" if likely_input_type(term) == "url" else kind
     try:
         sources = SourcesFile(path).current()
         if name is None and len(sources.sources) > 1:
@@ -233,9 +235,13 @@ def _plan(path: Path, name: str | None, data_type: DataType, term: str, kind: st
 
 
 def _show_records(result: "Result", plan: "Plan", as_json: bool) -> None:
-    found, names = list(enumerate(result.records, 1)), list(plan.recipe.fields)
+    found = list(enumerate(result.records, 1))
+    names = list(result.records[0].fields if found else plan.recipe.fields)
+    if not found and result.empty_pages:
+        hint = " The page's scripts are not run." if plan.recipe.format == "html" else ""
+        fail(f"no items: items = {plan.recipe.items!r} matches nothing.{hint}")
     if not found:
-        fail(f"items = {plan.recipe.items!r} matches nothing. The page's scripts are not run.")
+        warn("The list is empty, as empty_if says.")
     if as_json:
         say_json([{"position": n, **record._asdict()} for n, record in found])
     else:

@@ -72,7 +72,7 @@ class JobSpec:
     priority: int
     active: bool
     host: str = ""
-    """Where its runs start, which decides whose slots it shares; see `Plan.named_host`."""
+    """Where its runs start, which decides whose slots it shares; see `Plan.slots_host`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +112,7 @@ class Action(StrEnum):
     RESUME = "resume"
     CANCEL = "cancel"
     RETRY = "retry"
+    RUN = "run"
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +142,8 @@ class Visit:
     others: list[str]
     """The rest of its links in scope, if the source has a frontier."""
     depth: int
+    is_empty: bool = False
+    """It has no items, and does not say that it should have none."""
 
 
 class ExtractedRecord(NamedTuple):
@@ -154,9 +157,14 @@ class Result:
     records: list[ExtractedRecord] = field(default_factory=list)
     fault: Fault | None = None
     content_hash: str = ""
+    empty_pages: list[str] = field(default_factory=list)
+    """The run fails after all if the target's last good run found items on one of these."""
 
-    def add(self, document: Document, found: list[Fields]) -> None:
+    def add(self, visit: Visit) -> None:
+        document, found = visit.document, visit.records
         self.pages += 1
+        if visit.is_empty:
+            self.empty_pages.append(document.url)
         self.records += (ExtractedRecord(document.url, fields) for fields in found)
         # Where fields are picked, the rest of the page, with its clocks and adverts, is no change.
         content = found if any(found) else document.raw_text

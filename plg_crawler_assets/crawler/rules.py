@@ -52,8 +52,10 @@ def after_action(job: Job, action: Action, now: datetime) -> Job:
             return _paused_or_resumed(_with_active(job, True))
         case Action.RETRY if job.state is State.FAILED:
             return _paused_or_resumed(_restarted(job, now))
-    needed = State.PAUSED if action is Action.RESUME else State.FAILED
-    raise IllegalChangeError(f"{action} is for a {needed} job, and this one is {job.state}")
+        case Action.RUN if job.state in (State.PENDING, State.SCHEDULED, State.COMPLETED):
+            return _paused_or_resumed(_due(job, min(job.next_run_at or now, now)))
+    needed = {Action.RESUME: State.PAUSED, Action.RETRY: State.FAILED, Action.RUN: State.SCHEDULED}
+    raise IllegalChangeError(f"{action} is for a {needed[action]} job, and this one is {job.state}")
 
 
 def adapted(job: Job, content_hash: str, interval: timedelta | None) -> Job:

@@ -54,7 +54,8 @@ def build_app(
 ) -> FastAPI:
     """Jobs run for as long as the application does."""
     retry_base = settings.crawler_retry_base_seconds
-    fetcher = Fetcher(clock, Limits(robots_retry_seconds=retry_base), settings.proxies())
+    limits = Limits(robots_retry_seconds=retry_base, max_backoff_seconds=retry_base)
+    fetcher = Fetcher(clock, limits, settings.proxies())
     documents, index_is_healthy = _documents(settings, sources, database)
     frontier = Frontier(LinkTable(database, clock), documents, sources, fetcher, retry_base)
     runs = Runs(database, clock, retry_base, documents)

@@ -1,14 +1,16 @@
-"""What a well-formed JAN, ASIN and Rakuten id look like."""
+"""What a well-formed JAN, ASIN, Rakuten id and address look like."""
 
 import re
 
 from plg_crawler_assets.domain.errors import UsageError
 
-INPUT_TYPES = ("jan", "asin", "rakuten_id")
+INPUT_TYPES = ("jan", "asin", "rakuten_id", "url")
 
 _ASIN = re.compile(r"B[0-9A-Z]{9}")
 _ISBN = re.compile(r"[0-9]{9}[0-9X]")
 _RAKUTEN_ID = re.compile(r"[0-9A-Za-z_-]+:[0-9A-Za-z_.-]+")
+_SCHEME = re.compile(r"https?:", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://([^/?#]+)(.*)", re.IGNORECASE | re.DOTALL)
 _SCIENTIFIC = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+|[0-9][.,][0-9]+[Ee][0-9]+")
 
 
@@ -20,6 +22,8 @@ def identifier_problem(text: str, input_type: str) -> str | None:
         problem = _asin_problem(text)
     elif input_type == "rakuten_id":
         problem = None if _RAKUTEN_ID.fullmatch(text) else "a Rakuten id is shop:item"
+    elif input_type == "url":
+        problem = _address_problem(text)
     else:
         return f"input_type is none of {', '.join(INPUT_TYPES)}"
     return problem and (rounding_problem(text) or problem)
@@ -34,7 +38,7 @@ def rounding_problem(text: str) -> str | None:
 def likely_input_type(text: str) -> str | None:
     """By its shape alone, so it may still be malformed."""
     if ":" in text:
-        return "rakuten_id"
+        return "url" if _SCHEME.match(text) else "rakuten_id"
     if text.startswith("B") or _ISBN.fullmatch(text):
         return "asin"
     return "jan" if text.isdigit() or _SCIENTIFIC.fullmatch(text) else None
@@ -62,6 +66,17 @@ def _asin_problem(text: str) -> str | None:
         return "an ASIN is B and nine capital letters or digits, or an ISBN-10"
     weighted = sum((10 - at) * "0123456789X".index(digit) for at, digit in enumerate(text))
     return "the ISBN-10's check digit is wrong" if weighted % 11 else None
+
+
+def _address_problem(text: str) -> str | None:
+    found = _ADDRESS.fullmatch(text)
+    if found is None:
+        return "an address starts with https:// or http://, and a host"
+    if "@" in found[1]:
+        return "an address may not hold a user name or a password"
+    if " " in text or not text.isprintable():
+        return "an address has no space or line break in it; write a space as %20"
+    return None
 
 
 def require_id(value: int) -> int:

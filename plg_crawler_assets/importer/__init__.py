@@ -46,7 +46,7 @@ def import_wishlist(
         raise UsageError("A review takes its product's mall, so leave out --mall-id.")
     keys = (*console.map.require(data_type).own_columns, *OPTIONAL_COLUMNS)
     names = {key: console.map.column(data_type, key) for key in keys}
-    layout = Layout(f"A {data_type} wishlist", keys, names)
+    layout = Layout(f"A {data_type} wishlist", keys, names, "url" if data_type is PRODUCT else None)
     sheet = read_sheet(path, layout, options.sheet, options.encoding)
     written = (data_type, REVIEWS) if options.with_reviews else (data_type,)
     limits = {each: column_limits(console, each) for each in written}

@@ -11,7 +11,8 @@ from plg_crawler_assets.domain.identifiers import (
 from plg_crawler_assets.importer.sheets import KEPT_DIGITS, RETYPE, Number, quoted
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_NARROW = _FULL_WIDTH | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+_NARROW = _FULL_WIDTH | _INVISIBLE
 # The ways to keep a spreadsheet from reading digits as a number, and a quote after a space.
 _GUARDED = re.compile(r"""=?"([^"]*)"|'(.*)""")
 _ZERO_FRACTION = re.compile(r"([-+]?[0-9]+)[.,]00?")
@@ -59,7 +60,11 @@ def product_input(cell: str, input_type: str | None) -> tuple[str, str]:
 
 def _tidied_input(cell: str, input_type: str | None) -> tuple[str, str]:
     code = identifier(cell)
-    if not code.isdigit() and ":" not in code:
+    if (input_type or likely_input_type(code)) == "url":
+        # A full-width letter in an address names another page than the narrow one.
+        as_typed = cell.translate(_INVISIBLE).strip()
+        code = as_typed if likely_input_type(as_typed) == "url" else code
+    elif not code.isdigit() and ":" not in code:
         code = _without_zero_fraction(code.upper())
         if _GROUPED.fullmatch(code):
             code = re.sub("[^0-9X]", "", code)
@@ -67,7 +72,9 @@ def _tidied_input(cell: str, input_type: str | None) -> tuple[str, str]:
         code = _with_zeros_restored(code, input_type)
     input_type = input_type or likely_input_type(code)
     if input_type is None:
-        raise refusal(cell, "it is not a JAN, an ASIN or a Rakuten id (shop:item)")
+        raise refusal(
+            cell, "it is not a JAN, an ASIN, a Rakuten id (shop:item) or an address (https://…)"
+        )
     if len(code) == 12 and input_type == "jan" and not identifier_problem(f"0{code}", "jan"):
         code = f"0{code}"
     problem = identifier_problem(code, input_type)

@@ -33,6 +33,7 @@ class Layout:
     what: str  # such as "A product wishlist"
     columns: Sequence[str]  # a header has at least the first
     names: Mapping[str, str] = field(default_factory=dict)  # what the console calls them
+    stand_in: str | None = None  # another name for the first, on a line that lacks its own
 
     def name(self, column: str) -> str:
         return self.names.get(column, column)
@@ -85,8 +86,10 @@ def find_header(lines: Iterable[Line], layout: Layout) -> Header | None:
     known |= {_plain(name) or key: key for key, name in layout.names.items()}
     best: tuple[Line, list[tuple[str, int]]] | None = None
     for line in lines:
-        plain = map(_plain, line[1])
+        plain = [_plain(cell) for cell in line[1]]
         named = [(known[name], at) for at, name in enumerate(plain) if name in known]
+        if layout.columns[0] not in dict(named):
+            named += [(layout.columns[0], at) for at, name in enumerate(plain) if name == layout.stand_in]
         if layout.columns[0] in dict(named) and (
             best is None or len(dict(named)) > len(dict(best[1]))
         ):

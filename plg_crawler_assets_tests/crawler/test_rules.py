@@ -90,14 +90,14 @@ def test_each_action_applies_only_in_the_states_that_allow_it():
             return "-"
 
     assert {state: " ".join(outcome(state, each) for each in Action) for state in State} == {
-        # pause, resume, cancel, retry
-        "pending": "paused - cancelled -",
-        "scheduled": "paused - cancelled -",
-        "paused": "- scheduled cancelled -",
-        "running": "running - cancelled -",
-        "completed": "- - - -",
-        "failed": "- - - pending",
-        "cancelled": "- - - -",
+        # pause, resume, cancel, retry, run
+        "pending": "paused - cancelled - pending",
+        "scheduled": "paused - cancelled - scheduled",
+        "paused": "- scheduled cancelled - -",
+        "running": "running - cancelled - -",
+        "completed": "- - - - scheduled",
+        "failed": "- - - pending -",
+        "cancelled": "- - - - -",
     }
 
 

@@ -88,7 +88,7 @@ def test_without_its_libraries_it_names_the_extra():
 
 
 def test_sigterm_hands_a_running_job_to_the_next_server(start, site):
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     process, api = start()
     create(api, config("a"))
     assert gate.reached.wait(30)
@@ -108,7 +108,7 @@ def test_an_acknowledged_config_survives_kill_9(start):
 
 
 def test_two_servers_on_one_postgresql_fetch_each_page_once(start, site, postgres):
-    site.otherwise, url = "page", postgres.new_database()
+    site.otherwise, url = "<h1>page", postgres.new_database()
     apis = [start(CRAWLER_DATABASE_URL=url)[1] for _ in range(2)]
     for half, api in enumerate(apis):
         create(api, *(config(f"p{n}") for n in range(half, 100, 2)))
@@ -117,7 +117,7 @@ def test_two_servers_on_one_postgresql_fetch_each_page_once(start, site, postgre
 
 
 def test_the_job_of_a_killed_server_runs_on_another_once_its_lock_is_stale(start, site, postgres):
-    gate, url = Gate(reply("page")), postgres.new_database()
+    gate, url = Gate(reply("<h1>page")), postgres.new_database()
     site.otherwise = gate
     doomed, api = start(CRAWLER_DATABASE_URL=url)
     job = f"/api/v1/jobs/{create(api, config('a')).json()['data'][0]['id']}"
@@ -136,7 +136,7 @@ def test_the_job_of_a_killed_server_runs_on_another_once_its_lock_is_stale(start
 
 
 def test_while_the_database_is_down_requests_get_503_and_runs_wait(start, site):
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     with Postgres() as server:
         _, api = start(CRAWLER_DATABASE_URL=server.new_database())
         create(api, config("a"))

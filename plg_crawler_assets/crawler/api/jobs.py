@@ -139,7 +139,7 @@ def _job_spec(body: bytearray, sources: Sources) -> JobSpec:
     try:
         new_job = NewJob.model_validate_json(body)
         target = direct_target(sources, new_job.source, new_job.url, new_job.read_as)
-        host = plan_of(sources, target).named_host
+        host = plan_of(sources, target).slots_host
         check_schedule(sources, new_job.schedule_id)
     except ValidationError as error:
         raise HTTPException(422, describe(error.errors())) from None

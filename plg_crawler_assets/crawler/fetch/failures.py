@@ -21,6 +21,11 @@ Cause = Literal[
     "trap",
     "too_large",
     "not_html",
+    "not_json",
+    "blocked",
+    "fields_missing",
+    "no_items",
+    "wrong_page",
     "crawler_error",
 ]
 
@@ -31,6 +36,15 @@ _RETRYABLE = {
     "bad_response",
     "server_error",
     "robots_unavailable",
+    "blocked",
+}
+_HIDING = {
+    "too_large",
+    "certificate",
+    "not_json",
+    "bad_redirect",
+    "out_of_scope",
+    "private_address",
 }
 
 
@@ -41,6 +55,7 @@ class FetchError(Exception):
         super().__init__(f"{detail} ({for_display(url)})")
         self.cause = cause
         self.detail = detail
+        self.url = url
         self.retry_after = retry_after
         self.status = status
 
@@ -52,7 +67,7 @@ class FetchError(Exception):
     def hides_a_page(self) -> bool:
         """Whether there is a page, and one that may be crawled, but it could not be had."""
         refused = self.cause == "client_error" and self.status not in (404, 410)
-        return refused or self.cause in ("too_large", "certificate")
+        return refused or self.cause in _HIDING
 
 
 def status_error(status: int, url: str, retry_after: float) -> FetchError:

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -13,54 +11,18 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch import robots
 from plg_crawler_assets.crawler.fetch.failures import FetchError, status_error
 from plg_crawler_assets.crawler.fetch.proxies import ProxyDownError, ProxyPool
+from plg_crawler_assets.crawler.fetch.session import Session
+from plg_crawler_assets.crawler.fetch.throttle import Throttle
 from plg_crawler_assets.crawler.fetch.transport import Reply, Request, Transport
 from plg_crawler_assets.crawler.urls import host_of, is_trap, normalise
 from plg_crawler_assets.http_replies import retry_after
-
-_RECHECK_SECONDS = 0.01
 
 log = logging.getLogger(__name__)
 MAX_REDIRECTS = 5
 MAX_RETRY_AFTER_SECONDS = 86_400
 _REDIRECTS = (301, 302, 303, 307, 308)
 _NO_WHOLE_PAGE = (204, 205, 206)
-
-
-@dataclass(slots=True)
-class _Host:
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    last_request: float = -math.inf
-    not_before: float = -math.inf
-
-
-class Throttle:
-    """Keeps the gap between requests to one host, whoever makes them."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
-
-    async def wait(self, name: str, delay: float) -> None:
-        """Return when a request may start, with `delay` seconds clear on either side of it."""
-        host = self._hosts[name]
-        async with host.lock:
-            # A loop, because a hold may arrive during the sleep.
-            while (wait := self._remaining(host, delay)) > 0:
-                await self._clock.sleep(wait)
-            host.last_request = self._clock.monotonic()
-            host.not_before = host.last_request + delay
-
-    def seconds_to_wait(self, name: str, delay: float) -> float:
-        """0 if `wait` would return at once. Those already waiting come first."""
-        host = self._hosts[name]
-        return max(self._remaining(host, delay), _RECHECK_SECONDS if host.lock.locked() else 0)
-
-    def hold(self, name: str, seconds: float) -> None:
-        host = self._hosts[name]
-        host.not_before = max(host.not_before, self._clock.monotonic() + seconds)
-
-    def _remaining(self, host: _Host, delay: float) -> float:
-        return max(host.not_before, host.last_request + delay) - self._clock.monotonic()
+_LOOP = "redirected in a loop"
 
 
 @dataclass(frozen=True)
@@ -68,6 +30,7 @@ class Limits:
     timeout_seconds: float = 30
     max_bytes: int = 10 * 1024 * 1024
     robots_retry_seconds: float = 60
+    max_backoff_seconds: float = 60
 
 
 @dataclass(frozen=True)
@@ -106,14 +69,18 @@ class Fetcher:
     async def __aexit__(self, *_: object) -> None:
         await self._transport.close()
 
-    async def fetch(self, url: str, scope: Scope, is_new: Callable[[str], bool]) -> Reply:
-        """Return a whole HTML page, or raise FetchError. `is_new` is called for each redirect."""
+    async def fetch(
+        self, url: str, scope: Scope, is_new: Callable[[str], bool], session: Session | None = None
+    ) -> Reply:
+        """Return a whole page, or raise FetchError. `is_new` is called for each redirect."""
         visited: list[str] = []
+        session = session or Session()
         while True:
             _check_bounds(url, scope)
-            if visited and not is_new(url):
+            if visited and url not in visited and not is_new(url):
                 raise FetchError("duplicate", "redirected to a page already seen", url)
-            found = await self._hop(url, scope, await self._delay_for(url, scope), visited)
+            delay = await self._delay_for(url, scope)
+            found = await self._hop(url, scope, delay, visited, session)
             if isinstance(found, Reply):
                 return found
             url = found
@@ -127,10 +94,24 @@ class Fetcher:
         self._raise_if_throttled(url, scope.delay_seconds)
         delay = await self._delay_for(url, scope)
         self._raise_if_throttled(url, delay)
-        found = await self._hop(url, scope, delay, visited)
+        session = Session()
+        # Cookies last for this step alone, which serves a page that redirects to itself.
+        while (found := await self._hop(url, scope, delay, visited, session)) == url:
+            pass
         if isinstance(found, str):
+            if found in visited:
+                raise FetchError("bad_redirect", _LOOP, visited[0])
             _check_bounds(found, scope)
         return found
+
+    def blocked(self, reply: Reply, scope: Scope, by: str) -> FetchError:
+        """Slow the host down, and return the error to raise."""
+        most = self._limits.max_backoff_seconds
+        self._throttle.slow_down(host_of(reply.url), scope.delay_seconds, most)
+        return FetchError("blocked", f"blocked by {by}", reply.url, self._asked_wait(reply))
+
+    def not_blocked(self, reply: Reply) -> None:
+        self._throttle.speed_up(host_of(reply.url))
 
     def _raise_if_throttled(self, url: str, delay: float) -> None:
         if (seconds := self._throttle.seconds_to_wait(host_of(url), delay)) > 0:
@@ -140,14 +121,36 @@ class Fetcher:
         crawl_delay = await self._robots.admit(url, partial(self._download_robots, scope))
         return max(scope.delay_seconds, crawl_delay)
 
-    async def _hop(self, url: str, scope: Scope, delay: float, visited: list[str]) -> Reply | str:
-        reply = await self._get(url, scope, delay, self._limits.max_bytes, html_only=True)
-        return _next_hop(reply, visited) if reply.status in _REDIRECTS else self._whole_page(reply)
+    async def _hop(
+        self, url: str, scope: Scope, delay: float, visited: list[str], session: Session
+    ) -> Reply | str:
+        trusted, find_block = host_of(url) in scope.named_hosts, session.find_block
+        headers, html_only = session.headers_for(url), not session.wants_json
+        request = Request(
+            url, trusted, self._limits.max_bytes, html_only, headers, bool(find_block)
+        )
+        reply = await self._get(request, delay)
+        session.keep_cookies(reply)
+        if reply.status in _REDIRECTS:
+            return _next_hop(reply, visited, may_return=session.has_cookies)
+        try:
+            return self._whole_page(self._successful(reply), html_only)
+        except FetchError as error:
+            if find_block is None or error.cause == "too_large":
+                raise
+            if by := await asyncio.to_thread(find_block, reply):
+                raise self.blocked(reply, scope, by) from None
+            raise
 
-    def _whole_page(self, reply: Reply) -> Reply:
+    def _successful(self, reply: Reply) -> Reply:
+        if not 200 <= reply.status < 300:
+            raise status_error(reply.status, reply.url, self._asked_wait(reply))
+        return reply
+
+    def _whole_page(self, reply: Reply, html_only: bool) -> Reply:
         if reply.status in _NO_WHOLE_PAGE:
             raise FetchError("not_html", f"HTTP {reply.status}, which is no whole page", reply.url)
-        if not reply.is_html:
+        if html_only and not reply.is_html:
             detail = f"not an HTML page but {reply.content_type[:60] or 'binary data'!a}"
             raise FetchError("not_html", detail, reply.url)
         if len(reply.body) > self._limits.max_bytes:
@@ -159,18 +162,15 @@ class Fetcher:
         """RFC 9309 lets this one redirect to any host; the public-address rule still holds."""
         visited: list[str] = []
         while True:
-            delay = scope.delay_seconds
-            reply = await self._get(url, scope, delay, robots.MAX_BYTES, html_only=False)
+            trusted = host_of(url) in scope.named_hosts
+            request = Request(url, trusted, robots.MAX_BYTES, html_only=False)
+            reply = await self._get(request, scope.delay_seconds)
             if reply.status not in _REDIRECTS:
-                return reply.body
-            url = _next_hop(reply, visited)
+                return self._successful(reply).body
+            url = _next_hop(reply, visited, may_return=False)
 
-    async def _get(
-        self, url: str, scope: Scope, delay: float, max_bytes: int, *, html_only: bool
-    ) -> Reply:
-        """Return a success or a redirect."""
-        host = host_of(url)
-        request = Request(url, host in scope.named_hosts, max_bytes, html_only)
+    async def _get(self, request: Request, delay: float) -> Reply:
+        host = host_of(request.url)
 
         async def attempt() -> Reply:
             while True:
@@ -193,13 +193,15 @@ class Fetcher:
             reply = await attempt()
         if 200 <= reply.status < 300:
             return reply
-        wait = retry_after(reply.retry_after, self._clock.now(), MAX_RETRY_AFTER_SECONDS)
+        wait = self._asked_wait(reply)
         self._throttle.hold(host, wait)
         if wait >= robots.LONG_WAIT_SECONDS:
             log.warning("%s asks for a wait of %.0f s.", host, wait)
-        if reply.status in _REDIRECTS:
-            return reply
-        raise status_error(reply.status, url, wait)
+        return reply
+
+    def _asked_wait(self, reply: Reply) -> float:
+        header = reply.headers.get("Retry-After")
+        return retry_after(header, self._clock.now(), MAX_RETRY_AFTER_SECONDS)
 
 
 def _check_bounds(url: str, scope: Scope) -> None:
@@ -209,14 +211,18 @@ def _check_bounds(url: str, scope: Scope) -> None:
         raise FetchError("trap", "the URL is too long or repeats itself", url)
 
 
-def _next_hop(reply: Reply, visited: list[str]) -> str:
-    """Where a redirect leads. Adds the hop just made to `visited`."""
+def _next_hop(reply: Reply, visited: list[str], *, may_return: bool) -> str:
+    """Where a redirect leads. Adds the hop just made to `visited`.
+
+    With a cookie in hand, going back to a page once is no loop: it may answer differently.
+    """
     visited.append(reply.url)
-    url = normalise(_escape_raw_bytes(reply.location), reply.url) if reply.location else None
+    location = reply.headers.get("Location")
+    url = normalise(_escape_raw_bytes(location), reply.url) if location else None
     if url is None:
         raise FetchError("bad_redirect", "redirected to no http or https address", reply.url)
-    if url in visited:
-        raise FetchError("bad_redirect", "redirected in a loop", visited[0])
+    if visited.count(url) > may_return:
+        raise FetchError("bad_redirect", _LOOP, visited[0])
     if len(visited) > MAX_REDIRECTS:
         raise FetchError("bad_redirect", f"more than {MAX_REDIRECTS} redirects", visited[0])
     return url

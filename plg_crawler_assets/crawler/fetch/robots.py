@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,6 +23,11 @@ KEEP_SECONDS = 86_400
 KEEP_ORIGINS = 10_000
 # From here on, a wait that a host asks for is logged, or the crawler would seem to hang.
 LONG_WAIT_SECONDS = 10
+
+_AGENT = re.compile(r"user[- ]?agent\s*[:\s]\s*(\*(?!\S)|[\w-]*)", re.IGNORECASE)
+# Protego also reads some misspellings of Disallow.
+_RULE = re.compile(r"(allow|di[as]+l+[ao]w)\b", re.IGNORECASE)
+_INDEX_PAGE = re.compile(r"^allow\b.*/index\.html$", re.IGNORECASE)
 
 Download = Callable[[str], Awaitable[bytes]]
 
@@ -73,7 +79,31 @@ async def _read(url: str, download: Download) -> Protego | FetchError:
     # UTF-8 unless a BOM says otherwise, with stray bytes replaced. `encoding.decode` would refuse
     # such a file or take it for UTF-16, and its rules would be lost.
     _, text = html_to_unicode("charset=utf-8", body)
-    rules = Protego.parse(text)
+    rules = parse(text)
     if (delay := rules.crawl_delay(PRODUCT_TOKEN) or 0) >= LONG_WAIT_SECONDS:
         log.warning("%s asks for %g s between requests.", url, delay)
     return rules
+
+
+def parse(text: str) -> Protego:
+    """Protego matches the paths. The groups are chosen here, since it departs from the RFC.
+
+    It takes `plg` for our name, and lets any other record, such as Crawl-delay, end a group.
+    """
+    groups: dict[str, list[str]] = {}
+    agents: set[str] = set()
+    has_rules = False
+    for written in re.split("[\r\n]", text):
+        line = " ".join(written.partition("#")[0].split())
+        if agent := _AGENT.match(line):
+            agents = set() if has_rules else agents
+            agents |= {agent[1].lower()} & {PRODUCT_TOKEN, "*"}
+            has_rules = False
+        elif _RULE.match(line):
+            has_rules = True
+            # Without the star, Protego would allow the page's folder too.
+            line = _INDEX_PAGE.sub(r"\g<0>*", line)
+        for name in agents:
+            groups.setdefault(name, []).extend([] if agent else [line])
+    ours = groups.get(PRODUCT_TOKEN, groups.get("*", []))
+    return Protego.parse("\n".join(["User-agent: *", *ours]))

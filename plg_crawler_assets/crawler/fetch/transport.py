@@ -1,15 +1,18 @@
 """One request and its reply, within the limits of time and size. The only user of aiohttp."""
 
 import asyncio
+import contextlib
 import os
 import re
 import socket
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
 import aiohttp
+from multidict import MultiMapping
 from yarl import URL
 
 from plg_crawler_assets.crawler.fetch.failures import Cause, FetchError
@@ -23,12 +26,14 @@ _HEADERS = {
     "Accept": "text/html,application/xhtml+xml,*/*;q=0.5",
     "Accept-Encoding": "gzip",
 }
-_NOT_PUBLIC = "the host was not named, and has no public address"
+_NOT_PUBLIC = "the host has no public address, and is not among the extra hosts"
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Servers also repeat the type after a comma, or forget the semicolon before its charset.
 _HTML_TYPE = re.compile(r"\s*(text/html|application/xhtml\+xml)(?![^;,\s])|\s*(;|$)", re.IGNORECASE)
 _SNIFFED_BYTES = 1024
+_MAX_CODINGS = 5
+_ERROR_PAGE_BYTES = 1024 * 1024
 
 
 class Request(NamedTuple):
@@ -37,6 +42,9 @@ class Request(NamedTuple):
     """Whether the host may have a private address."""
     max_bytes: int
     html_only: bool
+    headers: Mapping[str, str] | None = None
+    reads_errors: bool = False
+    """Whether the body of a 4xx or 5xx is wanted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +52,7 @@ class Reply:
     url: str
     status: int
     content_type: str
-    location: str | None
-    retry_after: str
+    headers: MultiMapping[str]
     body: bytes
 
     @property
@@ -94,18 +101,19 @@ class Transport:
         self, session: aiohttp.ClientSession, request: Request, proxy: URL | None
     ) -> Reply:
         """Read a successful reply's body, and stop as soon as it has passed `max_bytes`."""
-        url, _, max_bytes, html_only = request
+        url = request.url
         try:
             async with (
                 asyncio.timeout(self._timeout_seconds),
-                session.get(URL(url, encoded=True), allow_redirects=False, proxy=proxy) as response,
+                session.get(
+                    URL(url, encoded=True),
+                    headers=request.headers,
+                    allow_redirects=False,
+                    proxy=proxy,
+                ) as response,
             ):
-                headers = response.headers
-                content_type = headers.get("Content-Type", "")
-                wanted = 200 <= response.status < 300 and (
-                    not html_only or may_be_html(content_type)
-                )
-                body = await _read(response, max_bytes) if wanted else b""
+                content_type = response.headers.get("Content-Type", "")
+                body = await _wanted_body(response, content_type, request)
         except TimeoutError:
             detail = f"no whole reply within {self._timeout_seconds:g} s"
             raise FetchError("timeout", detail, url) from None
@@ -118,10 +126,7 @@ class Transport:
         except ValueError:
             # Such as a host name with an empty label, which browsers' rules let through.
             raise FetchError("connection", "the host name cannot be looked up", url) from None
-        if body and (coding := headers.get("Content-Encoding")):
-            body = unpacked(body, coding, max_bytes, url)
-        location, retry_after = headers.get("Location"), headers.get("Retry-After", "")
-        return Reply(url, response.status, content_type, location, retry_after, body)
+        return Reply(url, response.status, content_type, response.headers, body)
 
 
 def _session(socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.ClientSession:
@@ -161,12 +166,23 @@ async def _check_public(url: str) -> None:
         raise FetchError("private_address", _NOT_PUBLIC, url)
 
 
-async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
+async def _wanted_body(response: aiohttp.ClientResponse, kind: str, request: Request) -> bytes:
+    if 200 <= response.status < 300 and (not request.html_only or may_be_html(kind)):
+        return await _read(response, request.max_bytes, request.url)
+    if response.status >= 400 and request.reads_errors:
+        # The status stands, however broken its page is.
+        with contextlib.suppress(FetchError, aiohttp.ClientError, aiohttp.http.HttpProcessingError):
+            return await _read(response, _ERROR_PAGE_BYTES, request.url)
+    return b""
+
+
+async def _read(response: aiohttp.ClientResponse, max_bytes: int, url: str) -> bytes:
     chunks, size = [], 0
     while size <= max_bytes and (chunk := await response.content.readany()):
         chunks.append(chunk)
         size += len(chunk)
-    return b"".join(chunks)
+    body, codings = b"".join(chunks), ",".join(response.headers.getall("Content-Encoding", ()))
+    return unpacked(body, codings, max_bytes, url) if body and codings else body
 
 
 def _explain(error: Exception) -> tuple[Cause, str]:
@@ -220,15 +236,23 @@ def is_binary(body: bytes) -> bool:
     return b"\0" in body[:_SNIFFED_BYTES] and not body.startswith((b"\xff\xfe", b"\xfe\xff"))
 
 
-def unpacked(body: bytes, coding: str, max_bytes: int, url: str) -> bytes:
+def unpacked(body: bytes, codings: str, max_bytes: int, url: str) -> bytes:
     """It stops as soon as it has passed `max_bytes`. A coding that means nothing is ignored."""
-    coding = coding.strip().lower()
-    if coding in ("br", "compress", "deflate", "zstd"):
-        raise FetchError("bad_response", f"the reply is in {coding}, which was not asked for", url)
-    if "gzip" not in coding:
-        return body
-    page, damaged = decompress(body, "gzip", max_bytes)
-    # Some servers leave the stream's end out, or print something after it.
-    if damaged and b"</html>" not in page[-_SNIFFED_BYTES:].lower():
-        raise FetchError("bad_response", "the reply was cut short or malformed", url)
-    return page
+    names = [name.strip().removeprefix("x-") for name in codings.lower().split(",")]
+    if len(names) > _MAX_CODINGS:
+        raise FetchError("bad_response", f"the reply has over {_MAX_CODINGS} codings", url)
+    as_sent = body
+    for name in reversed(names):
+        if name in ("br", "compress", "zstd"):
+            detail = f"the reply is in {name}, which was not asked for"
+            raise FetchError("bad_response", detail, url)
+        if name not in ("gzip", "deflate") or len(body) > max_bytes:
+            continue
+        # A server and its proxy may both announce the one gzip.
+        if name == "gzip" and body is not as_sent and not body.startswith(b"\x1f\x8b"):
+            continue
+        body, damaged = decompress(body, name, max_bytes)
+        # Some servers leave the stream's end out, or print something after it.
+        if damaged and b"</html>" not in body[-_SNIFFED_BYTES:].lower():
+            raise FetchError("bad_response", "the reply was cut short or malformed", url)
+    return body

@@ -50,7 +50,7 @@ def _validate(
 
 def _checked_host(config: Config, target: Target, sources: Sources, *, creating: bool) -> str:
     try:
-        host = plan_for(sources, target).named_host
+        host = plan_for(sources, target).slots_host
         check_schedule(sources, config.schedule_id)
     except TargetError:
         # A config can always be paused, even after its source has left the file.

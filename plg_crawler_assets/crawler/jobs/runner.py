@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
@@ -13,14 +13,18 @@ from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher
 from plg_crawler_assets.crawler.frontier.server import Frontier
+from plg_crawler_assets.crawler.jobs.finisher import Finisher
 from plg_crawler_assets.crawler.jobs.spider import Spider
-from plg_crawler_assets.crawler.models import Fault, Outcome, Result, Visit
+from plg_crawler_assets.crawler.models import Document, Fault, Outcome, Result, Visit
 from plg_crawler_assets.crawler.sources.file import SourcesFile
 from plg_crawler_assets.crawler.sources.model import Source
 from plg_crawler_assets.crawler.sources.plan import check_schedule, plan_of
 from plg_crawler_assets.crawler.sources.templates import TargetError
 from plg_crawler_assets.crawler.store.database import StoreDownError, retry_while_down
-from plg_crawler_assets.crawler.store.runs import Claim, LockLostError, Runs
+from plg_crawler_assets.crawler.store.runs import Claim, Ending, LockLostError, Runs
+
+# A job that was claimed ahead goes back to the queue after this, since its host has slowed down.
+SLOT_WAIT_SECONDS = 5
 
 _BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 1800)
 
@@ -59,29 +63,54 @@ class Runner:
     metrics: RunMetrics = field(default_factory=RunMetrics)
     frontier: Frontier | None = None
 
-    async def run(self, claim: Claim) -> None:
-        """If cancelled, it hands the job back."""
-        work = asyncio.create_task(self._work(claim))
+    @cached_property
+    def _finisher(self) -> Finisher:
+        return Finisher(self.runs, self.sources, self.clock)
+
+    async def run(self, claim: Claim, slots: asyncio.Semaphore) -> None:
+        """It holds one of `slots` while it crawls. If cancelled, it hands the job back."""
+        started = False
         try:
-            while not (await asyncio.wait([work], timeout=self.renew_seconds))[0]:
-                await self._write(partial(self.runs.renew, claim))
-            work.result()
+            if not await _acquire(slots):
+                await self._hand_back(claim, started)
+                return
+            started, since = True, self.clock.monotonic()
+            try:
+                ending = await self._keeping_lock(claim)
+            finally:
+                slots.release()
+            await self._finish(ending, since)
         except LockLostError:
             log.warning("Job %d was cancelled or taken over; its run is dropped.", claim.job_id)
         except asyncio.CancelledError:
-            work.cancel()
-            await self._hand_back(claim)
+            await self._hand_back(claim, started)
             raise
         except Exception:
             log.exception("Job %d could not be ended; it runs again once stale.", claim.job_id)
-        finally:
-            work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
 
-    async def _work(self, claim: Claim) -> None:
-        result, started = Result(), self.clock.monotonic()
+    async def _keeping_lock(self, claim: Claim) -> Ending:
+        work = asyncio.create_task(self._attempt(claim))
         try:
-            await self._crawl(claim, result)
+            while not (await asyncio.wait([work], timeout=self.renew_seconds))[0]:
+                await self._write(partial(self.runs.renew, claim))
+            return work.result()
+        finally:
+            if work.cancel():
+                await asyncio.gather(work, return_exceptions=True)
+
+    async def _finish(self, ending: Ending, since: float) -> None:
+        outcome, reason = await self._finisher.finish(ending)
+        claim, seconds = ending.claim, self.clock.monotonic() - since
+        self.metrics.count(claim.spec.target.mall_id, outcome, ending.result.pages, seconds)
+        if outcome in (Outcome.FAILED, Outcome.RETRIED):
+            verb = "failed" if outcome is Outcome.FAILED else "will be retried"
+            log.info("Job %d (%s) %s: %s", claim.job_id, claim.reference or "direct", verb, reason)
+
+    async def _attempt(self, claim: Claim) -> Ending:
+        result = Result()
+        unsaved: list[Document] = []
+        try:
+            await self._crawl(claim, result, unsaved)
         except FetchError as error:
             result.fault = Fault(str(error), error.retryable, error.retry_after)
         except TargetError as error:
@@ -91,22 +120,22 @@ class Runner:
         except Exception as error:
             log.exception("Job %d met an error in the crawler.", claim.job_id)
             result.fault = Fault(f"an error in the crawler: {type(error).__name__}", retryable=True)
-        outcome = await self._write(lambda: self.runs.finish(claim, result, self.sources.current()))
-        seconds = self.clock.monotonic() - started
-        self.metrics.count(claim.spec.target.mall_id, outcome, result.pages, seconds)
-        if result.fault and outcome in (Outcome.FAILED, Outcome.RETRIED):
-            verb = "failed" if outcome is Outcome.FAILED else "will be retried"
-            name = claim.reference or "direct"
-            log.info("Job %d (%s) %s: %s", claim.job_id, name, verb, result.fault.reason)
+        return Ending(claim, result, *unsaved)
 
-    async def _crawl(self, claim: Claim, result: Result) -> None:
-        sources = self.sources.current()
+    async def _crawl(self, claim: Claim, result: Result, unsaved: list[Document]) -> None:
+        """The last page may be left in `unsaved`, to share a transaction with the run's end."""
+        sources = self.sources.last_read
         check_schedule(sources, claim.spec.schedule_id)
         plan = plan_of(sources, claim.spec.target)
-        async for visit in Spider(plan, self.fetcher, self.clock).visits():
-            document = visit.document
-            await self._write(partial(self.runs.save_document, claim, document))
-            result.add(document, visit.records)
+        spider = Spider(plan, self.fetcher, self.clock)
+        async for visit in spider.visits():
+            if unsaved:
+                await self._write(partial(self.runs.save_document, claim, unsaved.pop()))
+            if self.runs.keeps_documents and not plan.source.frontier:
+                unsaved.append(visit.document)
+            else:
+                await self._write(partial(self.runs.save_document, claim, visit.document))
+            result.add(visit)
             await self._offer_links(claim, plan.source, visit)
 
     async def _offer_links(self, claim: Claim, source: Source, visit: Visit) -> None:
@@ -117,10 +146,18 @@ class Runner:
     async def _write(self, write: Callable[[], T]) -> T:
         return await retry_while_down(self.clock, write)
 
-    async def _hand_back(self, claim: Claim) -> None:
+    async def _hand_back(self, claim: Claim, started: bool) -> None:
         try:
-            await asyncio.to_thread(self.runs.hand_back, claim)
+            await asyncio.to_thread(self.runs.hand_back if started else self.runs.put_back, claim)
         except LockLostError:
             pass  # It ended just in time.
         except StoreDownError:
             log.warning("Job %d could not be handed back; it runs again once stale.", claim.job_id)
+
+
+async def _acquire(slots: asyncio.Semaphore) -> bool:
+    try:
+        async with asyncio.timeout(SLOT_WAIT_SECONDS):
+            return await slots.acquire()
+    except TimeoutError:
+        return False

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from plg_crawler_assets.crawler.jobs.runner import Runner
@@ -16,16 +16,24 @@ POLL_SECONDS = 10
 GRACE_SECONDS = 2
 WAKE_GAP_SECONDS = 0.1
 PRUNE_SECONDS = 3600
+# A host gets as many jobs beyond its slots as it has ended in this time, up to the limit.
+AHEAD_SECONDS = 0.5
+MAX_AHEAD = 500
 
 
 class Scheduler:
-    """Each host of a source has slots of its own, so that a slow one holds up no other."""
+    """Each host of a source has slots of its own, so that a slow one holds up no other.
+
+    Jobs of a fast host are claimed ahead and wait for a slot, so that they are claimed in groups.
+    """
 
     def __init__(self, queue: Queue, runner: Runner, jobs_per_source: int) -> None:
         self._queue = queue
         self._runner = runner
         self._jobs_per_source = jobs_per_source
         self._running: dict[asyncio.Task[None], MallHost] = {}
+        self._slots: dict[MallHost, asyncio.Semaphore] = {}
+        self._lately_ended: deque[tuple[float, MallHost]] = deque(maxlen=MAX_AHEAD)
         self._schedules: dict[int, float] = {}
         self._woken = asyncio.Event()
         self._next_wake = 0.0
@@ -61,16 +69,22 @@ class Scheduler:
             await asyncio.to_thread(self._queue.shorten_waits, schedules)
             self._schedules = schedules
         busy = Counter(self._running.values())
+        self._slots = {host: slots for host, slots in self._slots.items() if host in busy}
+        since = asyncio.get_running_loop().time() - AHEAD_SECONDS
+        busy.subtract(host for at, host in self._lately_ended if at > since)
         started = []
         for claim in await asyncio.to_thread(self._queue.claim, self._jobs_per_source, busy):
-            run = asyncio.create_task(self._runner.run(claim))
-            self._running[run] = claim.spec.target.mall_id, claim.spec.host
+            host = claim.spec.target.mall_id, claim.spec.host
+            if host not in self._slots:
+                self._slots[host] = asyncio.Semaphore(self._jobs_per_source)
+            run = asyncio.create_task(self._runner.run(claim, self._slots[host]))
+            self._running[run] = host
             run.add_done_callback(self._free_slot)
             started.append(run)
         return started
 
     def _free_slot(self, run: asyncio.Task[None]) -> None:
-        del self._running[run]
+        self._lately_ended.append((asyncio.get_running_loop().time(), self._running.pop(run)))
         self._woken.set()
 
     async def _poll(self) -> None:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 
-def _selector(css: str) -> str:
+def check_selector(css: str) -> str:
     try:
         LexborHTMLParser("").css(css)
     except SelectolaxError:
@@ -14,7 +14,7 @@ def _selector(css: str) -> str:
     return css
 
 
-def _jmespath(expression: str) -> str:
+def check_jmespath(expression: str) -> str:
     import jmespath
 
     try:
@@ -62,8 +62,8 @@ def _locale(tag: str) -> str:
     return tag
 
 
-Selector = Annotated[str, AfterValidator(_selector)]
-JsonPath = Annotated[str, AfterValidator(_jmespath)]
+Selector = Annotated[str, AfterValidator(check_selector)]
+JsonPath = Annotated[str, AfterValidator(check_jmespath)]
 Locale = Annotated[str, AfterValidator(_locale)]
 Kind = Literal["text", "number", "price", "rating", "date"]
 

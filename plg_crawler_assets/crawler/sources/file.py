@@ -15,6 +15,8 @@ from plg_crawler_assets.settings import SettingError
 log = logging.getLogger(__name__)
 
 DEEP = 5
+# tomllib's time and memory grow with the square of a key's parts.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}""")
 _WORDING = {
     "extra_forbidden": "this key is not known",
     "missing": "it is missing",
@@ -36,6 +38,11 @@ class SourcesFile:
         self._raw = self._read()
         self._sources = self._parse(self._raw)
         self._last_error = ""
+
+    @property
+    def last_read(self) -> Sources:
+        """With no look at the file, which the scheduler reads before it starts any run."""
+        return self._sources
 
     def current(self) -> Sources:
         # By content: two saves can share a size and a modification time.
@@ -59,12 +66,19 @@ class SourcesFile:
 
     def _parse(self, raw: bytes) -> Sources:
         text = self._text(raw)
+        too_deep = SourcesError(f"{self._path} nests brackets or keys too deeply.")
+        if _ENDLESS_KEY.search(text):
+            raise too_deep
         try:
             sources = Sources.model_validate(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             raise SourcesError(f"{self._path} is not valid TOML: {error}{_hint(text)}.") from None
+        except RecursionError:
+            raise too_deep from None
         except ValidationError as error:
             raise SourcesError(f"{self._path}: {_explain(error)}.") from None
+        except ValueError:
+            raise SourcesError(f"{self._path} has a number that is far too long.") from None
         for source in sources.sources:
             if source.max_depth > DEEP:
                 log.warning("%s has a max_depth over %d; its runs may be long.", source.name, DEEP)

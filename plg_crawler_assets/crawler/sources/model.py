@@ -2,13 +2,14 @@
 
 import re
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     Field,
+    ValidationInfo,
     create_model,
     field_validator,
     model_validator,
@@ -16,12 +17,29 @@ from pydantic import (
 from w3lib.encoding import resolve_encoding
 
 from plg_crawler_assets.contract import Id, InputType, target_keys
-from plg_crawler_assets.crawler.sources.fields import STRICT, FieldRule, Locale, Selector
+from plg_crawler_assets.crawler.sources.fields import (
+    STRICT,
+    FieldRule,
+    Locale,
+    Selector,
+    check_jmespath,
+    check_selector,
+)
+from plg_crawler_assets.crawler.sources.secrets import ENV, Secrets, check_variables
 from plg_crawler_assets.crawler.sources.templates import check_template, named_host
 from plg_crawler_assets.crawler.urls import parse_host
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 
 DEFAULT_DEPTH = 3
+MAX_PAGES = 1000
+
+_SET_BY_THE_CRAWLER = (
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "host",
+    "transfer-encoding",
+)
 
 
 def _index_name(name: str) -> str:
@@ -36,10 +54,36 @@ def _encoding(label: str) -> str:
     return codec
 
 
-def _css_alone(value: Any) -> Any:
-    return {"css": value} if isinstance(value, str) else value
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("it is not a header's name")
+    if name.lower() in _SET_BY_THE_CRAWLER:
+        raise ValueError("the crawler sets this header itself")
+    return name
 
 
+def _header_value(template: str) -> str:
+    if not (template.isascii() and template.isprintable()):
+        raise ValueError("it may hold only printable ASCII")
+    if re.search(r"\{\s*(env\b|\w+\})", ENV.sub("", template), re.IGNORECASE):
+        raise ValueError("the only placeholder that it may use is {env.NAME}")
+    check_variables(template)
+    return template
+
+
+def _is_json(table: ValidationInfo) -> bool:
+    return table.data.get("format") == "json"
+
+
+def _expression(text: str, table: ValidationInfo) -> str:
+    return check_jmespath(text) if _is_json(table) else check_selector(text)
+
+
+def _expression_alone(value: Any, table: ValidationInfo) -> Any:
+    return {"json" if _is_json(table) else "css": value} if isinstance(value, str) else value
+
+
+Expression = Annotated[str, AfterValidator(_expression)]
 Minutes = Annotated[float, Field(gt=0, le=10 * 525_600)]
 
 
@@ -52,11 +96,20 @@ class Recipe(_Table):
 
     placeholders: ClassVar[tuple[str, ...]] = ()
 
+    format: Literal["html", "json"] = "html"
     url: str | None = None
+    headers: dict[
+        Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]
+    ] = {}
     query_encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
-    follow: Selector | None = None
-    items: Selector | None = None
-    fields: dict[str, Annotated[FieldRule, BeforeValidator(_css_alone)]] = {}
+    follow: Expression | None = None
+    max_pages: int | None = Field(None, ge=1, le=MAX_PAGES)
+    items: Expression | None = None
+    min_items: int = Field(0, ge=0)
+    empty_if: Expression | None = None
+    blocked_if: Selector | None = None
+    any_redirect: bool = False
+    fields: dict[str, Annotated[FieldRule, BeforeValidator(_expression_alone)]] = {}
     key: str | None = None
     keep_days: float | None = Field(None, gt=0, le=36_500)
     auto: bool = False
@@ -68,10 +121,24 @@ class Recipe(_Table):
         return template
 
     @model_validator(mode="after")
-    def _has_a_url(self) -> Self:
-        if not self.templates():
-            raise ValueError("it needs a url")
+    def _keys_agree(self) -> Self:
+        has_pages = any("{page}" in each for each in self.templates())
+        for_lists = {"{page}": has_pages, "min_items": self.min_items, "empty_if": self.empty_if}
+        if not self.items and (given := [name for name, value in for_lists.items() if value]):
+            raise ValueError(f"{given[0]} is for a list, so the table needs items")
+        if self.max_pages and not (has_pages or self.follow):
+            raise ValueError("max_pages needs {page} in the url, or follow")
+        if self.key is not None and self.key not in self.fields:
+            raise ValueError(f"its key, {self.key!r}, is none of its fields")
+        for name, rule in self.fields.items():
+            if self.format == "json" and (rule.css or rule.attribute):
+                raise ValueError(f"its format is json, so fields.{name} takes no css or attribute")
         return self
+
+    @cached_property
+    def reads_quickly(self) -> bool:
+        """Whether a small page is sure to be read in a moment."""
+        return not any(rule.regex or rule.kind == "date" for rule in self.fields.values())
 
     def templates(self) -> list[str]:
         return [self.url] if self.url else []
@@ -97,6 +164,8 @@ class InputTypeRecipe(Recipe):
     @classmethod
     def _check_urls(cls, templates: dict[InputType, str]) -> dict[InputType, str]:
         for input_type, template in templates.items():
+            if input_type == "url":
+                raise ValueError("an address is fetched as it is, so there is no urls.url")
             halves = ("shop", "item") if input_type == "rakuten_id" else ()
             try:
                 check_template(template, cls.placeholders + halves)
@@ -128,6 +197,7 @@ class _SourceKeys(_Table):
         DEFAULT_DEPTH
     )
     extra_hosts: list[Annotated[str, AfterValidator(parse_host)]] = []
+    any_host: bool = False
     frontier: bool = False
     keep_params: list[str] = []
     adaptive: bool = False
@@ -138,6 +208,13 @@ class _SourceKeys(_Table):
         if not self.recipes:
             names = ", ".join(each.name for each in DATA_TYPES)
             raise ValueError(f"it needs a table for at least one of {names}")
+        for name, recipe in self.recipes.items():
+            takes_addresses = isinstance(recipe, InputTypeRecipe)
+            if not (
+                recipe.templates() or (takes_addresses and (self.extra_hosts or self.any_host))
+            ):
+                hint = "; or, for addresses, give the source extra_hosts or any_host"
+                raise ValueError(f"its table {name} needs a url{hint if takes_addresses else ''}")
         return self
 
     @model_validator(mode="after")
@@ -155,6 +232,13 @@ class _SourceKeys(_Table):
     def named_hosts(self) -> frozenset[str]:
         templates = (each for recipe in self.recipes.values() for each in recipe.templates())
         return frozenset(filter(None, map(named_host, templates))) | frozenset(self.extra_hosts)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        tables = self.recipes.values()
+        return Secrets(
+            text for each in tables for text in (*each.templates(), *each.headers.values())
+        )
 
 
 # Made from DATA_TYPES, which a type checker cannot follow.

@@ -1,14 +1,15 @@
 """From a job's target to the crawl that the sources prescribe for it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import cast
 
 from plg_crawler_assets.contract import Config, InputType, target_keys
 from plg_crawler_assets.crawler.models import AnyTarget, DirectTarget, Target
 from plg_crawler_assets.crawler.sources.model import Recipe, Source, Sources
-from plg_crawler_assets.crawler.sources.templates import TargetError, fill
-from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise
+from plg_crawler_assets.crawler.sources.templates import TargetError, fill, named_origin
+from plg_crawler_assets.crawler.urls import MAX_LENGTH, host_of, normalise, origin_of
 from plg_crawler_assets.domain.data_types import DATA_TYPES
 
 # A job whose schedule has left the file looks again after this, in case it is back.
@@ -18,17 +19,43 @@ _NO_SELECTORS = Recipe.model_construct()
 _TARGET_KEYS = {each.name: target_keys(each) for each in DATA_TYPES}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Plan:
+    """Its URLs and values may hold secrets."""
+
     source: Source
     recipe: Recipe
     start_url: str
+    template: str | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def named_host(self) -> str:
-        """Empty for a host made from a config's value, since there may be any number of those."""
+    def is_address(self) -> bool:
+        """Whether a product was given by its address."""
+        return self.values.get("input_type") == "url"
+
+    @property
+    def slots_host(self) -> str:
+        """Whose slots its job shares. Hosts that one template makes are one site, so they share."""
         host = host_of(self.start_url)
-        return host if host in self.source.named_hosts else ""
+        return host if self.is_address or host in self.source.named_hosts else ""
+
+    @property
+    def has_pages(self) -> bool:
+        return "{page}" in (self.template or "")
+
+    def page_url(self, number: int) -> str:
+        values = {**self.values, "page": str(number)}
+        return fill(self.template or "", values, self.recipe.query_encoding)
+
+    def own_origins(self) -> tuple[str, ...]:
+        """Where its headers may go, each with a slash at its end. Never from https to http."""
+        tables = self.source.recipes.values()
+        origins = {named_origin(each) for table in tables for each in table.templates()}
+        if self.template or host_of(self.start_url) in self.source.named_hosts:
+            origins.add(f"{origin_of(self.start_url)}/")
+        known = [each for each in origins if each]
+        return (*known, *(each.replace("http:", "https:", 1) for each in known))
 
 
 def target_of(data_type: str, config: Config) -> Target:
@@ -46,6 +73,8 @@ def plan_for(sources: Sources, target: Target) -> Plan:
         if not values.get(name, "").strip():
             raise TargetError(f"{name} is missing or blank")
     input_type = cast(InputType | None, values.get("input_type"))
+    if input_type == "url":
+        return _plan_for_address(source, recipe, values)
     template = recipe.template_for(input_type)
     if template is None:
         raise TargetError(
@@ -55,7 +84,26 @@ def plan_for(sources: Sources, target: Target) -> Plan:
         values["shop"], _, values["item"] = values[keys[0]].partition(":")
         if not (values["shop"] and values["item"]):
             raise TargetError("a rakuten_id has the form shop:item")
-    return Plan(source, recipe, fill(template, values, recipe.query_encoding))
+    values |= source.secrets.values | {"page": "1"}
+    return Plan(source, recipe, fill(template, values, recipe.query_encoding), template, values)
+
+
+def _plan_for_address(source: Source, recipe: Recipe, values: Mapping[str, str]) -> Plan:
+    url = _start_url(values["input"], "input")
+    if not source.any_host and (host := host_of(url)) not in source.named_hosts:
+        raise TargetError(
+            f"{host[:100]} is not a host of {source.name}; add it to extra_hosts, or set any_host"
+        )
+    return Plan(source, recipe, url, values=values)
+
+
+def _start_url(text: str, name: str) -> str:
+    url = normalise(text)
+    if url is None or len(url) > MAX_LENGTH:
+        raise TargetError(
+            f"{name} must be http:// or https://, of at most {MAX_LENGTH:,} characters"
+        )
+    return url
 
 
 def interval_of(sources: Sources, schedule_id: int | None) -> timedelta | None:
@@ -72,10 +120,7 @@ def check_schedule(sources: Sources, schedule_id: int | None) -> None:
 
 
 def direct_target(sources: Sources, name: str, url: str, read_as: str | None) -> DirectTarget:
-    start_url = normalise(url)
-    if start_url is None or len(start_url) > MAX_LENGTH:
-        raise TargetError(f"url must be http:// or https://, of at most {MAX_LENGTH:,} characters")
-    values = {"url": start_url} | ({"read_as": read_as} if read_as else {})
+    values = {"url": _start_url(url, "url")} | ({"read_as": read_as} if read_as else {})
     return DirectTarget(source_named(sources, name).mall_id, values)
 
 

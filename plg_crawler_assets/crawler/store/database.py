@@ -9,7 +9,6 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -93,7 +92,7 @@ class Database:
             pool_size=POOL_SIZE,
             max_overflow=0,
             hide_parameters=True,
-            json_serializer=partial(json.dumps, ensure_ascii=False),
+            json_serializer=json.JSONEncoder(ensure_ascii=False).encode,
             **own,
         )
 
@@ -188,6 +187,12 @@ class Database:
             f" ON CONFLICT ({key.name}) DO NOTHING RETURNING {', '.join(c.name for c in returning)}"
         )
         return connection.execute(insert, {"rows": pydantic_core.to_json(rows).decode()})
+
+
+def as_dicts(result: sa.Result[*tuple[Any, ...]]) -> list[dict[str, Any]]:
+    """For rows whose every column is read, which SQLAlchemy's own mappings are slow at."""
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
 def _cell_on_sqlite(column: sa.Column[Any]) -> str:

@@ -2,7 +2,8 @@
 
 import math
 import uuid
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -10,14 +11,58 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.crawler.clock import Clock
 from plg_crawler_assets.crawler.models import State
-from plg_crawler_assets.crawler.store.database import Database
+from plg_crawler_assets.crawler.store.database import Database, as_dicts
 from plg_crawler_assets.crawler.store.runs import Claim, interrupt
-from plg_crawler_assets.crawler.store.schema import IS_LOCKED, IS_READY, IS_WAITING, job_from, jobs
+from plg_crawler_assets.crawler.store.schema import (
+    IS_LOCKED,
+    IS_READY,
+    IS_WAITING,
+    JOB_COLUMNS,
+    UtcDateTime,
+    job_from,
+    jobs,
+)
 
 STALE_AFTER = timedelta(minutes=5)
+# At work at one time. Products that are given by address may be on any number of hosts.
+HOSTS_PER_SOURCE = 64
 
 MallHost = tuple[int, str]
 """A mall and one of its hosts."""
+
+# Made once, since making a statement costs more than running it.
+_NOW = sa.bindparam("now", type_=UtcDateTime)
+_STALE = (
+    jobs.select()
+    .where(IS_LOCKED, jobs.c.locked_at <= sa.bindparam("before"))
+    .with_for_update(skip_locked=True)
+)
+_DUE = sa.select(jobs.c.id).where(IS_WAITING, jobs.c.next_run_at <= _NOW)
+_PROMOTE = (
+    jobs.update()
+    .where(jobs.c.id.in_(_DUE.with_for_update(skip_locked=True)))
+    .values(queue="ready", state=State.SCHEDULED, updated_at=_NOW)
+    # A failed job that has reached its next interval starts afresh.
+    .values(retry_count=sa.case((jobs.c.state == State.FAILED, 0), else_=jobs.c.retry_count))
+)
+_HOST = (jobs.c.mall_id, jobs.c.host)
+_OF_MALL = jobs.c.mall_id == sa.bindparam("mall")
+_FIRST_HOST = sa.select(*_HOST).where(IS_READY).order_by(*_HOST).limit(1)
+_NEXT_HOST = _FIRST_HOST.where(_OF_MALL, jobs.c.host > sa.bindparam("after"))
+_NEXT_MALL = _FIRST_HOST.where(jobs.c.mall_id > sa.bindparam("mall"))
+_BEST = (
+    sa.select(*JOB_COLUMNS)
+    .where(IS_READY, _OF_MALL, jobs.c.host == sa.bindparam("name"))
+    .order_by(jobs.c.priority.desc(), jobs.c.next_run_at, jobs.c.id)
+    .limit(sa.bindparam("count", type_=sa.Integer))
+    .with_for_update(skip_locked=True)
+)
+_LOCK = (
+    jobs.update()
+    .where(jobs.c.id.in_(sa.bindparam("ids")))
+    .values(state=State.RUNNING, queue=None, next_run_at=None, last_run_at=_NOW)
+    .values(lock_token=sa.bindparam("token"), locked_at=_NOW, updated_at=_NOW)
+)
 
 
 @dataclass(frozen=True)
@@ -26,14 +71,17 @@ class Queue:
     clock: Clock
 
     def claim(self, slots_per_host: int, busy: Mapping[MallHost, int]) -> list[Claim]:
-        """Lock as many due jobs as each host has slots free, higher priority first."""
+        """Lock as many due jobs as each host has slots free, higher priority first.
+
+        A host that is to get more than its slots has a negative count in `busy`.
+        """
         with self.database.write() as connection:
             now = self.clock.now()
             _free_stale_locks(connection, now)
-            _promote_due(connection, now)
+            connection.execute(_PROMOTE, {"now": now})
             return [
                 claim
-                for mall_host in _ready_hosts(connection)
+                for mall_host in _hosts_to_serve(connection, busy)
                 if (free := slots_per_host - busy.get(mall_host, 0)) > 0
                 for claim in _take(connection, mall_host, free, now)
             ]
@@ -64,51 +112,33 @@ class Queue:
 
 
 def _free_stale_locks(connection: sa.Connection, now: datetime) -> None:
-    stale = jobs.select().where(IS_LOCKED, jobs.c.locked_at <= now - STALE_AFTER)
-    for row in connection.execute(stale.with_for_update(skip_locked=True)).mappings().all():
+    for row in connection.execute(_STALE, {"before": now - STALE_AFTER}).mappings().all():
         interrupt(connection, row, "its server went silent", now)
 
 
-def _promote_due(connection: sa.Connection, now: datetime) -> None:
-    due = sa.select(jobs.c.id).where(IS_WAITING, jobs.c.next_run_at <= now)
-    # A failed job that has reached its next interval starts afresh.
-    retries = sa.case((jobs.c.state == State.FAILED, 0), else_=jobs.c.retry_count)
-    connection.execute(
-        jobs.update()
-        .where(jobs.c.id.in_(due.with_for_update(skip_locked=True)))
-        .values(queue="ready", state=State.SCHEDULED, retry_count=retries, updated_at=now)
-    )
-
-
-def _ready_hosts(connection: sa.Connection) -> Iterator[MallHost]:
+def _hosts_to_serve(connection: sa.Connection, busy: Collection[MallHost]) -> Iterator[MallHost]:
     """Steps through the index from host to host, where DISTINCT would read every ready job."""
-    mall, host = jobs.c.mall_id, jobs.c.host
-    first = sa.select(mall, host).where(IS_READY).order_by(mall, host).limit(1)
-    row = connection.execute(first).first()
+    yield from busy
+    at_work = Counter(mall for mall, _ in busy)
+    row = connection.execute(_FIRST_HOST).first()
     while row is not None:
-        yield row.mall_id, row.host
+        mall, host = row
+        if (mall, host) not in busy and at_work[mall] < HOSTS_PER_SOURCE:
+            at_work[mall] += 1
+            yield mall, host
+        here = {"mall": mall, "after": host}
         row = (
-            connection.execute(first.where(mall == row.mall_id, host > row.host)).first()
-            or connection.execute(first.where(mall > row.mall_id)).first()
+            connection.execute(_NEXT_HOST, here).first()
+            if at_work[mall] < HOSTS_PER_SOURCE
+            else None
         )
+        row = row or connection.execute(_NEXT_MALL, here).first()
 
 
 def _take(connection: sa.Connection, mall_host: MallHost, count: int, now: datetime) -> list[Claim]:
-    best = (
-        sa.select(jobs.c.id)
-        .where(IS_READY, jobs.c.mall_id == mall_host[0], jobs.c.host == mall_host[1])
-        .order_by(jobs.c.priority.desc(), jobs.c.next_run_at, jobs.c.id)
-        .limit(count)
-        .with_for_update(skip_locked=True)
-    )
-    ids = connection.scalars(best).all()
+    mall, host = mall_host
+    rows = as_dicts(connection.execute(_BEST, {"mall": mall, "name": host, "count": count}))
     token = uuid.uuid4().hex
-    taken = connection.execute(
-        jobs.update()
-        .where(jobs.c.id.in_(ids), jobs.c.state.in_((State.PENDING, State.SCHEDULED)))
-        .values(state=State.RUNNING, queue=None, next_run_at=None, last_run_at=now)
-        .values(lock_token=token, locked_at=now, updated_at=now)
-        .returning(jobs)
-    )
-    rows = sorted(taken.mappings(), key=lambda row: ids.index(row["id"]))
-    return [Claim(row["id"], token, row["reference"], job_from(row).spec) for row in rows]
+    if rows:
+        connection.execute(_LOCK, {"ids": [row["id"] for row in rows], "token": token, "now": now})
+    return [Claim(row["id"], token, row["reference"], job_from(row)) for row in rows]

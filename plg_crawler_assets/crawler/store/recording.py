@@ -66,6 +66,12 @@ def items_last_found(connection: sa.Connection, job_rows: Sequence[Row]) -> dict
     }
 
 
+def pages_with_items(connection: sa.Connection, job_id: int) -> set[str]:
+    """Of the job's last good run, unless `keep_days` has taken its items."""
+    items = connection.scalar(sa.select(latest.c["items"]).where(latest.c.job_id == job_id))
+    return {url for url, _ in items or ()}
+
+
 def store_runs(database: Database, connection: sa.Connection, runs: Sequence[GoodRun]) -> None:
     """In the caller's transaction, which holds the jobs' rows. Pass runs that found nothing too."""
     if not runs:

@@ -32,6 +32,7 @@ class Summary:
     crawled_at: datetime
 
 
+_DOCUMENT_FIELDS = [field.name for field in fields(Document)]
 SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 
 
@@ -54,11 +55,18 @@ class DocumentTable:
     database: Database
 
     def save(self, document: Document, fence: AbstractContextManager[sa.Connection]) -> None:
+        with fence as connection:
+            self.overwrite(connection, [document])
+
+    def overwrite(self, connection: sa.Connection, documents: Sequence[Document]) -> None:
+        if not documents:
+            return
+        # Each once and in key order, so that two servers' batches cannot deadlock.
+        by_key = {(each.source_name, each.id): each for each in documents}
         insert = self.database.insert(table)
         newer = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
         upsert = insert.on_conflict_do_update(index_elements=["source_name", "id"], set_=newer)
-        with fence as connection:
-            connection.execute(upsert, values_of(document))
+        connection.execute(upsert, [values_of(by_key[key]) for key in sorted(by_key)])
 
     def save_if_absent(self, documents: Sequence[Document]) -> None:
         if not documents:
@@ -84,7 +92,7 @@ class DocumentTable:
 
 
 def values_of(document: Document) -> dict[str, Any]:
-    return {field.name: getattr(document, field.name) for field in fields(document)}
+    return {name: getattr(document, name) for name in _DOCUMENT_FIELDS}
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.crawler import rules
 from plg_crawler_assets.crawler.clock import Clock
+from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.models import (
     Document,
+    Fault,
     Job,
     JobSpec,
     Outcome,
@@ -19,12 +21,40 @@ from plg_crawler_assets.crawler.models import (
 )
 from plg_crawler_assets.crawler.sources.model import Sources
 from plg_crawler_assets.crawler.sources.plan import interval_of
-from plg_crawler_assets.crawler.store.database import Database
-from plg_crawler_assets.crawler.store.recording import GoodRun, store_runs
+from plg_crawler_assets.crawler.store.database import Database, as_dicts
+from plg_crawler_assets.crawler.store.recording import (
+    GoodRun,
+    Row,
+    items_last_found,
+    pages_with_items,
+    store_runs,
+)
 from plg_crawler_assets.crawler.store.results import Documents, DocumentTable
-from plg_crawler_assets.crawler.store.schema import columns_of, executions, job_from, jobs
+from plg_crawler_assets.crawler.store.schema import (
+    JOB_COLUMNS,
+    executions,
+    job_from,
+    jobs,
+    state_columns,
+)
 
 PRUNED_AT_ONCE = 1000
+
+Lock = tuple[int, str]
+"""A job's id, and the token of the claim on it."""
+
+_LOCK_ROWS = (
+    sa.select(*JOB_COLUMNS, jobs.c.lock_token)
+    .where(jobs.c.id.in_(sa.bindparam("ids")))
+    .order_by(jobs.c.id)
+    .with_for_update()
+)
+_UNLOCK = (
+    jobs.update()
+    .where(jobs.c.id == sa.bindparam("job_id"))
+    .values(lock_token=sa.null(), locked_at=sa.null())
+)
+_LOG = executions.insert().returning(executions.c.job_id, executions.c.id)
 
 
 class LockLostError(Exception):
@@ -36,7 +66,36 @@ class Claim:
     job_id: int
     token: str
     reference: str | None
-    spec: JobSpec
+    before: Job
+    """As it was in the queue."""
+
+    @property
+    def spec(self) -> JobSpec:
+        return self.before.spec
+
+    @property
+    def lock(self) -> Lock:
+        return self.job_id, self.token
+
+
+class Ending(NamedTuple):
+    claim: Claim
+    result: Result
+    document: Document | None = None
+    """Its last page, if that is yet to be stored."""
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    reason: str | None
+
+
+class _End(NamedTuple):
+    row: Row
+    job: Job
+    outcome: Outcome
+    reason: str | None
+    pages: int
 
 
 @dataclass(frozen=True)
@@ -55,26 +114,63 @@ class Runs:
         """Overwrites what the source holds for the same URL."""
         (self.documents or DocumentTable(self.database)).save(document, self.fenced(claim))
 
-    def finish(self, claim: Claim, result: Result, sources: Sources) -> Outcome:
-        """Records are kept only from a run that succeeded: half of a ranking would mislead."""
+    @property
+    def keeps_documents(self) -> bool:
+        """Whether they are in the database, and so can be stored with the end of their run."""
+        return self.documents is None or isinstance(self.documents, DocumentTable)
+
+    def finish(self, endings: Sequence[Ending], sources: Sources) -> dict[Lock, Verdict]:
+        """End a group of runs in one transaction. By lock, less those that lost their lock.
+
+        Records are kept only from a run that succeeded: half of a ranking would mislead.
+        """
+        with self.database.write() as connection:
+            rows, now = _held_rows(connection, [each.claim for each in endings]), self.clock.now()
+            held = [(rows[each.claim.lock], each) for each in endings if each.claim.lock in rows]
+            if not held:
+                return {}
+            ends = []
+            for row, (claim, result, _) in held:
+                fault = result.fault or _lost_items(connection, row, result)
+                job, outcome = self._after_run(job_from(row), claim, result, fault, sources, now)
+                ends.append(_End(row, job, outcome, fault.reason if fault else None, result.pages))
+            execution_ids = _end_runs(connection, ends, now)
+            pages = [each.document for _, each in held if each.document]
+            DocumentTable(self.database).overwrite(connection, pages)
+            good = [
+                GoodRun.of(row, execution_ids[row["id"]], each.result.records, sources, now)
+                for (row, each), end in zip(held, ends, strict=True)
+                if end.outcome is Outcome.SUCCEEDED
+            ]
+            store_runs(self.database, connection, good)
+        return {
+            each.claim.lock: Verdict(end.outcome, end.reason)
+            for (_, each), end in zip(held, ends, strict=True)
+        }
+
+    def _after_run(
+        self,
+        job: Job,
+        claim: Claim,
+        result: Result,
+        fault: Fault | None,
+        sources: Sources,
+        now: datetime,
+    ) -> tuple[Job, Outcome]:
+        interval, crawled = interval_of(sources, job.spec.schedule_id), claim.spec.target
+        if fault is None and job.spec.target == crawled:
+            source = sources.by_mall.get(crawled.mall_id)
+            adapts = source is not None and source.adaptive
+            job = rules.adapted(job, result.content_hash, interval if adapts else None)
+        return rules.after_run(job, crawled, fault, interval, self.retry_base_seconds, now)
+
+    def put_back(self, claim: Claim) -> None:
+        """For a job whose run never began. It keeps its place in the queue."""
         with self.database.write() as connection:
             row, now = self._fence(connection, claim), self.clock.now()
-            interval = interval_of(sources, row["schedule_id"])
-            fault, crawled = result.fault, claim.spec.target
-            job, source = job_from(row), sources.by_mall.get(crawled.mall_id)
-            if fault is None and job.spec.target == crawled:
-                adapts = source is not None and source.adaptive
-                job = rules.adapted(job, result.content_hash, interval if adapts else None)
-            job, outcome = rules.after_run(
-                job, crawled, fault, interval, self.retry_base_seconds, now
-            )
-            _unlock(connection, claim.job_id, job, now)
-            reason = fault.reason if fault else None
-            execution_id = _log_execution(connection, row, outcome, reason, result.pages, now)
-            if outcome is Outcome.SUCCEEDED:
-                run = GoodRun.of(row, execution_id, result.records, sources, now)
-                store_runs(self.database, connection, [run])
-        return outcome
+            job = rules.handed_back(job_from(row), claim.before.next_run_at or now)
+            values = state_columns(job, now) | {"last_run_at": claim.before.last_run_at}
+            connection.execute(_UNLOCK, values | {"job_id": claim.job_id})
 
     def hand_back(self, claim: Claim) -> None:
         with self.database.write() as connection:
@@ -110,33 +206,44 @@ def cut_short(
     now: datetime,
 ) -> None:
     """End the run of `row` from outside. Without its lock, it can write no more."""
-    _unlock(connection, row["id"], job, now)
-    _log_execution(connection, row, outcome, reason, 0, now)
+    _end_runs(connection, [_End(row, job, outcome, reason, 0)], now)
 
 
-def _unlock(connection: sa.Connection, job_id: int, job: Job, now: datetime) -> None:
-    values = columns_of(job, now) | {"lock_token": None, "locked_at": None}
-    connection.execute(jobs.update().where(jobs.c.id == job_id), values)
+def _lost_items(connection: sa.Connection, row: Row, result: Result) -> Fault | None:
+    """Where the target's last good run found items, and this one has none."""
+    if not result.empty_pages or not items_last_found(connection, [row]).get(row["id"]):
+        return None
+    lost = result.empty_pages
+    if result.records:
+        filled = pages_with_items(connection, row["id"])
+        lost = [url for url in lost if url in filled]
+    detail = "no items: found none, where the last good run found some"
+    return Fault(str(FetchError("no_items", detail, lost[0])), retryable=False) if lost else None
 
 
-def _log_execution(
-    connection: sa.Connection,
-    row: sa.RowMapping,
-    outcome: Outcome,
-    reason: str | None,
-    pages: int,
-    now: datetime,
-) -> int:
-    values = {
-        "job_id": row["id"],
-        "data_type": row["data_type"],
-        "outcome": outcome.value,
-        "reason": reason,
-        "pages": pages,
-        "started_at": row["last_run_at"],
-        "finished_at": now,
-    }
-    return int(connection.execute(executions.insert().returning(executions.c.id), values).one()[0])
+def _held_rows(connection: sa.Connection, claims: Sequence[Claim]) -> dict[Lock, Row]:
+    """Kept from others until the transaction ends. In order of id, so that none deadlock."""
+    found = connection.execute(_LOCK_ROWS, {"ids": [claim.job_id for claim in claims]})
+    return {(row["id"], row["lock_token"]): row for row in as_dicts(found)}
+
+
+def _end_runs(connection: sa.Connection, ends: Sequence[_End], now: datetime) -> dict[int, int]:
+    """Unlock the jobs and log the runs. Returns each job's new execution."""
+    states = [state_columns(end.job, now) | {"job_id": end.row["id"]} for end in ends]
+    connection.execute(_UNLOCK, states)
+    logged = [
+        {
+            "job_id": row["id"],
+            "data_type": row["data_type"],
+            "outcome": outcome.value,
+            "reason": reason,
+            "pages": pages,
+            "started_at": row["last_run_at"],
+            "finished_at": now,
+        }
+        for row, _, outcome, reason, pages in ends
+    ]
+    return dict(connection.execute(_LOG, logged).all())
 
 
 class EndedRun(NamedTuple):

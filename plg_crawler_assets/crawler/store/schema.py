@@ -1,5 +1,6 @@
 """The crawler's tables, and a job as a row. A change to a table needs a migration."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -231,7 +232,15 @@ links = sa.Table(
 )
 
 
-def job_from(row: sa.RowMapping) -> Job:
+# A job's id and reference, and what `job_from` reads.
+JOB_COLUMNS = [
+    column
+    for column in jobs.c
+    if column.name not in ("queue", "lock_token", "locked_at", "created_at", "updated_at")
+]
+
+
+def job_from(row: Mapping[Any, Any]) -> Job:
     where = (row["mall_id"], row["target"])
     target = Target(row["data_type"], *where) if row["data_type"] else DirectTarget(*where)
     spec = JobSpec(target, row["schedule_id"], row["priority"], row["active"], row["host"])
@@ -256,6 +265,12 @@ def columns_of(job: Job, now: datetime) -> dict[str, Any]:
         "schedule_id": spec.schedule_id,
         "priority": spec.priority,
         "active": spec.active,
+    } | state_columns(job, now)
+
+
+def state_columns(job: Job, now: datetime) -> dict[str, Any]:
+    """Those that the end of a run may change."""
+    return {
         "state": job.state.value,
         "queue": _queue(job, now),
         "next_run_at": job.next_run_at,

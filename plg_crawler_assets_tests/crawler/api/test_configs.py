@@ -82,7 +82,7 @@ def test_real_failures_and_successes_are_listed_by_type_window_and_page(api, sit
     def listed(route, **query):
         return api.get(route, params={"data_type": "product", **ALL_TIME, **query}).json()
 
-    site.pages["/items/ok"] = "page"
+    site.pages["/items/ok"] = "<h1>page"
     held = ids(create(api, *map(config, ("a", "b", "c", "ok"))))
     wait_until(lambda: len(rows(database, executions, "id")) == 4)
     pages = [listed("/failed-list", limit=2, offset=offset) for offset in (0, 2, 10**30)]

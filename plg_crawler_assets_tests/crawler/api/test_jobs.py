@@ -64,7 +64,7 @@ def test_a_job_is_retried_paused_while_running_resumed_and_cancelled(api, site):
         response = api.post(f"{JOBS}/{job_id}/{action}")
         return response.json()["state"] if response.is_success else response.status_code
 
-    gate = Gate(reply("page"))
+    gate = Gate(reply("<h1>page"))
     site.pages["/items/a"] = in_sequence(reply(status=404), gate)
     job_id = ids(create(api, config("a", schedule_id=2)))["a"]
     reaches(api, job_id, "failed")
@@ -130,7 +130,7 @@ def test_every_route_needs_the_token(api, site, database):
     del api.headers["Authorization"]
     calls = [(method, path) for path, methods in paths.items() for method in methods]
     calls += [("get", "/metrics"), ("get", "/api/v1/openapi.json")]
-    assert [api.request(*call).status_code for call in calls] == [401] * 15
+    assert [api.request(*call).status_code for call in calls] == [401] * 16
     assert (direct(api, site.url).status_code, rows(database, jobs, "id")) == (401, [])
 
 
@@ -145,3 +145,12 @@ def test_metrics_count_jobs_and_runs(api):
     create(api, config("a"), config("b"), idle("c"))
     wait_until(lambda: scrape(**failed) == before + 2)
     assert [scrape("plg_crawler_jobs", state=each) for each in ("failed", "paused")] == [2, 1]
+
+
+def test_run_crawls_a_scheduled_job_now(api, site):
+    site.otherwise = "<h1>tea"
+    held = ids(create(api, config("a", schedule_id=1), idle("b")))
+    reaches(api, held["a"], "scheduled")
+    wait_until(lambda: data(api, "records"))
+    assert [api.post(f"{JOBS}/{held[name]}/run").status_code for name in "ab"] == [200, 409]
+    wait_until(lambda: len(data(api, "records")) == 2)

@@ -2,9 +2,11 @@ import asyncio
 import gzip
 import time
 import tracemalloc
+import zlib
 
 import pytest
 
+from plg_crawler_assets.crawler.fetch import robots
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.fetch.fetcher import MAX_RETRY_AFTER_SECONDS, Fetcher, Limits, Scope
 from plg_crawler_assets.crawler.fetch.transport import is_public
@@ -261,3 +263,72 @@ async def test_what_is_not_an_html_page_fails_for_good(fetcher, site, answer):
     site.otherwise = answer
     error = await failure(fetch(fetcher, site, "/a"))
     assert (error.cause, error.retryable) == ("not_html", False)
+
+
+@pytest.mark.parametrize(
+    ("codings", "body"),
+    [
+        ("gzip, gzip", gzip.compress(PACKED)),
+        ("gzip\r\nContent-Encoding: gzip", gzip.compress(PACKED)),
+        ("deflate, identity, GZIP", gzip.compress(zlib.compress(PAGE))),
+        ("gzip, gzip", PACKED),
+    ],
+    ids=["twice", "on two lines", "mixed", "announced twice"],
+)
+async def test_several_codings_are_undone_in_turn(fetcher, site, codings, body):
+    site.otherwise = reply(body, Content_Encoding=codings)
+    assert (await fetch(fetcher, site, "/a")).body == PAGE
+
+
+async def test_a_bomb_in_two_codings_and_a_cut_deflate_stream_are_refused(site, clock):
+    site.pages["/a"] = reply(
+        gzip.compress(gzip.compress(bytes(2**22))), Content_Encoding="gzip, gzip"
+    )
+    site.pages["/b"] = reply(zlib.compress(PAGE)[:-20], Content_Encoding="deflate")
+    async with Fetcher(clock, Limits(max_bytes=2**16)) as fetcher:
+        causes = [(await failure(fetch(fetcher, site, path))).cause for path in ("/a", "/b")]
+    assert causes == ["too_large", "bad_response"]
+
+
+async def test_a_page_that_sets_a_cookie_and_redirects_to_itself_is_fetched_once_more(
+    fetcher, site
+):
+    again = reply(status=302, Location="/a", Set_Cookie="seen=1")
+    scope = Scope(None, frozenset([site.host]), 0)
+    site.pages["/a"] = in_sequence(again, reply("page"), again)
+    assert (await fetcher.step(f"{site.url}/a", scope, [])).body == b"page"
+    assert site.last_headers["Cookie"] == "seen=1"
+    assert (await failure(fetch(fetcher, site, "/a"))).cause == "bad_redirect"
+
+
+@pytest.mark.parametrize(
+    ("rules", "path", "allowed"),
+    [
+        ("User-agent: plg|Disallow: /", "/a", True),
+        ("User-agent: *|Disallow: /|User-agent: plg|Allow: /", "/a", False),
+        ("User-agent: PLG-Crawler/2.0|Disallow: /|User-agent: *|Allow: /", "/a", False),
+        ("User-agent: plg-crawler|Crawl-delay: 0|User-agent: other|Disallow: /", "/a", False),
+        ("User-agent: plg-crawler|Disallow:|User-agent: *|Disallow: /", "/a", True),
+        ("User-agent: *|Disallow: /|User-agent: plg-crawler", "/a", True),
+        (
+            "User-agent: *|Disallow: /b|User-agent: x|Allow: /|User-agent: *|Disallow: /a",
+            "/a",
+            False,
+        ),
+        ("Disallow: /|User-agent: *|Disallow: /b", "/a", True),
+        ("User-agent: *|Disallow: /|Allow: /a/index.html", "/a/", False),
+        ("User-agent: *|Disallow: /|Allow: /a/index.html", "/a/index.html", True),
+        ("User-agent: *|Disallow: /a|Allow: /a", "/a", True),
+        ("User-agent: *|Allow: /a|Disallow: /a/*.php$", "/a/b.php", False),
+        ("User-agent: *|Disallow: /a$", "/ab", True),
+        ("User-agent: *|Disallow: /%7Ea", "/~a", False),
+        ("User-agent: *|Disallow: /a%2Fb", "/a/b", True),
+        ("User-agent: *|Disallow: /a-%2A", "/a-*", False),
+        ("User-agent: *|Disallow: /A", "/a", True),
+        ("User-agent: *|Disallow: /*?", "/a?", False),
+        ("User-agent: *|# one\u2028Disallow: /", "/a", True),
+    ],
+)
+def test_robots_txt_is_read_as_rfc_9309_says(rules, path, allowed):
+    parsed = robots.parse(rules.replace("|", "\n"))
+    assert parsed.can_fetch(f"http://shop.test{path}", robots.PRODUCT_TOKEN) == allowed

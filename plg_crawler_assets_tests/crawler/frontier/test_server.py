@@ -59,7 +59,7 @@ async def test_other_links_are_fetched_once_down_to_the_source_s_depth(
 ):
     dropped = ("/a.ZIP", "/list?sort=1", f"{other_site.url}/")
     site.pages |= {
-        "/items/a": linking("/1", "/moved", "/gone", "/list?sid=7&page=2", *dropped),
+        "/items/a": "<h1>a</h1>" + linking("/1", "/moved", "/gone", "/list?sid=7&page=2", *dropped),
         "/moved": redirect("/1"),
         "/1": linking("/items/a", "/2"),
         "/2": in_sequence(reply(status=503), reply(linking("/3"))),
@@ -74,7 +74,7 @@ async def test_other_links_are_fetched_once_down_to_the_source_s_depth(
 
 
 async def test_a_source_has_no_frontier_unless_it_turns_it_on(serving, site, database):
-    site.otherwise = linking("/1")
+    site.otherwise = "<h1>a</h1>" + linking("/1")
     async with serving("a", keys=""):
         await settled(database)
     assert (site.page_requests, rows(database, links, "url")) == (["/items/a"], [])
@@ -87,7 +87,7 @@ async def test_a_frontier_fetch_that_ends_after_a_job_s_leaves_it_be(
 
     def job_fetch_once_the_frontier_has_begun(handler):
         frontier_fetch.reached.wait(30)
-        reply("job")(handler)
+        reply("<h1>job")(handler)
 
     site.pages["/items/a"] = in_sequence(frontier_fetch, job_fetch_once_the_frontier_has_begun)
     LinkTable(database, Clock()).record([Link(f"{site.url}/items/a", 1, "shop_1")], [])
@@ -108,7 +108,7 @@ async def test_a_slow_host_holds_up_no_other_and_its_links_outlive_the_server(
     serving, site, other_site, database
 ):
     gate = other_site.otherwise = Gate(reply("slow"))
-    site.pages["/items/a"] = linking(*(f"{other_site.url}/{n}" for n in range(20)), "/1")
+    site.pages["/items/a"] = "<h1>a</h1>" + linking(*(f"{other_site.url}/{n}" for n in range(20)), "/1")
     site.pages |= {"/1": linking("/2"), "/2": "page"}
     keys = f'frontier = true\nextra_hosts = ["{other_site.host}"]'
     async with serving("a", keys=keys):
@@ -124,7 +124,7 @@ async def test_a_slow_host_holds_up_no_other_and_its_links_outlive_the_server(
 async def test_jobs_and_the_frontier_together_keep_a_host_s_delay(serving, site, database):
     def page(handler):
         arrivals.append(time.monotonic())
-        reply(linking("/1", "/2", "/3"))(handler)
+        reply("<h1>a</h1>" + linking("/1", "/2", "/3"))(handler)
 
     arrivals, site.otherwise, started = [], page, time.monotonic()
     async with serving("a", "b", "c", delay=0.25):

@@ -8,13 +8,14 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.contract import Batch
 from plg_crawler_assets.crawler.fetch.fetcher import Fetcher, Limits
+from plg_crawler_assets.crawler.jobs.finisher import Finisher
 from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.jobs.runner import Runner
 from plg_crawler_assets.crawler.jobs.scheduler import Scheduler, pruning
-from plg_crawler_assets.crawler.models import Action, Result
+from plg_crawler_assets.crawler.models import Action, ExtractedRecord, Result
 from plg_crawler_assets.crawler.store.jobs import JobTable
 from plg_crawler_assets.crawler.store.queue import Queue
-from plg_crawler_assets.crawler.store.runs import History, LockLostError, Runs
+from plg_crawler_assets.crawler.store.runs import Ending, History, Runs
 from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
 from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, reply
@@ -126,7 +127,7 @@ async def test_a_retryable_fault_is_retried_five_times_with_doubling_waits(
 async def test_a_missing_page_fails_at_once_and_an_update_runs_it_again(
     send, scheduler, site, database
 ):
-    site.pages["/items/a"] = in_sequence(reply(status=404), reply("back"))
+    site.pages["/items/a"] = in_sequence(reply(status=404), reply("<h1>back"))
     for state in ("failed", "completed", "completed"):
         send(config("a"))
         await run_due(scheduler)
@@ -161,7 +162,7 @@ async def test_a_job_whose_source_has_left_the_file_fails_and_says_so(
 async def test_an_update_during_a_run_holds_from_its_end(
     send, scheduler, site, database, changes, outcomes, state
 ):
-    gate = site.pages["/items/a"] = Gate(reply("page"))
+    gate = site.pages["/items/a"] = Gate(reply("<h1>page"))
     send(config("a", schedule_id=2))
     [run] = await scheduler.start_due()
     await reach(gate)
@@ -175,7 +176,7 @@ async def test_an_update_during_a_run_holds_from_its_end(
 
 async def test_a_slow_source_holds_up_no_other(send, scheduler, site, other_site, sources_path):
     sources_path.write_text(source_text(site.url) + source_text(other_site.url, mall_id=2))
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     send(config("a"), config("b"))
     [slow] = await scheduler.start_due()
     send(config("c", mall_id=2), config("d", mall_id=2))
@@ -205,25 +206,26 @@ def test_creates_that_race_agree_on_one_id_for_each_reference(send, database):
 async def test_a_server_that_lost_its_stale_lock_writes_nothing(
     send, queue, runner, sources, site, database, clock
 ):
-    site.otherwise = "page"
+    site.otherwise = "<h1>page"
     send(config("a"))
     [old] = queue.claim(1, {})
     clock.seconds = 299
     assert queue.claim(1, {}) == []
     clock.seconds = 300
     [new] = queue.claim(1, {})
-    await runner.run(old)
-    with pytest.raises(LockLostError):
-        runner.runs.finish(old, Result(), sources.current())
+    await runner.run(old, asyncio.Semaphore())
+    assert runner.runs.finish([Ending(old, Result())], sources.current()) == {}
     assert (rows(database, documents, "id"), rows(database, jobs, "state")) == ([], ["running"])
-    await runner.run(new)
+    await runner.run(new, asyncio.Semaphore())
     assert rows(database, executions, "outcome") == ["interrupted", "succeeded"]
 
 
 async def test_a_long_run_keeps_its_lock_alive(send, queue, runner, site, database, clock):
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     send(config("a"))
-    run = asyncio.create_task(replace(runner, renew_seconds=0.01).run(*queue.claim(1, {})))
+    run = asyncio.create_task(
+        replace(runner, renew_seconds=0.01).run(*queue.claim(1, {}), asyncio.Semaphore())
+    )
     clock.seconds = 600
     await asyncio.to_thread(wait_until, lambda: rows(database, jobs, "locked_at") == [clock.now()])
     assert queue.claim(1, {}) == []
@@ -233,7 +235,7 @@ async def test_a_long_run_keeps_its_lock_alive(send, queue, runner, site, databa
 
 
 async def test_stopping_hands_a_running_job_back_at_no_cost(send, scheduler, site, database):
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     send(config("a"), config("b"))
     async with scheduler.running(grace_seconds=0):
         await reach(gate)
@@ -246,7 +248,7 @@ async def test_stopping_hands_a_running_job_back_at_no_cost(send, scheduler, sit
 async def test_a_cancelled_run_writes_nothing_and_never_runs_again(
     send, scheduler, site, database, clock
 ):
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     job_id = send(config("a", schedule_id=2))["a"]
     [run] = await scheduler.start_due()
     await reach(gate)
@@ -278,7 +280,7 @@ async def test_an_adaptive_source_waits_longer_while_its_fields_stay_the_same(
 async def test_old_executions_are_deleted_and_their_records_stay(
     send, scheduler, site, database, clock
 ):
-    site.otherwise = "page"
+    site.otherwise = "<h1>page"
     send(config("a", schedule_id=1))
     for clock.seconds in (0, 86_400, 3 * 86_400):
         await run_due(scheduler)
@@ -303,7 +305,7 @@ def test_a_new_job_is_stored_with_its_exact_values(send, database, clock, second
 async def test_records_wait_for_an_earlier_writer_so_that_ids_commit_in_order(
     send, scheduler, site, database
 ):
-    site.otherwise = "page"
+    site.otherwise = "<h1>page"
     send(config("a"))
     [run] = await scheduler.start_due()
     waiting = sa.text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
@@ -320,7 +322,7 @@ async def test_a_slow_host_holds_up_no_other_host_of_its_source(
 ):
     text = source_text(site.url).replace(f"{site.url}/search", f"{other_site.url}/search")
     sources_path.write_text(text)
-    gate = site.otherwise = Gate(reply("page"))
+    gate = site.otherwise = Gate(reply("<h1>page"))
     send(config("a"), config("b"))
     [slow] = await scheduler.start_due()
     send(config("q", keyword="tea"), data_type="sq_ranking_group")
@@ -351,7 +353,7 @@ async def test_a_later_page_that_is_refused_fails_the_run(send, scheduler, site,
 async def test_a_job_outlives_its_schedule_s_absence_from_the_file(
     send, scheduler, site, sources_path, database, clock
 ):
-    site.otherwise, whole = "page", sources_path.read_text()
+    site.otherwise, whole = "<h1>page", sources_path.read_text()
     send(config("a", schedule_id=2))
     for text in (source_text(site.url), whole):
         sources_path.write_text(text)
@@ -363,10 +365,77 @@ async def test_a_job_outlives_its_schedule_s_absence_from_the_file(
 async def test_a_shortened_schedule_holds_for_jobs_that_are_already_waiting(
     send, scheduler, site, sources_path, clock
 ):
-    site.otherwise, site.pages["/items/busy"] = "page", reply(status=503)
+    site.otherwise, site.pages["/items/busy"] = "<h1>page", reply(status=503)
     send(config("a", schedule_id=1), config("busy", schedule_id=1), config("b", schedule_id=2))
     await run_due(scheduler)
     sources_path.write_text(sources_path.read_text().replace("1 = 1440", "1 = 0.5"))
     for clock.seconds in (1, 31):
         await run_due(scheduler)
     assert site.page_requests[3:] == ["/items/a"]
+
+
+@pytest.mark.parametrize("emptied", ["/search?q=tea", "/2"])
+async def test_a_page_that_lost_its_items_fails_unless_it_says_that_it_is_empty(
+    send, scheduler, site, sources_path, database, clock, emptied
+):
+    sources_path.write_text(sources_path.read_text() + 'empty_if = "#none"')
+    # The page after the last was always empty.
+    site.pages |= {"/2": results("b", following="/3"), "/3": "the end"}
+    site.pages["/search?q=tea"] = results("a", following="/2")
+    send(config("q", keyword="tea", schedule_id=2), data_type="sq_ranking_group")
+    for page in (site.pages[emptied],) * 2 + ("redesigned",) * 2 + ("<p id=none>", "nothing"):
+        site.pages[emptied] = page
+        await run_due(scheduler)
+        clock.seconds += 3600
+    where = site.url + emptied.partition("?")[0]
+    lost = f"no items: found none, where the last good run found some ({where})"
+    assert rows(database, executions, "reason") == [None, None, lost, lost, None, None]
+
+
+async def test_a_failed_run_stores_no_record_and_a_block_spares_the_document(
+    send, scheduler, site, database, clock
+):
+    site.otherwise = in_sequence(reply("<p>redesigned"), reply("<script>_cf_chl_opt</script>"))
+    send(config("a", schedule_id=2))
+    for clock.seconds in (0, 3600):
+        await run_due(scheduler)
+    assert rows(database, executions, "outcome") == ["failed", "retried"]
+    assert (rows(database, records, "id"), rows(database, documents, "raw_text")) == (
+        [],
+        ["redesigned"],
+    )
+
+
+async def test_addresses_on_two_hosts_do_not_wait_for_each_other(
+    send, scheduler, site, other_site, sources_path
+):
+    sources_path.write_text(source_text(site.url).replace("delay_", "any_host = true\ndelay_"))
+    send(*(config(each.url, input_type="url") for each in (site, other_site)))
+    runs = await scheduler.start_due()
+    await asyncio.gather(*runs)
+    assert len(runs) == 2
+
+
+async def test_a_job_that_gets_no_slot_goes_back_to_its_place_unseen(
+    send, queue, runner, database, clock, monkeypatch
+):
+    monkeypatch.setattr("plg_crawler_assets.crawler.jobs.runner.SLOT_WAIT_SECONDS", 0)
+    send(config("a"))
+    queued, clock.seconds = rows(database, jobs, "next_run_at", "last_run_at", "queue"), 9
+    await runner.run(*queue.claim(1, {}), asyncio.Semaphore(0))
+    assert rows(database, jobs, "next_run_at", "last_run_at", "queue") == queued
+    assert rows(database, executions, "id") == []
+
+
+async def test_a_record_that_the_database_refuses_fails_no_other_run_of_its_group(
+    send, queue, runner, sources, database, clock
+):
+    send(config("a"), config("b"))
+    finisher, found = Finisher(runner.runs, sources, clock), ({"name": "tea"}, {"name": {"a set"}})
+    endings = [
+        Ending(claim, Result(1, [ExtractedRecord("url", fields)]))
+        for claim, fields in zip(queue.claim(2, {}), found, strict=True)
+    ]
+    verdicts = await asyncio.gather(*map(finisher.finish, endings))
+    assert [each.outcome for each in verdicts] == ["succeeded", "retried"]
+    assert rows(database, records, "fields") == [{"name": "tea"}]

@@ -143,3 +143,58 @@ def test_a_broken_edit_is_reported_once_and_the_last_good_one_stays(path, caplog
 def test_a_depth_of_0_means_3_and_over_5_gets_a_warning(path, caplog, given, depth, warned):
     sources = load(path, GOOD.replace("delay_seconds = 0", f"max_depth = {given}")).current()
     assert (sources.by_mall[1].max_depth, "max_depth over 5" in caplog.text) == (depth, warned)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('format = "xml"', "format: it must be 'html' or 'json'"),
+        ('format = "json"\nitems = "li > a["', "items: 'li > a[' is not a JMESPath expression"),
+        ('format = "json"\nfields.a = "lenght(@)"', "fields.a.json: JMESPath has no function"),
+        ('format = "json"\nfields.a.css = "b"', "so fields.a takes no css or attribute"),
+        ('items = "li"\nempty_if = "count == `0`"', "empty_if: 'count == `0`' is not a CSS"),
+        ('blocked_if = "::"', "blocked_if: '::' is not a CSS selector"),
+        ("min_items = 1", "min_items is for a list"),
+        ("max_pages = 2", "max_pages needs {page}"),
+        ('urls.jan = "http://a.test/{input}/{page}"', "{page} is for a list"),
+        ('urls.jan = "http://a.test/{page}"', "one page for every config"),
+        ('urls.url = "http://a.test/{input}"', "there is no urls.url"),
+        ('urls.jan = "http://{env.KEY}.test/{input}"', "its host may not hold"),
+        ('urls.jan = "http://a.test/{input}?{env.UNSET}"', "variable UNSET is not set"),
+        ('key = "id"', "its key, 'id', is none of its fields"),
+        ('headers.a = "{env.UNSET}"', "headers.a: the environment variable UNSET is not set"),
+        ('headers.a = "{env.BROKEN}"', "BROKEN may hold only printable ASCII"),
+        ('headers.a = "{input}"', "the only placeholder"),
+        ('headers.a = "hunter2\\nb: c"', "only printable ASCII"),
+        ('headers."a b" = "c"', "not a header's name"),
+        ('headers.Host = "a.test"', "sets this header itself"),
+    ],
+)
+def test_a_wrong_key_or_expression_is_refused_with_its_table(path, monkeypatch, keys, message):
+    monkeypatch.setenv("BROKEN", "hunter2\nb: c")
+    with pytest.raises(SourcesError, match="source 1, reviews") as caught:
+        load(path, f'{GOOD}[sources.reviews]\nurl = "{URL}/{{input}}"\n{keys}')
+    assert (message in str(caught.value), "hunter2" in str(caught.value)) == (True, False)
+
+
+def test_only_a_table_for_addresses_needs_no_url(path):
+    head = '[[sources]]\nmall_id = 1\nname = "shop"\n'
+    assert load(path, f"{head}any_host = true\nproduct = {{}}").current().by_mall[1].recipes
+    for keys in ("product = {}", "any_host = true\nsq_ranking_group = {}"):
+        with pytest.raises(SourcesError, match=r"its table \w+ needs a url"):
+            load(path, head + keys)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a = " + "[" * 100_000,
+        "a = " + "{a = " * 100_000,
+        "a." * 100_000 + "a = 1",
+        "a = " + "9" * 9999,
+    ],
+    ids=["arrays", "tables", "keys", "digits"],
+)
+def test_a_file_that_goes_on_without_end_is_refused_by_name(path, text):
+    with pytest.raises(SourcesError, match=r"sources\.toml (nests|has a number)"):
+        load(path, text)

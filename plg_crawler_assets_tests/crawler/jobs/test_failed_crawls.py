@@ -1,0 +1,168 @@
+"""A crawl that did not get what it came for fails with a reason."""
+
+import pytest
+
+from plg_crawler_assets.crawler.sources.templates import TargetError
+from plg_crawler_assets_tests.crawler.site import in_sequence, redirect, reply
+
+pytestmark = pytest.mark.anyio
+
+FIELDS = 'fields.name = "h1"\nfields.price = { css = ".price", as = "price" }\n'
+PRODUCT = 'url = "SITE/item/{input}"\n' + FIELDS
+LIST = 'url = "SITE/s/{keyword}"\nitems = "li"\nfollow = "a"\nfields.name = "b"\n'
+TEA = "<h1>tea</h1><p class=price>$4"
+CHECK = "<title>Just a moment...</title><script>window._cf_chl_opt = {}</script>"
+NEXT = "<a href=/2>next</a>"
+
+
+@pytest.mark.parametrize(
+    ("answer", "by"),
+    [
+        *((reply(CHECK, status), "Cloudflare") for status in (200, 403, 404, 503)),
+        (reply(status=202, x_amzn_waf_action="challenge"), "AWS WAF"),
+        (reply("<div id=gate>One moment", 200), "the site, by blocked_if"),
+        (reply("<div id=gate>One moment", 403), "the site, by blocked_if"),
+    ],
+)
+async def test_a_robot_check_is_a_block_whatever_its_status(crawl, site, answer, by):
+    site.otherwise = answer
+    crawled = await crawl(PRODUCT + 'blocked_if = "#gate"')
+    assert (crawled.failure, crawled.visits) == (("blocked", True), [])
+    assert str(crawled.error) == f"blocked by {by} ({site.url}/item/A)"
+
+
+async def test_a_captcha_on_a_review_form_is_no_block(crawl, site):
+    site.otherwise = f"{TEA}<form><div class=g-recaptcha></div>Confirm you are not a robot</form>"
+    assert (await crawl(PRODUCT)).records == [{"name": "tea", "price": 4}]
+
+
+async def test_each_block_slows_the_host_further_and_good_pages_speed_it_up(crawl, site, clock):
+    site.otherwise, gaps = in_sequence(*[reply(CHECK)] * 3, reply(TEA)), []
+    for _ in range(8):
+        before = clock.seconds
+        await crawl(PRODUCT)
+        gaps.append(clock.seconds - before)
+    assert gaps == [0, 1, 2, 4, 2, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "page", "reason"),
+    [
+        ("", "<p>redesigned", "every field is null (name, price)"),
+        ("", "<h1></h1><p class=price></p>", "every field is null (name, price)"),
+        ('fields.shop = { value = "x" }', "<p>redesigned", "every field is null (name, price)"),
+        ('fields.sku = { css = "i", required = true }', TEA, "sku is required but null"),
+        (
+            'fields.sku = { css = "script", json = "sku" }',
+            "<script>{",
+            "the JSON is broken in script",
+        ),
+    ],
+)
+async def test_a_page_without_its_fields_fails_for_good(crawl, site, keys, page, reason):
+    site.otherwise = page
+    crawled = await crawl(PRODUCT + keys)
+    assert (crawled.failure, crawled.error.detail) == (
+        ("fields_missing", False),
+        f"fields missing: {reason}",
+    )
+
+
+async def test_a_start_page_may_only_lead_to_the_product(crawl, site):
+    site.pages |= {"/item/A": NEXT, "/2": TEA}
+    assert (await crawl(PRODUCT + 'follow = "a"')).records == [{"name": "tea", "price": 4}]
+
+
+@pytest.mark.parametrize(("adverts", "fails"), [(2, False), (3, True)])
+async def test_a_list_fails_once_most_of_its_items_lack_their_fields(crawl, site, adverts, fails):
+    site.otherwise = "<li><b>a</b><li><b>b</b>" + "<li>advert" * adverts
+    crawled = await crawl(LIST)
+    assert ("in 3 of 5 items" in str(crawled.error)) == bool(crawled.error) == fails
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        (reply(CHECK), "blocked"),
+        (reply(CHECK, 404), "blocked"),
+        (reply("<li>redesigned"), "fields_missing"),
+        (reply("Please sign in"), "no_items"),
+        (redirect("/2"), "bad_redirect"),
+    ],
+)
+async def test_a_later_page_of_a_list_counts_like_the_first(crawl, site, second, cause):
+    site.pages |= {"/s/A": f"<li><b>a</b></li>{NEXT}", "/2": second}
+    assert (await crawl(LIST + "min_items = 1")).error.cause == cause
+
+
+async def test_min_items_counts_the_whole_list_unless_it_says_that_it_is_empty(crawl, site):
+    site.pages |= {"/s/A": f"<li><b>a</b></li>{NEXT}", "/2": "<li><b>b", "/s/B": "<p id=none>"}
+    table = LIST + 'empty_if = "#none"\nmin_items = '
+    assert len((await crawl(table + "2")).records) == 2
+    few = await crawl(table + "3")
+    assert few.failure == ("no_items", False)
+    assert few.error.detail == "no items: found 2, and min_items is 3"
+    assert (await crawl(table + "3", "B")).records == []
+
+
+@pytest.mark.parametrize("by_address", [False, True])
+@pytest.mark.parametrize(
+    ("code", "location", "html", "wrong"),
+    [
+        ("A", "/item/B", "<a href=/>All teas</a>", True),
+        ("1234", "/item/12345", "", True),
+        ("1234", "/", "", True),
+        ("1234", "/green-tea-p1234.html", "", False),
+        ("1234", "/green-tea", "<input value=1234>", False),
+        ("0036000291452", "/upc/36000291452", "", False),
+        ("B08N5WRWNW", "/tea/dp/b08n5wrwnw", "", False),
+    ],
+)
+async def test_a_redirect_to_a_page_without_the_identifier_is_the_wrong_page(
+    crawl, site, by_address, code, location, html, wrong
+):
+    site.pages |= {f"/item/{code}": redirect(location), location: TEA + html}
+    given = (
+        {"term": f"{site.url}/item/{code}", "input_type": "url"} if by_address else {"term": code}
+    )
+    crawled = await crawl(PRODUCT, **given)
+    assert (bool(crawled.error), bool(crawled.visits)) == (wrong, not wrong)
+    if wrong:
+        assert crawled.failure == ("wrong_page", False)
+        assert f"redirected to {site.url}{location}, which does not name {code}" in str(
+            crawled.error
+        )
+    assert (await crawl(PRODUCT + "any_redirect = true", **given)).records
+
+
+async def test_a_search_or_a_short_link_may_redirect_anywhere(crawl, site, other_site):
+    site.pages |= {"/find?jan=A": redirect("/item/B"), "/item/B": TEA}
+    assert (await crawl('url = "SITE/find?jan={input}"\n' + FIELDS)).records
+    other_site.pages["/d/x7Kp2"] = redirect(f"{site.url}/item/B")
+    hosts = f'extra_hosts = ["{other_site.host}"]'
+    assert (await crawl(PRODUCT, f"{other_site.url}/d/x7Kp2", hosts, "url")).records
+
+
+async def test_an_address_is_fetched_as_it_is_from_a_host_that_the_source_names(
+    crawl, site, other_site
+):
+    site.pages["/a%2Fb?x=%7Binput%7D&y={page}"], hosts = TEA, f'extra_hosts = ["{site.host}"]'
+    address = f"{site.url}/a%2Fb?x=%7Binput%7D&y={{page}}#top"
+    assert (await crawl(FIELDS, address, hosts, "url")).records == [{"name": "tea", "price": 4}]
+    for term, kind, cause in [
+        (other_site.url, "url", "add it to extra_hosts, or set any_host"),
+        ("file:///x", "url", "must be http"),
+        ("A", "jan", "no product URL for jan"),
+    ]:
+        with pytest.raises(TargetError, match=cause):
+            await crawl(FIELDS, term, hosts, kind)
+
+
+async def test_any_host_reaches_no_private_address_even_by_a_redirect(crawl, site, other_site):
+    site.pages["/a"], keys = (
+        redirect(other_site.url),
+        f'any_host = true\nextra_hosts = ["{site.host}"]',
+    )
+    for address in (other_site.url, f"{site.url}/a"):
+        assert (await crawl(FIELDS, address, keys, "url")).failure == ("private_address", False)
+    assert other_site.requests == []
