@@ -9,6 +9,7 @@ from plg_crawler_assets.cli.options import AnyType, MallId, OneType, chosen_type
 from plg_crawler_assets.cli.output import fail, progress, say, say_table, warn
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
+from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
     from plg_crawler_assets.importer import ImportOptions, ImportReport
@@ -91,6 +92,10 @@ def import_file(
     chosen = data_type_named(data_type)
     options = ImportOptions(mall_id, schedule_id, dry_run, with_reviews, skip_bad, sheet, encoding)
     with open_console() as console, progress("import") as show:
+        if not Settings.load().gb_console_url and console.file and not console.file.exists():
+            from plg_crawler_assets.operations.initialise import initialise
+
+            initialise(console, create_console_tables=True)
         report = import_wishlist(console, file, chosen, options, show)
     _tell(report, chosen, options)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,7 +34,10 @@ def up(
     ] = None,
     port: Port = 3000,
 ) -> None:
-    """Run Dagster on this machine, with its schedules and sensors on."""
+    """Run Dagster on this machine, with its schedules and sensors on.
+
+    With neither PLG_API_URL nor --sources, it runs the bundled crawler for a list of addresses.
+    """
     from plg_crawler_assets.cli.processes import free_port
     from plg_crawler_assets.cli.stack import open_stack
 
@@ -41,11 +45,18 @@ def up(
     settings = Settings.load()
     if defs and not defs.is_file():
         raise SyncError(f"There is no file {defs}.")
-    _check_plg(settings, sources)
+    home = settings.plg_home.absolute()
+    starter = None if sources or settings.plg_api_url else home / "sources.toml"
+    sources = sources or starter
+    if starter:
+        _check_starter(starter)
+    else:
+        _check_plg(settings, sources)
     if settings.gb_console_url:
         _check_console()
-    home = settings.plg_home.absolute()
     with contextlib.suppress(KeyboardInterrupt), open_stack(home, Path.cwd()) as stack:
+        if starter:
+            _write_starter(starter)
         address = stack.wire_crawler() if sources else None
         stack.reload_from(Path(".env").absolute(), context.obj or ())
         stack.prepare(defs)
@@ -95,6 +106,29 @@ def _check_plg(settings: Settings, sources: Path | None) -> None:
     from plg_crawler_assets.crawler.sources.file import SourcesFile
 
     SourcesFile(sources)
+
+
+def _check_starter(path: Path) -> None:
+    """A shared console with no PLG_API_URL is a slip, and would get this crawler's config ids."""
+    with open_console() as console:
+        if console.file is None:
+            raise SyncError(
+                "PLG_API_URL is not set. To use the bundled crawler for a console on a database"
+                " server, give --sources."
+            )
+    _require_crawler("up with no PLG_API_URL")
+    from plg_crawler_assets.crawler.sources.file import SourcesFile
+
+    if path.exists():
+        SourcesFile(path)
+
+
+def _write_starter(path: Path) -> None:
+    if not path.exists():
+        starter = resources.files("plg_crawler_assets.crawler.sources") / "starter.toml"
+        path.write_bytes(starter.read_bytes())
+        say("PLG_API_URL is not set, so a starter file is used: mall 1, schedule 1, daily.")
+    say(f"The sources file is {path}")
 
 
 def _require_crawler(needed_by: str) -> None:

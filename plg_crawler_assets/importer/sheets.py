@@ -89,7 +89,9 @@ def find_header(lines: Iterable[Line], layout: Layout) -> Header | None:
         plain = [_plain(cell) for cell in line[1]]
         named = [(known[name], at) for at, name in enumerate(plain) if name in known]
         if layout.columns[0] not in dict(named):
-            named += [(layout.columns[0], at) for at, name in enumerate(plain) if name == layout.stand_in]
+            named += [
+                (layout.columns[0], at) for at, name in enumerate(plain) if name == layout.stand_in
+            ]
         if layout.columns[0] in dict(named) and (
             best is None or len(dict(named)) > len(dict(best[1]))
         ):

@@ -147,3 +147,43 @@ def test_over_200_mb_is_refused_packed_or_not(load, tmp_path):
 def test_a_wrong_call_exits_2(load, content, options, cause):
     done = load(content, SEARCH_QUERY, *options)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("header", ["input", "URL"])
+def test_an_address_is_seen_to_be_one_and_is_stored_as_typed(load, header):
+    addresses = [
+        "https://shop.test/a:b?c=1&d=%20#e",
+        "HTTP://shop.test/ＡＢ/お茶",
+        "https://a.test/1,2",
+    ]
+    lines = [addresses[0], f" {addresses[1]}\u200b", f'"{addresses[2]}"']
+    done = load("\n".join([header, *lines]), PRODUCT, "--mall-id=1")
+    assert done.rows == [(each, "url", 1) for each in addresses]
+
+
+def test_a_url_column_beside_input_is_ignored(load):
+    done = load("url,input\nhttps://shop.test/,4901234567894", PRODUCT, "--mall-id=1")
+    assert done.rows == [("4901234567894", "jan", 1)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("www.shop.test/a", "or an address (https://"),
+        ("https:/shop.test/a", "starts with https://"),
+        ("https://me:pw@shop.test/", "a user name or a password"),
+        ("https://shop.test/a https://shop.test/b", "no space"),
+        ("https://shop.test/1,2", "more cells than the header"),
+        ("https://shop.test/" + "a" * 250, "input holds 255"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_broken_address_is_refused_with_its_cause(load, cell, cause):
+    done = load(f"input\n{cell}", PRODUCT, "--mall-id=1")
+    assert (done.rows, cause in done.stderr) == ([], True), done.stderr
+
+
+def test_a_first_import_makes_the_embedded_console(command, tmp_path):
+    (tmp_path / "list.csv").write_text("url\nhttps://shop.test/a")
+    done = command("import", "list.csv", "--data-type=product", "--mall-id=1")
+    assert (done.stdout, command("plan").returncode) == ("Added 1 product row.\n", 0), done.stderr

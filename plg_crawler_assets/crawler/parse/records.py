@@ -11,7 +11,12 @@ from plg_crawler_assets.crawler.sources.model import Recipe
 
 def read_records(page: Page, recipe: Recipe, locale: str | None = None) -> list[Fields]:
     """One for each match of `items`; with no `items`, one for the page. Raises PageError."""
-    fields = recipe.fields.items()
+    # With `auto`, a field that is only marked as required is still the product's own.
+    fields = [
+        (name, rule)
+        for name, rule in recipe.fields.items()
+        if not (recipe.auto and name in FIELDS and rule.model_fields_set == {"required"})
+    ]
     records = [
         {name: read_field(page, item, rule, locale) for name, rule in fields}
         for item in _items(page, recipe)

@@ -128,7 +128,7 @@ class Recipe(_Table):
             raise ValueError(f"{given[0]} is for a list, so the table needs items")
         if self.max_pages and not (has_pages or self.follow):
             raise ValueError("max_pages needs {page} in the url, or follow")
-        if self.key is not None and self.key not in self.fields:
+        if self.key is not None and self.key not in self.fields and not self.auto:
             raise ValueError(f"its key, {self.key!r}, is none of its fields")
         for name, rule in self.fields.items():
             if self.format == "json" and (rule.css or rule.attribute):
@@ -138,7 +138,8 @@ class Recipe(_Table):
     @cached_property
     def reads_quickly(self) -> bool:
         """Whether a small page is sure to be read in a moment."""
-        return not any(rule.regex or rule.kind == "date" for rule in self.fields.values())
+        slow = (rule.regex or rule.kind == "date" for rule in self.fields.values())
+        return not (self.auto or any(slow))
 
     def templates(self) -> list[str]:
         return [self.url] if self.url else []
@@ -148,7 +149,7 @@ class Recipe(_Table):
 
     @model_validator(mode="after")
     def _auto_reads_a_whole_page(self) -> Self:
-        if self.auto and (self.items or dict(self).get("format") == "json"):
+        if self.auto and (self.items or self.format == "json"):
             raise ValueError(
                 "auto reads one product from an HTML page, so it takes no items or json format"
             )

@@ -108,7 +108,9 @@ async def test_a_slow_host_holds_up_no_other_and_its_links_outlive_the_server(
     serving, site, other_site, database
 ):
     gate = other_site.otherwise = Gate(reply("slow"))
-    site.pages["/items/a"] = "<h1>a</h1>" + linking(*(f"{other_site.url}/{n}" for n in range(20)), "/1")
+    site.pages["/items/a"] = "<h1>a</h1>" + linking(
+        *(f"{other_site.url}/{n}" for n in range(20)), "/1"
+    )
     site.pages |= {"/1": linking("/2"), "/2": "page"}
     keys = f'frontier = true\nextra_hosts = ["{other_site.host}"]'
     async with serving("a", keys=keys):

@@ -166,3 +166,13 @@ async def test_any_host_reaches_no_private_address_even_by_a_redirect(crawl, sit
     for address in (other_site.url, f"{site.url}/a"):
         assert (await crawl(FIELDS, address, keys, "url")).failure == ("private_address", False)
     assert other_site.requests == []
+
+
+async def test_auto_fails_with_no_product_and_its_fields_may_be_required(crawl, site):
+    table = 'url = "SITE/item/{input}"\nauto = true\nfields.price.required = true\n'
+    product = '{"@type": "Product", "name": "tea", "offers": {"price": 4, "priceCurrency": "USD"}}'
+    site.pages["/item/A"] = f'<script type="application/ld+json">{product}</script>'
+    site.pages["/item/B"] = "<h1>About us</h1>"
+    assert [record["price"] for record in (await crawl(table)).records] == [4]
+    assert (await crawl(table, "B")).failure == ("fields_missing", False)
+    assert "gtin is required" in str((await crawl(table + "fields.gtin.required = true")).error)
