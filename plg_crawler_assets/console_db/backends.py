@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
+from plg_crawler_assets.console_db.mysql_url import TLS_SPELLING, pymysql_arguments
 from plg_crawler_assets.databases import CONNECT_SECONDS, POSTGRESQL_DEFAULTS
 
 Expression = sa.ColumnElement[Any]
@@ -26,6 +27,8 @@ Fetch = Callable[[sa.Connection, Mapping[str, object]], Rows]
 # Short, because while we wait for one of the console's rows we hold locks on others.
 _LOCK_SECONDS = 5
 _CELL_BYTES = 2**22
+# MySQL says nothing until a statement ends, so this is also the longest that one may take.
+_SILENT_SECONDS = 120
 
 
 def number(value: int) -> Expression:
@@ -47,6 +50,7 @@ class Backend(ABC):
     driver: ClassVar[str]
     now_sql: ClassVar[str]  # microseconds since 1970, on the database's clock
     database_name_sql: ClassVar[str]
+    tls_spelling: ClassVar[str] = ""  # how a URL asks for TLS
     single_writer: ClassVar[bool] = False
     stores_anything: ClassVar[bool] = False  # in any column, whatever its declared type
 
@@ -201,6 +205,7 @@ class Postgres(Backend):
     driver = "postgresql+psycopg2"
     now_sql = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
     database_name_sql = "SELECT current_database()"
+    tls_spelling = "?sslmode=require, or ?sslmode=verify-full&sslrootcert=FILE"
     _PLANS_OFF: ClassVar = {
         Access.BY_KEY: ("seqscan", "bitmapscan", "hashjoin", "mergejoin"),
         Access.SCAN: ("nestloop", "hashjoin"),
@@ -271,12 +276,19 @@ class Mysql(Backend):
     driver = "mysql+pymysql"
     now_sql = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
     database_name_sql = "SELECT DATABASE()"
+    tls_spelling = TLS_SPELLING
 
     def engine(self, url: sa.URL) -> sa.Engine:
+        arguments: dict[str, Any] = {}
+        if url.get_driver_name() == "pymysql":
+            url, arguments = pymysql_arguments(url)
+        limits = {"connect_timeout": str(CONNECT_SECONDS)}
+        if url.get_driver_name() in ("pymysql", "mysqldb"):
+            limits |= dict.fromkeys(("read_timeout", "write_timeout"), str(_SILENT_SECONDS))
         # Always utf8mb4: a narrower charset would turn some of the console's text into "?".
-        query = {"connect_timeout": str(CONNECT_SECONDS), **url.query, "charset": "utf8mb4"}
+        url = url.set(query={**limits, **url.query, "charset": "utf8mb4"})
         engine = sa.create_engine(
-            url.set(query=query), isolation_level="READ COMMITTED", pool_pre_ping=True
+            url, connect_args=arguments, isolation_level="READ COMMITTED", pool_pre_ping=True
         )
 
         @sa.event.listens_for(engine, "connect")

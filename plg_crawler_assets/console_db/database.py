@@ -1,6 +1,7 @@
 """The connection to the console's database: transactions, and what to do when they fail."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,9 +15,9 @@ from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
 from plg_crawler_assets.console_db.columns import TableColumns
 from plg_crawler_assets.console_db.schema import console_table, slots
 from plg_crawler_assets.console_map import load_map
-from plg_crawler_assets.databases import driver_message, has_unescaped_at, parse_url
+from plg_crawler_assets.databases import driver_message, has_unescaped_at, is_read_only, parse_url, reconnect_when_read_only, sqlite_problem
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
-from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.errors import ReadOnlyError, SyncError
 from plg_crawler_assets.domain.models import CrawlCodes, SendingCodes, StatusCodes
 from plg_crawler_assets.domain.time import Backoff, Reservation, micros
 from plg_crawler_assets.settings import Settings
@@ -44,6 +45,8 @@ class Console:
         )
         self.backoff = Backoff(settings.plg_retry_base_seconds)
         url = _url(settings)
+        if problem := sqlite_problem(url):
+            raise SyncError(problem)
         self.backend = BACKENDS[url.get_backend_name()](idle_seconds=settings.plg_lease_seconds)
         self.url = url if "+" in url.drivername else url.set(drivername=self.backend.driver)
         try:
@@ -52,9 +55,10 @@ class Console:
             raise SyncError(
                 f"GB_CONSOLE_URL cannot be used: {driver_message(error, self.url)}."
             ) from None
+        reconnect_when_read_only(self.engine)
         self.engine.update_execution_options(preserve_rowcount=True)  # of INSERTs too
         self.columns: dict[DataType, TableColumns] = {}  # once `require_table` has looked them up
-        self._reached = False
+        self._reached = self._has_written = False
         # SQLite's own lock makes a waiting thread sleep far longer than it needs to.
         self._write_lock = (
             threading.Lock() if self.backend.single_writer else contextlib.nullcontext()
@@ -118,7 +122,7 @@ class Console:
         *,
         retry: bool = True,
     ) -> T:
-        """Run `work` in one transaction. It runs again after a deadlock or a lost connection."""
+        """Run `work` in one transaction. It runs again after a deadlock, a restart or a failover."""
         return self._run(work, access, write=True, retry=retry)
 
     def now(self, connection: sa.Connection) -> int:
@@ -153,9 +157,12 @@ class Console:
             reraise=True,
         )
         try:
-            return retrying(lambda: self._once(work, access, write))
+            result = retrying(lambda: self._once(work, access, write))
         except sa.exc.DBAPIError as error:
-            raise SyncError(self._explain(error)) from None
+            kind = ReadOnlyError if is_read_only(error.orig) else SyncError
+            raise kind(self._explain(error)) from None
+        self._has_written |= write
+        return result
 
     def _once(self, work: Callable[[sa.Connection], T], access: Access, write: bool) -> T:
         with (
@@ -171,14 +178,28 @@ class Console:
             return False
         if self.backend.is_contention(error.orig):
             return True
+        if is_read_only(error.orig):
+            # One that took our last write is failing over; one that never did is a replica.
+            return self._has_written and not self.file
         # A server that has answered before is restarting; one that never has is a wrong address.
         return self._reached and not self.file and _is_connection_fault(error)
 
     def _explain(self, error: sa.exc.DBAPIError) -> str:
         cause = driver_message(error.orig, self.url)
+        if is_read_only(error.orig):
+            return (
+                f"The database at {self.address} is read-only: {cause}. GB_CONSOLE_URL must lead"
+                " to one that takes writes: the primary, not a replica."
+            )
+        advice = ""
+        if re.search(r'invalid (connection option "\S*(ssl|tls)|sslmode)', cause, re.I):
+            advice = f" For TLS, write {self.backend.tls_spelling}."
+        elif re.search(r"during query .*timed out", cause):
+            advice = " If it is only slow, allow it longer with ?read_timeout=SECONDS."
         if _is_connection_fault(error):
-            return f"Cannot reach the database at {self.address}: {cause}. Check GB_CONSOLE_URL."
-        return f"The database at {self.address} (GB_CONSOLE_URL) said: {cause}."
+            lost = f"Cannot reach the database at {self.address}: {cause}."
+            return f"{lost} Check GB_CONSOLE_URL.{advice}"
+        return f"The database at {self.address} (GB_CONSOLE_URL) said: {cause}.{advice}"
 
 
 def _is_connection_fault(error: sa.exc.DBAPIError) -> bool:

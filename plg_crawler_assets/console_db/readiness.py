@@ -10,7 +10,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.schema import REVISION, VERSION_TABLE, WRITTEN_COLUMNS
 from plg_crawler_assets.console_db.tables import require_table
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
-from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.errors import ReadOnlyError, SyncError
 
 
 def require_ready(console: Console, data_types: Iterable[DataType] | None = None) -> None:
@@ -76,11 +76,13 @@ def _empty_writes(console: Console, ledger: bool) -> Iterator[tuple[str, sa.Exec
 
 
 def missing_rights(console: Console, *, ledger: bool) -> dict[str, str]:
-    """Each with the database's own words, which tell a read-only replica from a missing grant."""
+    """Each with the database's own words. Raises ReadOnlyError where no grant would help."""
     missing = {}
     for right, statement in _empty_writes(console, ledger):
         try:
             console.write(partial(_attempt, statement))
+        except ReadOnlyError:
+            raise
         except SyncError as error:
             missing[right] = str(error)
     return missing

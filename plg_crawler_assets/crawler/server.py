@@ -163,7 +163,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _prepare(database: Database, settings: CrawlerSettings) -> None:
     try:
-        migrate(database)
+        migrate(database, short_ids=settings.crawler_short_ids)
     except StoreDownError as error:
         setting = "CRAWLER_DATABASE_URL" if settings.crawler_database_url else "under PLG_HOME"
         raise StartError(f"cannot use the crawler's database ({setting}): {error}.") from None

@@ -10,6 +10,7 @@ from plg_crawler_assets.settings import HttpAddress, SettingError, SharedSetting
 
 class CrawlerSettings(SharedSettings):
     crawler_database_url: SecretStr | None = None
+    crawler_short_ids: bool = False
     crawler_jobs_per_source: int = Field(8, ge=1, le=256)
     crawler_history_days: float = Field(90, ge=1, le=36_500)
     crawler_retry_base_seconds: float = Field(60, ge=0, le=86_400)

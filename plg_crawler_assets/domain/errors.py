@@ -13,5 +13,9 @@ class LeaseLostError(SyncError):
     """Another process has taken the lease, so this one may write nothing more."""
 
 
+class ReadOnlyError(SyncError):
+    """The database takes no writes, whatever the user's grants."""
+
+
 class Skipped(Exception):
     """There is nothing wrong and nothing to do: the lease is held, or syncing is paused."""

@@ -17,7 +17,7 @@ from plg_crawler_assets.console_db.schema import REVISION
 from plg_crawler_assets.console_db.tables import require_file, require_table
 from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.domain.data_types import DataType
-from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.errors import ReadOnlyError, SyncError
 from plg_crawler_assets.domain.models import UNREADABLE
 from plg_crawler_assets.domain.time import from_stamp, span
 from plg_crawler_assets.operations.health import CHECKS, Examination
@@ -109,16 +109,23 @@ def _schema(console: Console) -> Iterator[Diagnosis]:
     else:
         ready = True
         yield Diagnosis("ledger", "ok", f"version {REVISION}")
-    if missing := readiness.missing_rights(console, ledger=ready):
-        said = next(iter(missing.values()))
-        yield Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}. {said}")
-    else:
-        yield Diagnosis("rights", "ok", "the database user may make our writes")
+    yield _rights(console, ledger=ready)
     for data_type in console.data_types:
         for note in review_table(RowView(console, data_type, ledger=False)):
             yield Diagnosis(data_type.name, "warning" if note.warns else "ok", note.text)
         yield from _index_advice(RowView(console, data_type, ledger=False))
         yield from _rows(console, data_type) if ready else _codes(console, data_type)
+
+
+def _rights(console: Console, *, ledger: bool) -> Diagnosis:
+    try:
+        missing = readiness.missing_rights(console, ledger=ledger)
+    except ReadOnlyError as error:
+        return Diagnosis("database", "blocks", str(error))
+    if not missing:
+        return Diagnosis("rights", "ok", "the database user may make our writes")
+    said = next(iter(missing.values()))
+    return Diagnosis("rights", "blocks", f"Grant the database user {'; '.join(missing)}. {said}")
 
 
 def _index_advice(view: RowView) -> Iterator[Diagnosis]:

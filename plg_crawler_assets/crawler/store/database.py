@@ -25,6 +25,8 @@ from plg_crawler_assets.databases import (
     driver_message,
     has_unescaped_at,
     parse_url,
+    reconnect_when_read_only,
+    sqlite_problem,
 )
 from plg_crawler_assets.settings import SettingError
 
@@ -34,6 +36,11 @@ IDLE_MILLISECONDS = 60_000
 _MIGRATION_LOCK = int.from_bytes(b"crawler")
 # Faster than jobs can be made, yet ids keep to the 15 digits that Excel and JavaScript hold.
 _IDS_A_SECOND = 100_000
+# Short ids are the seconds since 2025 began, which an INT column holds for 68 years.
+_SHORT_IDS_EPOCH = 1_735_689_600
+_LARGEST_SHORT_ID = 2**31 - 1
+_RESTART_ON_SQLITE = f"DELETE FROM sqlite_sequence WHERE name = '{jobs.name}'"
+_RESTART_ON_POSTGRESQL = f"ALTER SEQUENCE {jobs.name}_id_seq RESTART"
 _ADVANCE_ON_SQLITE = (
     "UPDATE sqlite_sequence SET seq = max(seq, :floor) WHERE name = '{table}'",
     "INSERT INTO sqlite_sequence SELECT '{table}', :floor"
@@ -78,6 +85,8 @@ def database_url(settings: CrawlerSettings) -> sa.URL:
 
 class Database:
     def __init__(self, url: sa.URL) -> None:
+        if problem := sqlite_problem(url):
+            raise SettingError(problem)
         self._url = url
         self._is_sqlite = url.get_backend_name() == "sqlite"
         # SQLite has one writer at a time, and its own way to wait lets a busy thread starve others.
@@ -95,6 +104,7 @@ class Database:
             json_serializer=json.JSONEncoder(ensure_ascii=False).encode,
             **own,
         )
+        reconnect_when_read_only(self.engine)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -104,8 +114,11 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
-            raise StoreDownError(driver_message(error.orig, self._url)) from None
+        except sa.exc.DBAPIError as error:
+            is_down = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
+            if is_down or error.connection_invalidated:
+                raise StoreDownError(driver_message(error.orig, self._url)) from None
+            raise
         except sa.exc.TimeoutError:
             raise StoreDownError("all connections are busy") from None
 
@@ -137,7 +150,7 @@ class Database:
             yield connection
 
     @contextlib.contextmanager
-    def migrating(self) -> Iterator[sa.Connection]:
+    def migrating(self, *, short_ids: bool) -> Iterator[sa.Connection]:
         """A transaction for DDL, which servers that start together get one after the other."""
         if self._is_sqlite:
             Path(self._url.database or "").parent.mkdir(parents=True, exist_ok=True)
@@ -148,12 +161,27 @@ class Database:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
             # Consoles keep jobs' ids, and the price alerts that of the last change they told of.
-            for table in (jobs, changes):
-                self._advance_ids(connection, table)
+            self._advance_ids(connection, jobs, self._keeps_short_ids(connection, short_ids))
+            self._advance_ids(connection, changes, short=False)
 
-    def _advance_ids(self, connection: sa.Connection, table: sa.Table) -> None:
+    def _keeps_short_ids(self, connection: sa.Connection, wanted: bool) -> bool:
+        """The first job decides, so that one start without the setting does not undo it."""
+        if (highest := connection.scalar(sa.select(sa.func.max(jobs.c.id)))) is None:
+            if wanted:
+                restart = _RESTART_ON_SQLITE if self._is_sqlite else _RESTART_ON_POSTGRESQL
+                connection.exec_driver_sql(restart)
+            return wanted
+        if wanted and highest > _LARGEST_SHORT_ID:
+            raise StoreDownError(
+                "CRAWLER_SHORT_IDS is set, but its jobs already have long ids. Begin with a new"
+                " database, or make the console's crawl_config_id a BIGINT"
+            )
+        return bool(highest <= _LARGEST_SHORT_ID)
+
+    def _advance_ids(self, connection: sa.Connection, table: sa.Table, short: bool) -> None:
         """To the time, since others keep the ids that a wiped or restored database forgot."""
-        floor = {"floor": int(time.time() * _IDS_A_SECOND)}
+        now = time.time()
+        floor = {"floor": int(now - _SHORT_IDS_EPOCH if short else now * _IDS_A_SECOND)}
         for statement in _ADVANCE_ON_SQLITE if self._is_sqlite else _ADVANCE_ON_POSTGRESQL:
             connection.execute(sa.text(statement.format(table=table.name)), floor)
 

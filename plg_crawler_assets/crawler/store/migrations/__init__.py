@@ -12,12 +12,12 @@ from plg_crawler_assets.crawler.store.schema import VERSION_TABLE
 from plg_crawler_assets.databases import alembic_config
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, *, short_ids: bool = False) -> None:
     """In one transaction. Raises StoreDownError, with the cause, if the database can't be used."""
     config = alembic_config(Path(__file__).parent)
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     try:
-        with database.any_fault_as_down(), database.migrating() as connection:
+        with database.any_fault_as_down(), database.migrating(short_ids=short_ids) as connection:
             context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
             if not known.issuperset(context.get_current_heads()):
                 raise StoreDownError("a newer version has migrated it; upgrade plg-crawler-assets")
