@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 from contextlib import closing
+from functools import cache
 
 import pytest
 import trustme
@@ -14,9 +15,12 @@ from plg_crawler_assets_tests.deploy.stack import broker_url  # noqa: F401
 from plg_crawler_assets_tests.support.browser import browser, page, ui_url  # noqa: F401
 from plg_crawler_assets_tests.support.command import command  # noqa: F401
 from plg_crawler_assets_tests.support.demo import is_a_developers_setting, live_demo  # noqa: F401
+from plg_crawler_assets_tests.support.maps import MAPS
 from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres
 from plg_crawler_assets_tests.support.world import World
+
+DATABASES = {"sqlite": (), "postgres": (), "mariadb": (), "mysql": pytest.mark.slow}  # their marks
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -24,6 +28,28 @@ settings.load_profile("seeded")
 
 # With Dagster and pandas imported, each full collection walks millions of objects.
 gc.set_threshold(100_000)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-console", action="store_true", help="with each map on each database")
+
+
+def pytest_generate_tests(metafunc):
+    """A test of a world runs on each database, and on SQLite with each map."""
+    if "bare_world" not in metafunc.fixturenames:
+        return
+    marked = metafunc.definition.get_closest_marker
+    kinds = [] if marked("slow") else ["sqlite"]  # a slow test waits on what no name changes
+    if metafunc.config.getoption("every_console"):
+        kinds = DATABASES
+    shapes = [] if marked("unmapped") else ["renamed"] if marked("several_types") else MAPS
+    cases = [pytest.param(kind, None, id=kind, marks=marks) for kind, marks in DATABASES.items()]
+    cases += [
+        pytest.param(kind, MAPS[shape], id=f"{kind}-{shape}", marks=pytest.mark.slow)
+        for kind in kinds
+        for shape in shapes
+    ]
+    metafunc.parametrize(("database_kind", "console_map"), cases)
 
 
 def pytest_itemcollected(item):
@@ -97,39 +123,62 @@ def plg(request):
     assert server.breaches == []
 
 
-@pytest.fixture(
-    params=["sqlite", "postgres", "mariadb", pytest.param("mysql", marks=pytest.mark.slow)]
-)
-def database_url(request, tmp_path):
+def _empty_database(request, kind):
+    if kind == "sqlite":
+        return f"sqlite:///{request.getfixturevalue('tmp_path')}/console.db"
+    return request.getfixturevalue(kind).new_database()
+
+
+@pytest.fixture(params=[pytest.param(kind, marks=marks) for kind, marks in DATABASES.items()])
+def database_url(request):
     """An empty database of each kind."""
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/console.db"
-    return request.getfixturevalue(request.param).new_database()
+    return _empty_database(request, request.param)
+
+
+@pytest.fixture(params=["postgres", "mariadb", pytest.param("mysql", marks=pytest.mark.slow)])
+def on_a_server(request, plg):
+    server = request.getfixturevalue(request.param)
+    with closing(World(server.new_database(), plg)) as world:
+        yield server, world.init()
 
 
 @pytest.fixture
-def bare_world(database_url, plg):
+def bare_world(request, database_kind, plg, console_map):
     """On each database, before `init`."""
-    with closing(World(database_url, plg)) as world:
+    with closing(World(_empty_database(request, database_kind), plg, console_map)) as world:
         yield world
 
 
 @pytest.fixture(scope="session")
-def initialised_file(tmp_path_factory):
+def _initialised(tmp_path_factory):
     """Copying an SQLite file is far quicker than another `init`."""
-    path = tmp_path_factory.mktemp("template") / "console.db"
-    defaults = {name: field.default for name, field in Settings.model_fields.items()}
-    with Console(Settings.load(**defaults | {"gb_console_url": f"sqlite:///{path}"})) as console:
-        initialise(console, create_console_tables=True)
-    return path
+
+    @cache
+    def make(console_map):
+        path = tmp_path_factory.mktemp("template") / "console.db"
+        given = {name: field.default for name, field in Settings.model_fields.items()}
+        given["gb_console_url"] = f"sqlite:///{path}"
+        if console_map:
+            given["gb_console_map"] = path.with_suffix(".toml")
+            given["gb_console_map"].write_text(console_map)
+        with Console(Settings.load(**given)) as console:
+            initialise(console, create_console_tables=True)
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def initialised_file(_initialised):
+    return _initialised(None)
 
 
 @pytest.fixture
-def world(bare_world, initialised_file):
+def world(bare_world, _initialised, console_map):
     """On each database."""
     if bare_world.console.file is None:
         return bare_world.init()
-    shutil.copy(initialised_file, bare_world.console.file)
+    shutil.copy(_initialised(console_map), bare_world.console.file)
     return bare_world
 
 

@@ -78,7 +78,7 @@ class Backend(ABC):
 
     def fold_name(self, column_name: str) -> str:
         """The same for any two spellings that name one column."""
-        return column_name.lower()
+        return str(column_name).lower()  # a quoted name's own `lower` leaves it as it is
 
     @abstractmethod
     def exact(self, text: Expression) -> Expression:

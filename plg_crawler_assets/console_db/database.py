@@ -15,7 +15,14 @@ from plg_crawler_assets.console_db.backends import BACKENDS, Access, Query, Row
 from plg_crawler_assets.console_db.columns import TableColumns
 from plg_crawler_assets.console_db.schema import console_table, slots
 from plg_crawler_assets.console_map import load_map
-from plg_crawler_assets.databases import driver_message, has_unescaped_at, is_read_only, parse_url, reconnect_when_read_only, sqlite_problem
+from plg_crawler_assets.databases import (
+    driver_message,
+    has_unescaped_at,
+    is_read_only,
+    parse_url,
+    reconnect_when_read_only,
+    sqlite_problem,
+)
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.errors import ReadOnlyError, SyncError
 from plg_crawler_assets.domain.models import CrawlCodes, SendingCodes, StatusCodes
@@ -122,7 +129,7 @@ class Console:
         *,
         retry: bool = True,
     ) -> T:
-        """Run `work` in one transaction. It runs again after a deadlock, a restart or a failover."""
+        """Run `work` in one transaction. It runs again after a deadlock or a failover."""
         return self._run(work, access, write=True, retry=retry)
 
     def now(self, connection: sa.Connection) -> int:

@@ -36,10 +36,9 @@ _MODES = {
 
 def pymysql_arguments(url: sa.URL) -> tuple[sa.URL, dict[str, Any]]:
     """The URL without its TLS options, and what to connect with. ValueError names a bad option."""
-    from pymysql.connections import Connection  # here, since only MySQL needs it
-
+    driver = url.get_dialect().import_dbapi()
     # Its `ssl` takes a dictionary, which a URL cannot spell.
-    known = inspect.signature(Connection).parameters.keys() - {"ssl"}
+    known = inspect.signature(driver.connect).parameters.keys() - {"ssl"}
     tls, others = {}, {}
     for name, (*_, value) in url.normalized_query.items():
         if option := _TLS_OPTIONS.get(_letters(name)):

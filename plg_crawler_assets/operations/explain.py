@@ -160,13 +160,14 @@ def _state(
     if others := _other_holders(view, row, with_its_config):
         if row.gone:
             return f"{_gone(row)} Row {others} holds its config now."
+        column = view.row.c.crawl_config_id.name
         if row.crawl_config_id is None:
             return (
                 f"It is not sent, since row {others} has the config that is this row's in the"
-                " ledger. Empty crawl_config_id there, and set that row NotSent."
+                f" ledger. Empty {column} there, and set that row NotSent."
             )
         return (
-            f"It is not sent, since row {others} has the same config id. Empty crawl_config_id"
+            f"It is not sent, since row {others} has the same config id. Empty {column}"
             " on the row that it was not made for, and set that row NotSent."
         )
     if row.gone and row.pause_failed and not row.not_found:

@@ -8,8 +8,11 @@ import pytest
 import sqlalchemy as sa
 import trustme
 
+from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.setup import create_console_tables
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.settings import Settings
 from plg_crawler_assets_tests.support.plg import CONTRACT, FakePlg
 from plg_crawler_assets_tests.support.programs import Tinyproxy
 from plg_crawler_assets_tests.support.servers import MariaDb, Mysql, Postgres
@@ -78,8 +81,34 @@ def authority(tmp_path):
     return ours
 
 
+def assert_each_mode_is_as_asked(url, monkeypatch):
+    """The server's certificate is for 127.0.0.1, and not for localhost."""
+
+    def encrypts(query, host="127.0.0.1"):
+        settings = Settings.load(gb_console_url=f"{url.replace('127.0.0.1', host)}?{query}")
+        with Console(settings) as console:
+            cipher = sa.text("SHOW SESSION STATUS LIKE 'Ssl_cipher'")
+            return bool(console.read(lambda connection: connection.execute(cipher).one()[1]))
+
+    assert not encrypts("ssl-mode=DISABLED")
+    assert encrypts("ssl-mode=REQUIRED")
+    assert encrypts("sslMode=VERIFY_CA&ssl-ca=ca.pem", "localhost")
+    assert encrypts("ssl_ca=ca.pem&ssl_verify_cert=true&ssl_verify_identity=true")
+    for query, host in (
+        ("ssl-mode=VERIFY_IDENTITY", "127.0.0.1"),
+        ("ssl-mode=REQUIRED&ssl-ca=other.pem", "127.0.0.1"),
+        ("ssl_ca=ca.pem", "localhost"),
+    ):
+        with pytest.raises(SyncError, match="certificate verify failed"):
+            encrypts(query, host)
+    monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    assert encrypts("sslmode=verify-full")
+    with pytest.raises(SyncError, match="certificate verify failed"):
+        encrypts("sslmode=verify-full", "localhost")
+
+
 @pytest.mark.parametrize("kind", [Postgres, MariaDb, Mysql])
-def test_tls_to_the_database_checks_the_server(authority, plg, command, kind):
+def test_tls_to_the_database_checks_the_server(authority, plg, command, monkeypatch, kind):
     issued = authority.issue_cert("127.0.0.1")
     files = {"key": issued.private_key_pem.bytes(), "cert": issued.cert_chain_pems[0].bytes()}
     options = ["--ssl-cert={folder}/cert", "--ssl-key={folder}/key"]
@@ -92,6 +121,8 @@ def test_tls_to_the_database_checks_the_server(authority, plg, command, kind):
         with closing(World(f"{url}{query}ca.pem", plg)) as world:
             world.init().add(1)
             assert len(world.sync()) == 1
+        if kind is not Postgres:
+            assert_each_mode_is_as_asked(url, monkeypatch)
         refused = command("status", GB_CONSOLE_URL=f"{url}{query}other.pem")
 
     assert (refused.returncode, "certificate verify failed" in refused.stderr) == (1, True)

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -8,7 +10,15 @@ from plg_crawler_assets.console_db.setup import create_console_tables, ddl
 from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.initialise import initialise
-from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT, SENT, SUCCESS, World
+from plg_crawler_assets_tests.support.world import (
+    CRAWL_ERROR,
+    CRAWLING,
+    ERROR,
+    NOT_SENT,
+    SENT,
+    SUCCESS,
+    World,
+)
 
 
 def tables(world):
@@ -70,6 +80,58 @@ def test_resend_updates_every_config_and_keeps_the_crawl_statuses(old_console):
     world.assert_promise()
 
 
+def test_what_the_old_commands_settled_stays_settled(old_console):
+    world = old_console
+    world.edit(2, crawl_status=CRAWLING)
+    for row_id in (1, 2):
+        world.plg.report(world.row(row_id).crawl_config_id, datetime.now(UTC) - timedelta(hours=10))
+
+    world.init("adopt").pull()
+    assert world.having(crawl_status=CRAWL_ERROR) == [2]
+
+    world.plg.report(world.row(1).crawl_config_id)
+    world.pull()
+    assert world.having(crawl_status=CRAWL_ERROR) == [1, 2]
+
+
+@pytest.mark.parametrize("deleted", [(1, 5), (5,)])
+def test_a_config_shared_at_the_cut_over_crawls_only_while_a_row_holds_it(old_console, deleted):
+    world, shared = old_console, old_console.row(1).crawl_config_id
+    world.add(5, sending_status=SENT, crawl_config_id=shared)
+    world.init("adopt").delete(*deleted)
+
+    world.sync()
+
+    assert world.plg.configs[shared]["active"] == (1 not in deleted)
+    assert world.sync() == []
+    world.assert_promise()
+
+
+def test_init_plan_and_doctor_show_the_statuses_and_warn_when_none_is_active(small_world, command):
+    small_world.add_many([1, 2], status=10)
+    small_world.add(3, status=0)
+    for name in ("init", "plan", "doctor"):
+        wrong, right = (command(name, **small_world.env, GB_ACTIVE_CODES=c) for c in ("1", "10"))
+        assert "status: 10 on 2 (active), 0 on 1 (inactive)" in right.stdout, name
+        assert "No row is active" in wrong.stdout + wrong.stderr, name
+        assert "No row is active" not in right.stdout + right.stderr, name
+
+
+@pytest.mark.unmapped
+def test_the_wrong_database_is_named_and_the_url_is_suspected_first(bare_world, command):
+    def said(name):
+        done = command(name, **bare_world.env)
+        assert done.returncode == 1
+        assert f"The database {bare_world.console.url.database}," in done.stdout + done.stderr
+        return (done.stdout + done.stderr).partition("Check that GB_CONSOLE_URL names")[2]
+
+    bare_world.sql("CREATE TABLE invoices (id INTEGER)")
+    for advice in map(said, ("init", "doctor")):
+        assert ("invoices" in advice, "--create-console-tables" in advice) == (True, False)
+    bare_world.sql("DROP TABLE invoices")
+    assert "only if it is to be a new console" in said("init")
+
+
 def test_the_printed_ddl_makes_a_ledger_that_init_then_takes_as_it_is(bare_world):
     script = ddl(bare_world.console, with_console_tables=True)
     assert tables(bare_world) == set()
@@ -99,6 +161,7 @@ def test_a_missing_older_or_newer_ledger_says_what_to_do(bare_world):
             command()
 
 
+@pytest.mark.unmapped
 def test_a_missing_table_or_column_is_named_and_holds_up_no_other_type(world):
     world.sql("DROP TABLE summary_wishlist_products")
     world.sql("ALTER TABLE summary_wishlist_categories DROP COLUMN schedule_id")

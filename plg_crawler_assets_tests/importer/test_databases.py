@@ -8,14 +8,15 @@ import pytest
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.schema import KEY, TABLES, console_metadata
+from plg_crawler_assets.console_db.schema import KEY, TABLES
+from plg_crawler_assets.console_db.setup import create_console_tables
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.importer import ImportOptions, import_wishlist
 
 
 @pytest.fixture
 def tables(bare_world):
-    console_metadata.create_all(bare_world.engine)
+    create_console_tables(bare_world.console)
     return bare_world
 
 
@@ -45,9 +46,9 @@ def remake(world, data_type, *columns):
 
 def test_present_means_the_same_bytes_in_a_row_that_is_not_deleted(tables, load):
     tables.configure(GB_SENDING_CODES="7,8,9", GB_CRAWL_CODES="4,5,6,7", GB_ACTIVE_CODES="3,1")
-    tables.sql(f"ALTER TABLE {SEARCH_QUERY.table} ADD deleted_at INTEGER")
+    tables.sql(tables.named("ALTER TABLE {table} ADD deleted_at INTEGER"))
     load("keyword,mall_id\niphone,1\nハハ,1\ngone,1\n")
-    tables.sql(f"UPDATE {SEARCH_QUERY.table} SET deleted_at = 1 WHERE keyword = 'gone'")
+    tables.sql(tables.named("UPDATE {table} SET deleted_at = 1 WHERE {keyword} = 'gone'"))
     new = ["iPhone", "iphone ", "パパ", "gone", "null", "🍣'\\%s:x"]
     text = "\n".join(["keyword,mall_id", "iphone", "ハハ", *new, "パパ", f"iphone,{2**53 + 1},"])
     options = (SEARCH_QUERY, "--mall-id=1", "--schedule-id=2")
@@ -60,10 +61,11 @@ def test_present_means_the_same_bytes_in_a_row_that_is_not_deleted(tables, load)
     assert last[2:] == (2**53 + 1, 2, None, 7, 4, 3, None)
 
 
+@pytest.mark.several_types
 def test_each_product_gets_at_most_one_review_row(tables, load):
     load("input,mall_id\n49123456,1\nB0SAMPLE01,1\n", PRODUCT)
     link = REVIEWS.parent_column
-    assert f"line 3: {link} 99: " in load(f"{link}\n1\n99\n", REVIEWS).stderr
+    assert f"line 3: {tables.name(link, REVIEWS)} 99: " in load(f"{link}\n1\n99\n", REVIEWS).stderr
     assert load(f"{link},schedule_id\n1,5\n1,6\n", REVIEWS).stdout.startswith("Added 1 ")
     text = "input,mall_id,schedule_id,status\n49123456,1,1,\nB0SAMPLE01,1,,0\na:b,1,3,\n"
     for options in (["--dry-run"], []):
@@ -76,6 +78,7 @@ def test_each_product_gets_at_most_one_review_row(tables, load):
 
 
 @pytest.mark.slow
+@pytest.mark.unmapped
 def test_rows_that_the_real_columns_would_refuse_are_named(bare_world, load):
     remake(
         bare_world,
@@ -98,6 +101,7 @@ def test_rows_that_the_real_columns_would_refuse_are_named(bare_world, load):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["owner_id", "id"])
+@pytest.mark.unmapped
 def test_a_column_that_an_import_cannot_fill_is_named(bare_world, load, name):
     key = {"primary_key": name == "id", "autoincrement": False}
     table = TABLES[SEARCH_QUERY]
@@ -113,7 +117,7 @@ def test_a_column_that_an_import_cannot_fill_is_named(bare_world, load, name):
 
 @pytest.mark.slow
 def test_a_refusal_after_many_rows_leaves_none(tables, load):
-    tables.sql(f"CREATE UNIQUE INDEX one_keyword ON {SEARCH_QUERY.table} (keyword)")
+    tables.sql(tables.named("CREATE UNIQUE INDEX one_keyword ON {table} ({keyword})"))
     done = load("keyword,mall_id\n" + "".join(f"k{n},1\n" for n in range(2600)) + "k0,2\n")
     assert (done.returncode, tables.rows()) == (1, {})
     assert done.stderr.endswith("Nothing was imported.\n")
@@ -140,6 +144,7 @@ def test_two_imports_at_once_add_each_row_once(tables):
 
 
 @pytest.mark.slow
+@pytest.mark.several_types
 def test_a_long_wishlist_is_found_present_on_every_page_and_then_syncs(world, load):
     load("input,mall_id\n49123456,1\n", PRODUCT, "--with-reviews")
     world.sync(PRODUCT, REVIEWS)
@@ -150,7 +155,8 @@ def test_a_long_wishlist_is_found_present_on_every_page_and_then_syncs(world, lo
 
 
 @pytest.mark.slow
+@pytest.mark.several_types
 def test_a_deleted_review_row_under_a_unique_key_gets_no_second(tables, load):
-    tables.sql(f"ALTER TABLE {REVIEWS.table} ADD deleted_at INTEGER DEFAULT 1")
+    tables.sql(tables.named("ALTER TABLE {table} ADD deleted_at INTEGER DEFAULT 1", REVIEWS))
     for added in ("1 review row", "0 review rows"):
         assert added in load("input,mall_id\n49123456,1\n", PRODUCT, "--with-reviews").stdout

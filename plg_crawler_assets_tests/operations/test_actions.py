@@ -1,3 +1,5 @@
+import pytest
+
 from plg_crawler_assets.domain.data_types import PRODUCT, SEARCH_QUERY
 from plg_crawler_assets.operations import actions
 from plg_crawler_assets_tests.support.world import CRAWL_ERROR, CRAWLING, ERROR, NOT_SENT, SENT
@@ -70,6 +72,7 @@ def test_retry_sends_no_row_that_it_was_not_asked_for(small_world, command):
     assert [call.row_ids for call in small_world.plg.calls] == [[1]]
 
 
+@pytest.mark.several_types
 def test_a_paused_type_is_skipped_until_it_is_resumed(world, command):
     world.add(1)
     world.add(1, PRODUCT)

@@ -22,7 +22,9 @@ def test_explain_has_words_for_every_state(troubled):
 
     for row_id, words in expected.items():
         assert words in rows[row_id].state
-    assert (rows[5].acknowledged["keyword"], rows[5].current["keyword"]) == ("term 5", "edited ")
+    assert f"Empty {troubled.name('crawl_config_id')} on the row" in rows[6].state
+    keyword = troubled.name("keyword")
+    assert (rows[5].acknowledged[keyword], rows[5].current[keyword]) == ("term 5", "edited ")
     assert (rows[8].last_error, rows[8].refusals) == ("no such mall", 1)
     assert [(each.verdict, each.message) for each in rows[2].failures] == [("applied", "HTTP 404")]
     assert [each.event for each in rows[2].history] == ["crawl_failed", "created"]

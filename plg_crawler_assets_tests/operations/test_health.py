@@ -1,3 +1,5 @@
+import pytest
+
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.operations.explain import explain
 from plg_crawler_assets.operations.health import CHECKS, Examination
@@ -30,6 +32,7 @@ def test_each_check_fails_for_its_own_rows_and_ages_count(troubled):
     }
 
 
+@pytest.mark.several_types
 def test_the_checks_of_products_and_reviews(world):
     world.add(1, PRODUCT, input="4901234567894")
     world.add(2, PRODUCT, input="4901234567890")

@@ -25,7 +25,11 @@ def test_plan_lists_what_the_passes_then_send_and_changes_nothing(world, command
     plan = json.loads(done.stdout)
     assert [(c["action"], c["row_id"], c["changed"]) for c in plan["changes"]] == [
         ("create", 4, {}),
-        ("update", 1, {"keyword": ["term 1", NASTY], "schedule_id": [1, 2]}),
+        (
+            "update",
+            1,
+            {world.name("keyword"): ["term 1", NASTY], world.name("schedule_id"): [1, 2]},
+        ),
         ("pause", 2, {"active": [True, False]}),
     ]
     with Path("plan.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -41,7 +45,8 @@ def test_plan_and_doctor_work_before_init(bare_world, command):
     bare_world.add(2, sending_status=SENT, crawl_config_id=5)
     bare_world.add(3, sending_status=7)
 
-    plan = json.loads(command("plan", "--json", GB_CONSOLE_URL=bare_world.url).stdout)
+    no_plg = {name: value for name, value in bare_world.env.items() if name.startswith("GB_")}
+    plan = json.loads(command("plan", "--json", **no_plg).stdout)
     doctor = command("doctor", **bare_world.env)
 
     assert [(c["action"], c["row_id"]) for c in plan["changes"]] == [("create", 1), ("update", 2)]

@@ -15,7 +15,7 @@ from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import LeaseLostError, Skipped
 from plg_crawler_assets_tests.support.dialect_servers import OrbitPlg
 from plg_crawler_assets_tests.support.servers import freeze, wait_until
-from plg_crawler_assets_tests.support.world import NOT_SENT, SENT, World
+from plg_crawler_assets_tests.support.world import NOT_SENT, SENT
 
 SYNC = ("sync", "--data-type=sq_ranking_group")
 TABLE = SEARCH_QUERY.table
@@ -32,7 +32,9 @@ def test_a_lease_has_one_holder_and_one_that_lost_it_commits_nothing(world):
             world.create()
         world.pass_time(61)
         with Lease(world.console, SEARCH_QUERY, Operation.CREATE), pytest.raises(LeaseLostError):
-            first.write(lambda connection: connection.execute(sa.text(f"DELETE FROM {TABLE}")))
+            first.write(
+                lambda connection: connection.execute(sa.text(world.named("DELETE FROM {table}")))
+            )
 
     assert world.create().accepted == 1
 
@@ -133,14 +135,6 @@ def test_a_sender_that_is_asked_to_stop_leaves_nothing_unknown(small_world, stop
     assert lease_holder(world.console, SEARCH_QUERY, Operation.CREATE) is None
 
 
-@pytest.fixture(params=["postgres", "mariadb", pytest.param("mysql", marks=pytest.mark.slow)])
-def on_a_server(request, plg):
-    server = request.getfixturevalue(request.param)
-    world = World(server.new_database(), plg).init()
-    yield server, world
-    world.close()
-
-
 def test_connections_that_the_database_closes_during_a_send_cost_nothing(on_a_server):
     server, world = on_a_server
     world.add_many(range(1, 301))
@@ -180,7 +174,9 @@ def test_a_pass_outlives_a_lock_that_the_console_holds_past_our_timeout(world):
     with world.engine.connect() as console:
 
         def lock(call):
-            console.execute(sa.text(f"UPDATE {TABLE} SET keyword = 'locked' WHERE id = 2"))
+            console.execute(
+                sa.text(world.named("UPDATE {table} SET {keyword} = 'locked' WHERE {id} = 2"))
+            )
             threading.Timer(6, console.commit).start()
 
         world.plg.next_calls(lock)

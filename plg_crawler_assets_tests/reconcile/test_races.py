@@ -2,11 +2,9 @@
 
 import pytest
 
-from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
+from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS
 from plg_crawler_assets_tests.support.plg import HANG_UP, Reply
 from plg_crawler_assets_tests.support.world import CRAWLING, ERROR, NOT_SENT, SENT, SUCCESS
-
-TABLE = SEARCH_QUERY.table
 
 
 def in_flight(world, change):
@@ -102,7 +100,7 @@ def test_no_change_in_flight_doubles_a_config_or_leaves_one_crawling(world, duri
     world.add_many(range(1, 7))
     if during == "update":
         world.sync()
-        world.sql(f"UPDATE {TABLE} SET schedule_id = 2")
+        world.edit_all(schedule_id=2)
     theirs = world.plg.add_config(active=True)
 
     def change(call):
@@ -137,12 +135,15 @@ def test_a_deleted_row_is_paused_once_with_its_last_accepted_values(world):
     assert world.sync() == []
 
 
+@pytest.mark.several_types
 def test_deleted_at_pauses_a_product_and_its_review_until_it_is_cleared(world):
-    world.sql(f"ALTER TABLE {PRODUCT.table} ADD deleted_at TIMESTAMP NULL")
+    world.sql(world.named("ALTER TABLE {table} ADD deleted_at TIMESTAMP NULL", PRODUCT))
     world.configure()
     world.add_many([1, 2], PRODUCT)
     world.add_many([1, 2], REVIEWS)
-    set_deleted = f"UPDATE {PRODUCT.table} SET deleted_at = CURRENT_TIMESTAMP WHERE id = :id"
+    set_deleted = world.named(
+        "UPDATE {table} SET deleted_at = CURRENT_TIMESTAMP WHERE {id} = :id", PRODUCT
+    )
     world.sql(set_deleted, {"id": 2})
     assert len(world.sync(PRODUCT, REVIEWS)) == 2
 
@@ -150,7 +151,7 @@ def test_deleted_at_pauses_a_product_and_its_review_until_it_is_cleared(world):
     assert [config["active"] for config in world.sync(PRODUCT, REVIEWS)] == [False, False]
     assert world.sync(PRODUCT, REVIEWS) == []
 
-    world.sql(f"UPDATE {PRODUCT.table} SET deleted_at = NULL")
+    world.sql(world.named("UPDATE {table} SET deleted_at = NULL", PRODUCT))
     world.sync(PRODUCT, REVIEWS)
     assert len(world.plg.configs) == 4
     world.assert_promise()
@@ -200,6 +201,24 @@ def test_a_mass_deletion_pauses_nothing_until_it_is_allowed(world):
     world.assert_promise()
 
 
+@pytest.mark.parametrize("way", ["an update", "a wrong code", "half of them deleted"])
+def test_rows_that_go_inactive_in_any_way_are_a_mass_change(small_world, command, way):
+    world = small_world
+    world.add_many(range(1, 121))
+    world.sync()
+    if way == "a wrong code":
+        world.configure(GB_ACTIVE_CODES=7)
+    else:
+        world.edit_all(status=0)
+        world.delete(*range(1, 61 if "deleted" in way else 0))
+
+    assert "will not pause 120 of 120" in command("plan", **world.env).stdout
+    assert "will not pause 120 of 120" in world.update().problem
+    assert all(config["active"] for config in world.plg.configs.values())
+    assert world.update(allow_mass_change=True).accepted == 120
+    assert not any(config["active"] for config in world.plg.configs.values())
+
+
 @pytest.mark.parametrize(("rows", "deleted"), [(100, 100), (600, 120)])
 def test_up_to_a_hundred_or_a_fifth_is_no_mass_change(small_world, rows, deleted):
     small_world.add_many(range(1, rows + 1))
@@ -213,7 +232,7 @@ def test_a_plg_that_knows_none_of_our_configs_makes_us_forget_none(world):
     world.add_many(range(1, 151))
     world.sync()
     right_plg, world.plg.configs = world.plg.configs, {}
-    world.sql(f"UPDATE {TABLE} SET schedule_id = 2")
+    world.edit_all(schedule_id=2)
 
     assert "PLG_API_URL" in world.update().problem
     assert world.having(crawl_config_id=None) == []

@@ -75,12 +75,12 @@ def test_each_retry_waits_its_turn_and_then_recovery_gives_up(world):
     assert "Recovery gave up" in state(world)
 
 
-def test_two_senders_spend_each_retry_once(world):
+def test_two_senders_spend_each_retry_once(world, console_map):
     start(world, "0,0", rows=range(1, 21))
     created = len(world.plg.sent)
 
     def keep_sending(_):
-        with closing(World(world.url, world.plg)) as sender:
+        with closing(World(world.url, world.plg, console_map)) as sender:
             sender.configure(PLG_RECRAWL_AFTER_MINUTES="0,0", PLG_BATCH_SIZE=5)
             for run in (sender.pull, sender.update) * 2:
                 with suppress(Skipped):

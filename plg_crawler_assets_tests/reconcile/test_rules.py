@@ -19,6 +19,7 @@ from plg_crawler_assets_tests.support.world import (
 )
 
 
+@pytest.mark.several_types
 def test_rows_of_all_types_get_a_config_and_then_nothing_more_is_sent(world):
     big = 2**63 - 1
     for data_type in DATA_TYPES:
@@ -74,6 +75,7 @@ def test_text_and_ids_are_sent_exactly_as_stored(world):
     world.assert_promise()
 
 
+@pytest.mark.several_types
 def test_an_edited_product_updates_its_own_config_and_its_reviews(world):
     world.add_many([1, 2], PRODUCT)
     world.add_many([1, 2], REVIEWS)
@@ -135,6 +137,7 @@ def test_a_target_changed_while_inactive_starts_crawling_once_the_row_is_active(
     assert (world.having(crawl_status=CRAWLING), world.having(crawl_status=SUCCESS)) == ([1], [2])
 
 
+@pytest.mark.several_types
 def test_rows_that_make_no_sense_are_not_sent_and_hold_up_no_other(world):
     shared = world.plg.add_config(active=True)
     world.add(1, sending_status=9)
@@ -164,7 +167,7 @@ def test_a_row_with_a_null_target_is_an_error_and_is_never_sent(world):
 
     assert len(world.sync()) == 1
     assert world.having(sending_status=ERROR) == [1, 2]
-    assert world.entry(1).last_error == "not sent: keyword is NULL"
+    assert world.entry(1).last_error == f"not sent: {world.name('keyword')} is NULL"
 
 
 def test_a_refused_row_waits_ever_longer_but_goes_at_once_when_edited(world):
@@ -190,7 +193,7 @@ def test_other_status_codes_are_honoured(bare_world):
     codes = {"GB_SENDING_CODES": "10,20,30", "GB_CRAWL_CODES": "4,3,2,1", "GB_ACTIVE_CODES": "5,6"}
     bare_world.configure(**codes)
     world = bare_world.init()
-    world.sql("INSERT INTO summary_wishlist_search_queries (keyword, mall_id) VALUES ('tea', 1)")
+    world.sql(world.named("INSERT INTO {table} ({keyword}, {mall_id}) VALUES ('tea', 1)"))
     world.add(2, sending_status=10, crawl_status=4, status=6)
     world.add(3, sending_status=10, crawl_status=4, status=1)
     world.add(4, sending_status=0)
@@ -206,7 +209,7 @@ def test_only_the_stored_set_is_sent_and_each_row_is_checked_again(world, operat
     world.add_many([1, 2, 3])
     if operation is Operation.UPDATE:
         world.sync()
-        world.sql("UPDATE summary_wishlist_search_queries SET sending_status = 0")
+        world.edit_all(sending_status=NOT_SENT)
     before, calls = world.rows(), len(world.plg.calls)
 
     stored = find_pending(world.console, SEARCH_QUERY, operation)

@@ -28,6 +28,7 @@ def failures(world):
     return {row.row_id: row.message for row in world.sql(schema.failures.select())}
 
 
+@pytest.mark.unmapped
 def test_commands_ask_for_init_until_an_administrator_has_run_the_printed_steps(old_world, command):
     world, stored = old_world, contents(old_world.url)
     for name in ("sync", "status", "plan", "retry", "doctor"):

@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from plg_crawler_assets.console_db import schema
 from plg_crawler_assets.console_db.database import Console
-from plg_crawler_assets.console_db.schema import TABLES
-from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, REVIEWS, SEARCH_QUERY
+from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import SendOptions
 from plg_crawler_assets.operations.audit import audit
@@ -27,10 +27,14 @@ COMMAND = [sys.executable, "-m", "plg_crawler_assets.cli"]
 class World:
     """Methods take a data type last; without one they mean search queries."""
 
-    def __init__(self, url, plg):
+    def __init__(self, url, plg, console_map=None):
+        """`console_map` is the text of one. Methods take our names whatever it says."""
         self.url, self.plg = url, plg
         self.engine = sa.create_engine(url, poolclass=sa.NullPool)
         self.env = {"GB_CONSOLE_URL": url, "PLG_RETRY_BASE_SECONDS": "0", **plg.env}
+        if console_map is not None:
+            Path("console.toml").write_text(console_map)
+            self.env["GB_CONSOLE_MAP"] = str(Path("console.toml").absolute())
         self.console = None
         self.configure()
 
@@ -56,6 +60,15 @@ class World:
             result = connection.execute(runnable, parameters)
             return result.all() if result.returns_rows else None
 
+    def name(self, key, data_type=SEARCH_QUERY):
+        """What this console calls one of our columns."""
+        return self.console.map.column(data_type, key)
+
+    def named(self, template, data_type=SEARCH_QUERY):
+        """SQL in this console's names, from such as "UPDATE {table} SET {status} = 0"."""
+        table, quote = self.console.table(data_type), self.engine.dialect.identifier_preparer.quote
+        return template.format(table=quote(table.name), **{c.key: quote(c.name) for c in table.c})
+
     def add(self, row_id, data_type=SEARCH_QUERY, **columns):
         self.add_many([row_id], data_type, **columns)
 
@@ -69,30 +82,37 @@ class World:
             state = {"sending_status": NOT_SENT, "crawl_status": NEW, "status": 1}
             return {"id": row_id, "schedule_id": 1, **target, **state, **columns}
 
-        self.sql(sa.insert(TABLES[data_type]), [row(row_id) for row_id in row_ids])
+        self.sql(sa.insert(self.console.table(data_type)), [row(row_id) for row_id in row_ids])
 
     def edit(self, row_id, data_type=SEARCH_QUERY, **columns):
-        table = TABLES[data_type]
+        table = self.console.table(data_type)
         self.sql(sa.update(table).where(table.c.id == row_id).values(columns))
 
+    def edit_all(self, data_type=SEARCH_QUERY, **columns):
+        self.sql(sa.update(self.console.table(data_type)).values(columns))
+
     def delete(self, *row_ids, data_type=SEARCH_QUERY):
-        self.sql(sa.delete(TABLES[data_type]).where(TABLES[data_type].c.id.in_(row_ids)))
+        table = self.console.table(data_type)
+        self.sql(sa.delete(table).where(table.c.id.in_(row_ids)))
 
     def rows(self, data_type=SEARCH_QUERY):
-        return {row.id: row for row in self.sql(sa.select(TABLES[data_type]))}
+        columns = (column.label(column.key) for column in self.console.table(data_type).c)
+        return {row.id: row for row in self.sql(sa.select(*columns))}
 
     def row(self, row_id, data_type=SEARCH_QUERY):
         return self.rows(data_type)[row_id]
 
     def everything(self):
         """All that is stored, to show that something changed nothing."""
-        tables = [*TABLES.values(), *schema.ledger_metadata.sorted_tables]
+        tables = [*map(self.console.table, self.console.data_types)]
+        tables += schema.ledger_metadata.sorted_tables
         return [sorted(map(repr, self.sql(table.select()))) for table in tables]
 
     def having(self, data_type=SEARCH_QUERY, **columns):
         """The ids of the rows with these values."""
-        table = TABLES[data_type]
-        return sorted(row.id for row in self.sql(sa.select(table.c.id).filter_by(**columns)))
+        table = self.console.table(data_type)
+        wanted = (table.c[key] == value for key, value in columns.items())
+        return sorted(row_id for (row_id,) in self.sql(sa.select(table.c.id).where(*wanted)))
 
     def entry(self, row_id, data_type=SEARCH_QUERY):
         entries = schema.ENTRIES[data_type]
@@ -156,13 +176,13 @@ class World:
             "active": row.status == 1,
         }
 
-    def assert_promise(self, *, but=(), data_types=DATA_TYPES):
+    def assert_promise(self, *, but=(), data_types=None):
         """Each row has one config with its values, and no other config is crawling.
 
         `but` lists the (data type, row id) that are expected to be Error.
         """
-        held, products = [], self.rows(PRODUCT)
-        for data_type in data_types:
+        held, products = [], self.rows(PRODUCT) if REVIEWS in self.console.data_types else {}
+        for data_type in data_types or self.console.data_types:
             for row in self.rows(data_type).values():
                 if (wanted := self.wanted(row, data_type, products)) is None:
                     continue

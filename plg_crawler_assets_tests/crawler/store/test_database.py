@@ -93,6 +93,48 @@ def test_an_unusable_url_is_refused_without_being_shown(url):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.anyio
+async def test_a_write_waits_out_a_failover_and_reconnects(postgres, clock, caplog):
+    url = postgres.new_database()
+    alter = f"ALTER DATABASE {sa.make_url(url).database}"
+    spec = JobSpec(DirectTarget(1, {}), None, 0, True)
+    with opened(url) as database:
+        migrate(database)
+    postgres.admin(f"{alter} SET default_transaction_read_only = on")
+    with opened(url) as database:
+        assert rows(database, jobs, "id") == []  # by a connection that will stay read-only
+        postgres.admin(f"{alter} RESET default_transaction_read_only")
+
+        await retry_while_down(clock, lambda: JobTable(database, clock).add(spec))
+
+        assert len(rows(database, jobs, "id")) == 1
+    assert "read-only" in caplog.text
+
+
+def test_an_old_sqlite_is_named(monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr("sqlite3.sqlite_version", "3.34.1")
+    with pytest.raises(SettingError, match=r"SQLite 3\.34\.1, and we need 3\.35"):
+        opened()
+
+
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def test_short_ids_fit_an_int_and_are_settled_by_the_first_job(kind, request, clock):
+    def start_and_add(url, *starts):
+        with opened(url) as database:
+            for short_ids in starts:
+                migrate(database, short_ids=short_ids)
+            return JobTable(database, clock).add(JobSpec(DirectTarget(1, {}), None, 0, True))["id"]
+
+    short, long = "sqlite:///short.db", "sqlite:///long.db"
+    if kind != "sqlite":
+        short, long = (request.getfixturevalue("postgres").new_database() for _ in range(2))
+    assert 1000 < start_and_add(short, False, True) < start_and_add(short, False) < 2**31
+    assert start_and_add(long, False) > 2**31
+    with pytest.raises(StoreDownError, match="already have long ids"):
+        start_and_add(long, True)
+
+
 def test_a_poll_neither_scans_nor_sorts_the_jobs(clock):
     job = {"mall_id": 1, "host": "", "target": {}, "priority": 0, "active": True, "retry_count": 0}
     job |= {"state": "pending", "queue": "ready", "created_at": START, "updated_at": START}
