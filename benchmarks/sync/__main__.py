@@ -1,19 +1,21 @@
-"""python -m benchmarks.sync [--databases ...] [--parts share rivals scale memory]"""
+"""python -m benchmarks.sync [--databases ...] [--parts share rivals scale memory] [--map]"""
 
 import argparse
 import contextlib
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import httpx
 
 from benchmarks.measure import PLG_CRAWLER, Measured, measure, rival_python
-from benchmarks.sync.consoles import KINDS, config_id_of, count_sent, databases, fill
+from benchmarks.sync.consoles import KINDS, config_id_of, console_env, count_sent, databases, fill
 from benchmarks.sync.wire import BATCH, WORKERS, product
 from plg_crawler_assets.contract import MAX_BATCH
+from plg_crawler_assets_tests.support.maps import MAPS
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
 
 HERE = Path(__file__).parent
@@ -39,15 +41,18 @@ def slow_plg(delay: float = 0.05, *, keeps_configs: bool = False) -> Iterator[st
 
 
 class Bench:
-    def __init__(self, kind: str, plg: str, new_database: Callable[[], str]) -> None:
+    def __init__(
+        self, kind: str, plg: str, new_database: Callable[[], str], console_map: Path | None = None
+    ) -> None:
         self.kind, self.plg, self.new_database = kind, plg, new_database
+        self.map = console_map
 
     def say(self, text: str) -> None:
         print(f"{self.kind:<11} {text}", flush=True)
 
     def run(self, command: list[object], url: str, rows: int) -> Measured:
         """Measure a command, which must send exactly `rows` configs."""
-        env = {"GB_CONSOLE_URL": url, "PLG_API_URL": self.plg, "PLG_API_TOKEN": "benchmark"}
+        env = {**console_env(url, self.map), "PLG_API_URL": self.plg, "PLG_API_TOKEN": "benchmark"}
         before = self._received()
         measured = measure(command, {**env, "PLG_CONCURRENCY": str(WORKERS)})
         if (sent := self._received() - before) != rows:
@@ -58,9 +63,9 @@ class Bench:
         return int(httpx.get(f"{self.plg}/count", trust_env=False).text)
 
     def create(self, rows: int, batch: int = BATCH) -> tuple[Measured, str]:
-        url = fill(self.new_database(), rows)
+        url = fill(self.new_database(), rows, self.map)
         measured = self.run([*SEND, "--mode=create", f"--limit={batch}"], url, rows)
-        if count_sent(url) != rows:
+        if count_sent(url, self.map) != rows:
             raise RuntimeError("some rows were not marked")
         return measured, url
 
@@ -99,11 +104,12 @@ class Bench:
         for mode in ("update", "create"):
             idle = self.run([*SEND, f"--mode={mode}"], url, 0).seconds
             self.say(f"idle {mode} pass: {idle:.2f} s, {idle / large.seconds:.1%} of creating them")
-        last = product(rows)
+        last, config_id = product(rows), config_id_of(url, rows, self.map)
         looks = {
             "status": ["status"],
+            "doctor": ["doctor"],
             "explain": ["explain", "product", rows],
-            "explain --config-id": ["explain", "product", f"--config-id={config_id_of(url, rows)}"],
+            "explain --config-id": ["explain", "product", f"--config-id={config_id}"],
             "explain --target": ["explain", "product", f"--target={last['input']}"],
         }
         times = (
@@ -119,17 +125,22 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rows", type=int, default=200_000, help="for the share of the limit")
     parser.add_argument("--large", type=int, default=1_000_000, help="for the scaling")
+    parser.add_argument("--map", action="store_true", help="rename every table and column")
     arguments = parser.parse_args()
-    with slow_plg() as plg, slow_plg(delay=0) as instant_plg:
+    with slow_plg() as plg, slow_plg(delay=0) as instant_plg, tempfile.TemporaryDirectory() as own:
+        console_map = Path(own, "console.toml") if arguments.map else None
+        if console_map:
+            console_map.write_text(MAPS["renamed"])
         for kind in arguments.databases:
             with databases(kind) as new_database:
-                bench = Bench(kind, plg, new_database)
+                bench = Bench(kind, plg, new_database, console_map)
                 if {"share", "rivals"} & set(arguments.parts):
-                    bench.share(arguments.rows, "rivals" in arguments.parts)
+                    # The rivals know only our names.
+                    bench.share(arguments.rows, "rivals" in arguments.parts and not console_map)
                 if "scale" in arguments.parts:
                     bench.scale(arguments.large)
                 if "memory" in arguments.parts:
-                    Bench(kind, instant_plg, new_database).memory(arguments.large)
+                    Bench(kind, instant_plg, new_database, console_map).memory(arguments.large)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 
 from benchmarks.measure import PLG_CRAWLER
 from benchmarks.sync.wire import product
-from plg_crawler_assets.console_db.schema import TABLES
+from plg_crawler_assets.console_db.schema import console_table
+from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.domain.data_types import PRODUCT
+from plg_crawler_assets.settings import Settings
 from plg_crawler_assets_tests.support.servers import MariaDb, Postgres
 
 KINDS = ("sqlite", "postgresql", "mariadb")
@@ -28,25 +30,35 @@ def databases(kind: str) -> Iterator[Callable[[], str]]:
             yield server.new_database
 
 
-def fill(url: str, rows: int) -> str:
+def console_env(url: str, console_map: Path | None) -> dict[str, str]:
+    return {"GB_CONSOLE_URL": url, "GB_CONSOLE_MAP": str(console_map or "")}
+
+
+def _products(console_map: Path | None) -> sa.Table:
+    names = load_map(Settings.load(gb_console_map=console_map)).given(PRODUCT)
+    return console_table(PRODUCT, names, sa.MetaData())
+
+
+def fill(url: str, rows: int, console_map: Path | None = None) -> str:
     init = [PLG_CRAWLER, "init", "--create-console-tables"]
-    subprocess.run(init, env={"GB_CONSOLE_URL": url}, check=True, capture_output=True)
+    subprocess.run(init, env=console_env(url, console_map), check=True, capture_output=True)
     engine = sa.create_engine(url, poolclass=sa.NullPool)
+    insert = sa.insert(_products(console_map))
     with engine.begin() as connection:
         for first in range(1, rows + 1, 20_000):
             some = range(first, min(first + 20_000, rows + 1))
-            connection.execute(sa.insert(TABLES[PRODUCT]), [product(row_id) for row_id in some])
+            connection.execute(insert, [product(row_id) for row_id in some])
     return url
 
 
-def count_sent(url: str) -> int:
-    row = TABLES[PRODUCT].c
+def count_sent(url: str, console_map: Path | None) -> int:
+    row = _products(console_map).c
     query = sa.select(sa.func.count(row.crawl_config_id.distinct())).where(row.sending_status == 1)
     return _scalar(url, query)
 
 
-def config_id_of(url: str, row_id: int) -> int:
-    row = TABLES[PRODUCT].c
+def config_id_of(url: str, row_id: int, console_map: Path | None) -> int:
+    row = _products(console_map).c
     return _scalar(url, sa.select(row.crawl_config_id).where(row.id == row_id))
 
 

@@ -41,6 +41,10 @@ async def config_list(request: web.Request) -> web.Response:
     return web.Response(body=body, content_type="application/json")
 
 
+async def no_failures(_: web.Request) -> web.Response:
+    return web.json_response({"data": [], "has_next": False})
+
+
 async def count(_: web.Request) -> web.Response:
     return web.json_response(received)
 
@@ -51,4 +55,5 @@ if __name__ == "__main__":
         [web.post("/bulk-create", batch), web.put("/bulk-update", batch), web.get("/count", count)]
     )
     app.router.add_get("/config-list", config_list)
+    app.router.add_get("/failed-list", no_failures)
     web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), print=None, access_log=None)
