@@ -88,24 +88,21 @@ def pause(context: dg.OpExecutionContext, names: Names, config: PauseConfig) -> 
     """Stop syncing: schedules, sensors and commands all skip until `resume`."""
     with open_console(context, names) as console:
         result = actions.pause(console, config.types(console), config.note)
-        return _pause_answer(result, names, console, config.types(console))
+        return _pause_answer(result, names, console)
 
 
 def resume(context: dg.OpExecutionContext, names: Names, config: AnyType) -> Answer:
     """Start syncing again."""
     with open_console(context, names) as console:
         result = actions.resume(console, config.types(console))
-        return _pause_answer(result, names, console, config.types(console))
+        return _pause_answer(result, names, console)
 
 
-def _pause_answer(
-    result: actions.ActionReport, names: Names, console: Console, data_types: Sequence[DataType]
-) -> Answer:
+def _pause_answer(result: actions.ActionReport, names: Names, console: Console) -> Answer:
     """Puts the warning on the lineage page, or takes it off, without waiting for the checks."""
     notes = notices.pause_notes(console) or {"paused": "nothing"}
-    checks = [notices.pause(names, console, data_type) for data_type in data_types]
     observation = dg.AssetObservation(names.asset(HEALTH), metadata=notes)
-    return Answer("; ".join(result.lines), checks=[*checks, observation])
+    return Answer("; ".join(result.lines), checks=[notices.pause(names, console), observation])
 
 
 def _answer(

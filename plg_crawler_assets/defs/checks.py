@@ -12,9 +12,8 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
-from plg_crawler_assets.defs import metadata
+from plg_crawler_assets.defs import metadata, notices
 from plg_crawler_assets.defs.names import HEALTH, STAGES, Names
-from plg_crawler_assets.defs.notices import NOTICES, Notice, pause_notes
 from plg_crawler_assets.defs.resources import failure, open_console
 from plg_crawler_assets.defs.result_checks import evaluate_results, result_check_specs
 from plg_crawler_assets.domain.data_types import DataType
@@ -74,7 +73,7 @@ def health_asset(names: Names, between_runs: timedelta, with_results: bool) -> d
         name=names.of(HEALTH),
         specs=[spec],
         check_specs=[
-            *(spec for each in names.data_types for spec in _check_specs(names, each)),
+            *_check_specs(names),
             *(result_check_specs(names) if with_results else ()),
         ],
         can_subset=True,
@@ -85,7 +84,7 @@ def health_asset(names: Names, between_runs: timedelta, with_results: bool) -> d
             found, problems = _evaluate_selected(context, names, console)
             found += evaluate_results(context, names, console)
             if key in context.selected_asset_keys and not problems:
-                details = pause_notes(console) | _summary(found)
+                details = notices.pause_notes(console) | _summary(found)
                 yield dg.MaterializeResult(asset_key=key, metadata=details)
         yield from found  # an AssetCheckResult would store one more event for each, as an output
         if problems:
@@ -94,11 +93,14 @@ def health_asset(names: Names, between_runs: timedelta, with_results: bool) -> d
     return sync_health
 
 
-def _check_specs(names: Names, data_type: DataType) -> Iterator[dg.AssetCheckSpec]:
-    rules: list[Check | Notice] = [*check_keys(names, data_type).values(), *NOTICES]
-    for rule in rules:
-        name = f"{data_type}_{rule.name}"
-        yield dg.AssetCheckSpec(name, asset=names.asset(HEALTH), description=rule.description)
+def _check_specs(names: Names) -> Iterator[dg.AssetCheckSpec]:
+    descriptions = {
+        key: check.description
+        for data_type in names.data_types
+        for key, check in check_keys(names, data_type).items()
+    }
+    for key, description in (descriptions | notices.descriptions(names)).items():
+        yield dg.AssetCheckSpec(key.name, asset=key.asset_key, description=description)
 
 
 def _summary(found: list[dg.AssetCheckEvaluation]) -> metadata.Metadata:
@@ -117,11 +119,11 @@ def _evaluate_selected(
     for data_type in names.data_types:
         try:
             found += evaluate(names, console, data_type, lambda key, _: key in selected)
-            found += [
-                notice.evaluate(names, console, data_type)
-                for notice in NOTICES
-                if dg.AssetCheckKey(names.asset(HEALTH), f"{data_type}_{notice.name}") in selected
-            ]
+            if notices.refusals_key(names, data_type) in selected:
+                found.append(notices.refusals(names, console, data_type))
         except SyncError as error:
             problems.append(str(error))
+    # It reads only the ledger, which a check that ran has read too.
+    if notices.pause_key(names) in selected and (found or not problems):
+        found.append(notices.pause(names, console))
     return found, problems

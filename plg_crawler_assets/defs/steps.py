@@ -40,7 +40,9 @@ class Step:
 
     def output(self, summary: str, details: Metadata, problem: str | None = None) -> Output:
         """Logs the summary. A problem fails the step, with the same metadata."""
-        self.context.log.info(f"{self.data_type}: {summary}")
+        # A schedule's runs are many, and the summary is in the metadata too.
+        if problem or "dagster/schedule_name" not in self.context.run.tags:
+            self.context.log.info(f"{self.data_type}: {summary}")
         if problem:
             raise failure(f"{problem}{self._way_past_the_guard(problem)}", details)
         return dg.Output(None, metadata={"summary": summary, **details})

@@ -1,21 +1,31 @@
-"""An operator's round of the Dagster UI, in headless Chromium."""
+"""An operator's round of the Dagster UI, in headless Chromium.
+
+The tests share one webserver and one console, in which each works on rows of its own.
+"""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
 from plg_crawler_assets.cli.processes import answers
-from plg_crawler_assets_tests.defs.runs import SEARCH
+from plg_crawler_assets.defs.factory import standalone_definitions
+from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT
+from plg_crawler_assets_tests.defs.runs import SEARCH, operate, run_job
+from plg_crawler_assets_tests.support.demo import is_a_developers_setting
+from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
-from plg_crawler_assets_tests.support.world import ERROR, SENT
+from plg_crawler_assets_tests.support.world import ERROR, SENT, World
 
 BIG = 2**53 + 1
-# With no daemon, nothing runs but what the test starts.
+JOBS = "/locations/plg_crawler_assets.definitions/jobs"
+# With no daemon, nothing runs but what a test starts.
 INSTANCE = """
 telemetry: {enabled: false}
 nux: {enabled: false}
@@ -23,13 +33,40 @@ run_coordinator: {module: dagster.core.run_coordinator, class: DefaultRunCoordin
 """
 
 
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("ui")
+
+
+@pytest.fixture(scope="module")
+def world(home, initialised_file):
+    shutil.copy(initialised_file, home)
+    with FakePlg() as plg, closing(World(f"sqlite:///{home}/console.db", plg)) as world:
+        yield world
+
+
+@pytest.fixture(scope="module")
+def instance(home):
+    (home / "dagster.yaml").write_text(INSTANCE)
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        yield instance
+
+
 @pytest.fixture
-def ui_url(small_world, tmp_path):
-    (tmp_path / "dagster.yaml").write_text(INSTANCE)
-    env = os.environ | small_world.env | {"DAGSTER_HOME": str(tmp_path), "PLG_STUCK_MINUTES": "0"}
+def defs(world, monkeypatch):
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    return standalone_definitions()
+
+
+@pytest.fixture(scope="module")
+def ui_url(home, world, instance):
+    env = {name: value for name, value in os.environ.items() if not is_a_developers_setting(name)}
+    env |= world.env | {"DAGSTER_HOME": str(home), "PLG_STUCK_MINUTES": "0"}
     port = free_port()
     command = [sys.executable, "-m", "dagster_webserver", "--host=127.0.0.1", f"--port={port}"]
-    with subprocess.Popen([*command, "-m", "plg_crawler_assets.definitions"], env=env) as server:
+    command += ["-m", "plg_crawler_assets.definitions"]
+    with subprocess.Popen(command, env=env, cwd=home) as server:
         try:
             wait_until(lambda: server.poll() is not None or answers(port, "/server_info"), 120)
             yield f"http://127.0.0.1:{port}"
@@ -37,19 +74,29 @@ def ui_url(small_world, tmp_path):
             server.terminate()
 
 
+def shows(page, pattern):
+    expect(page.locator("body")).to_contain_text(re.compile(pattern), use_inner_text=True)
+
+
+def choose_partition(page, partition):
+    page.get_by_text("Select a partition").click()
+    page.get_by_text(partition, exact=True).filter(visible=True).last.click()
+
+
 def materialise_everything(page, partition):
     page.goto("/asset-groups")
     expect(page.get_by_text("created_configs").first).to_be_visible()
     page.get_by_role("button", name="Materialize all").click()
-    page.get_by_text("Select a partition").click()
-    page.get_by_text(partition, exact=True).filter(visible=True).last.click()
+    choose_partition(page, partition)
     page.get_by_text("Launch runs to").click()  # closes the list
     page.get_by_role("button", name=re.compile("Launch (1 )?run")).click()
 
 
-def launch(page, job, config):
-    page.goto(f"/locations/plg_crawler_assets.definitions/jobs/{job}/playground")
-    page.locator(".CodeMirror").first.evaluate("(e, text) => e.CodeMirror.setValue(text)", config)
+def launch(page, config=None):
+    """From a Launchpad, to the end of the run."""
+    if config:
+        editor = page.locator(".CodeMirror").first
+        editor.evaluate("(e, text) => e.CodeMirror.setValue(text)", config)
     page.get_by_role("button", name="Launch Run").click()
     expect(page.get_by_text("RUN_SUCCESS")).to_be_visible()
 
@@ -58,24 +105,85 @@ def expect_check(page, name, result):
     """In the list, which shows only results that Dagster takes to be current."""
     page.goto(f"/assets/sync_health?view=checks&checkDetail={name}")
     page.get_by_placeholder("Filter checks").fill(name)
-    expect(page.locator("body")).to_contain_text(re.compile(rf"{name}\s*{result}"))
+    shows(page, rf"{name}\s*{result}")
 
 
-def test_an_operator_finds_a_stuck_row_and_retries_it(small_world, plg, page, tmp_path):
+def test_the_pages_follow_a_send_and_an_edit(world, defs, instance, page):
+    world.add_many(range(1, 13), CATEGORY)
+    run_job(defs, "create_configs", instance, CATEGORY.name)
+    page.goto("/assets/pending_create")
+    shows(page, "Nothing is pending now")
+    page.goto(f"/assets/{CATEGORY.table}")
+    shows(page, r"sending_status/Sent[^/]*\b12\b")
+
+    world.edit(3, CATEGORY, category_id="tea")
+    run_job(defs, "update_configs", instance, CATEGORY.name)
+    page.goto("/assets/updated_configs")
+    shows(page, r"category_id\s+'term 3'\s+'tea'")
+
+
+def test_what_is_failing_is_one_click_from_an_empty_pull(world, defs, instance, page):
+    world.add(500, PRODUCT)
+    world.sync(PRODUCT)
+    world.plg.report(world.row(500, PRODUCT).crawl_config_id, reason="HTTP 503")
+    run_job(defs, "sync_failed_crawls", instance, PRODUCT.name)
+    page.goto("/assets/crawl_errors")
+    shows(page, r"applied: the row is Error\s+500")
+
+    run_job(defs, "sync_failed_crawls", instance, PRODUCT.name)
+    page.goto("/assets/failed_crawls")
+    page.get_by_role("row", name="failing_now").get_by_role("link", name="failing_crawls").click()
+    shows(page, r"product\s+1\s+HTTP 503\s+1")
+
+
+def test_an_operator_finds_a_refused_row_and_retries_it(world, instance, page):
     keyword, check = "[緑茶](http://x) <b>", f"{SEARCH}_no_rows_are_stuck"
-    small_world.add(BIG, keyword=keyword)
-    plg.refuses = lambda config: "no **such** mall"
+    world.add(BIG, keyword=keyword)
+    world.plg.refuses = lambda config: "no **such** mall"
 
     materialise_everything(page, SEARCH)
-    with dg.DagsterInstance.from_config(str(tmp_path)) as instance:
-        wait_until(lambda: any(run.is_finished for run in instance.get_runs()), 120, "the run")
-    assert small_world.row(BIG).sending_status == ERROR
+    ended = dg.RunsFilter(job_name="__ASSET_JOB", statuses=[dg.DagsterRunStatus.SUCCESS])
+    wait_until(lambda: instance.get_runs(ended), 120, "the run")
+    world.plg.refuses = lambda config: None
+    assert world.row(BIG).sending_status == ERROR
+    expect_check(page, f"{SEARCH}_no_rows_are_refused", "Failed")
+    shows(page, r"no \*\*such\*\* mall\s+1")
     expect_check(page, check, "Failed")
     for text in (str(BIG), keyword, "no **such** mall"):
         expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
 
-    plg.refuses = lambda config: None
-    config = f"data_type: {SEARCH}, row_ids: [{BIG}]"
-    launch(page, "retry", f"ops: {{retry_rows: {{config: {{{config}}}}}}}")
-    assert small_world.row(BIG).sending_status == SENT
+    page.goto(f"{JOBS}/retry/playground")
+    shows(page, r"data_type:\s+null")
+    launch(page, f"ops: {{retry_rows: {{config: {{data_type: {SEARCH}, row_ids: [{BIG}]}}}}}}")
+    assert world.row(BIG).sending_status == SENT
     expect_check(page, check, "Succeeded")
+
+
+def test_a_pause_and_its_note_show_on_the_lineage(defs, instance, page):
+    run_job(defs, "check_health", instance, None)
+    operate(defs, "pause", instance, data_type="reviews", note="moving house")
+    page.goto("/asset-groups/sync_health")
+    shows(page, r"paused/reviews\s+moving house")
+    operate(defs, "resume", instance)
+
+
+def test_a_job_launches_as_its_launchpad_opens_and_its_answer_is_in_view(page):
+    page.goto(f"{JOBS}/status/playground")
+    shows(page, r"exact:\s+false")
+    launch(page)
+    answer = page.get_by_text(re.compile(r"Where each data type stands\.\s+data_type\s+rows"))
+    expect(answer).to_be_in_viewport()
+
+
+def test_the_guards_failure_gives_the_config_that_goes_past_it(world, defs, instance, page):
+    rows = range(1, 102)
+    world.add_many(rows, PRODUCT)
+    world.sync(PRODUCT)
+    world.delete(*rows, data_type=PRODUCT)
+    page.goto(f"/runs/{run_job(defs, 'update_configs', instance, PRODUCT.name).run_id}")
+    said = page.get_by_text("From here: open the job's Launchpad").first.inner_text()
+
+    page.goto(f"{JOBS}/update_configs/playground")
+    choose_partition(page, PRODUCT.name)
+    launch(page, re.search(r"ops: \{.*\}", said)[0])
+    assert world.update(PRODUCT).problem is None, "nothing is left for the guard to stop"

@@ -13,7 +13,7 @@ from plg_crawler_assets_tests.defs.runs import (
 )
 
 NOTE = "moving [house](x)"
-PAUSE, REFUSALS = f"{SEARCH}_is_not_paused", f"{SEARCH}_no_rows_are_refused"
+PAUSE, REFUSALS = "syncing_is_not_paused", f"{SEARCH}_no_rows_are_refused"
 
 
 def test_the_checks_warn_of_a_pause_and_of_refused_rows(small_world, plg, defs, instance):
@@ -31,7 +31,8 @@ def test_the_checks_warn_of_a_pause_and_of_refused_rows(small_world, plg, defs, 
 def test_the_jobs_pause_and_resume_raise_and_clear_the_warning_at_once(defs, instance):
     paused = operate(defs, "pause", instance, data_type=SEARCH, note=NOTE)
     warning = checks_of(paused)[PAUSE]
-    assert (warning.passed, warning.metadata["note"].value) == (False, NOTE)
+    (row,) = rows_of(warning.metadata["paused"])
+    assert (warning.passed, row["data_type"], row["note"]) == (False, SEARCH, NOTE)
     assert NOTE not in warning.description, "which is read as Markdown"
     assert checks_of(operate(defs, "resume", instance))[PAUSE].passed
 
