@@ -52,9 +52,10 @@ class Step:
         if _GUARD_FLAG not in problem or "allow_mass_change" not in config:
             return ""
         return (
-            f" From here: open the job's Launchpad, choose the partition {self.data_type}, and"
-            f" launch it with ops: {{{self.context.op_def.name}: {{config: {{allow_mass_change:"
-            " true}}}. That holds for the one run."
+            f" From here: on the page of {self.context.asset_key.to_user_string()}, choose Open"
+            f" launchpad beside Materialize, pick the partition {self.data_type}, and launch with"
+            f" ops: {{{self.context.op_def.name}: {{config: {{allow_mass_change: true}}}}}}."
+            " That holds for the one run."
         )
 
 

@@ -36,6 +36,12 @@ LOADED = """{ workspaceOrError { ... on Workspace { locationEntries { locationOr
     ... on RepositoryLocation { repositories { schedules { cronSchedule } } }
     ... on PythonError { message errorChain { error { message } } } } } } } }"""
 
+BACKFILL = """mutation { launchPartitionBackfill(backfillParams: {
+    assetSelection: [{path: ["pending_update"]}, {path: ["updated_configs"]}],
+    partitionNames: ["reviews"] }) { ... on LaunchBackfillSuccess { backfillId } } }"""
+BACKFILLED = """query ($id: String!) { partitionBackfillOrError(backfillId: $id) {
+    ... on PartitionBackfill { status } } }"""
+
 
 def after_reload(url, settings):
     Path(".env").write_text(SELDOM + settings)
@@ -44,15 +50,27 @@ def after_reload(url, settings):
 
 
 def a_new_row_reaches_the_teams_asset(url):
-    wait_until(
-        lambda: graphql(url, FILLED)["partitionStats"]["numMaterialized"] == 4, 180, "first runs"
-    )
+    def filled():
+        return graphql(url, FILLED)["partitionStats"]["numMaterialized"]
+
+    wait_until(lambda: filled() == 4, 180, "the first runs", every=2)
     # Inactive, so that the crawler fetches nothing.
     values = "(id, input, input_type, mall_id, status) VALUES (7, '2000000000053', 'jan', 1, 0)"
     query(".plg/console.db", f"INSERT INTO summary_wishlist_products {values}")
     arrived = Path("arrived.json")
     wait_until(lambda: arrived.exists() and arrived.read_text(), 180, "the eager asset")
     assert json.loads(arrived.read_text()) == [7]
+
+
+def a_backfill_over_a_paused_type_succeeds(url, command):
+    assert command("pause", "--data-type=reviews").returncode == 0
+    backfill = graphql(url, BACKFILL)["backfillId"]
+
+    def status():
+        return graphql(url, BACKFILLED, id=backfill)["status"]
+
+    wait_until(lambda: status() != "REQUESTED", 180, "the backfill", every=2)
+    assert status() == "COMPLETED_SUCCESS"
 
 
 def reload_takes_a_new_setting_or_asks_for_a_restart(url):
@@ -71,6 +89,7 @@ def test_up_with_a_teams_file_from_its_start_to_its_next(plg, command):
         a_new_row_reaches_the_teams_asset(url)
         doctor = command("doctor")
         assert doctor.returncode == 0, doctor.stdout
+        a_backfill_over_a_paused_type_succeeds(url, command)
         reload_takes_a_new_setting_or_asks_for_a_restart(url)
         up.send_signal(signal.SIGINT)
         assert up.wait(90) == 0

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import dagster as dg
@@ -15,9 +16,9 @@ import pytest
 from playwright.sync_api import expect
 
 from plg_crawler_assets.cli.processes import answers
-from plg_crawler_assets.defs.factory import standalone_definitions
-from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT
-from plg_crawler_assets_tests.defs.runs import SEARCH, operate, run_job
+from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT, REVIEWS
+from plg_crawler_assets.operations import actions
+from plg_crawler_assets_tests.defs.runs import SEARCH, run_job
 from plg_crawler_assets_tests.support.demo import is_a_developers_setting
 from plg_crawler_assets_tests.support.plg import FakePlg
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
@@ -53,10 +54,11 @@ def instance(home):
 
 
 @pytest.fixture
-def defs(world, monkeypatch):
-    for name, value in world.env.items():
-        monkeypatch.setenv(name, value)
-    return standalone_definitions()
+def run(world, instance, deploy):
+    """Runs a job. In a thread, since Playwright's event loop has this one."""
+    defs = deploy(**world.env)
+    with ThreadPoolExecutor() as thread:
+        yield lambda job, part=None: thread.submit(run_job, defs, job, instance, part).result()
 
 
 @pytest.fixture(scope="module")
@@ -78,25 +80,21 @@ def shows(page, pattern):
     expect(page.locator("body")).to_contain_text(re.compile(pattern), use_inner_text=True)
 
 
-def choose_partition(page, partition):
-    page.get_by_text("Select a partition").click()
-    page.get_by_text(partition, exact=True).filter(visible=True).last.click()
-
-
 def materialise_everything(page, partition):
     page.goto("/asset-groups")
     expect(page.get_by_text("created_configs").first).to_be_visible()
     page.get_by_role("button", name="Materialize all").click()
-    choose_partition(page, partition)
+    page.get_by_text("Select a partition").click()
+    page.get_by_text(partition, exact=True).filter(visible=True).last.click()
     page.get_by_text("Launch runs to").click()  # closes the list
     page.get_by_role("button", name=re.compile("Launch (1 )?run")).click()
 
 
-def launch(page, config=None):
-    """From a Launchpad, to the end of the run."""
-    if config:
-        editor = page.locator(".CodeMirror").first
-        editor.evaluate("(e, text) => e.CodeMirror.setValue(text)", config)
+def write_config(page, config):
+    page.locator(".CodeMirror").first.evaluate("(e, text) => e.CodeMirror.setValue(text)", config)
+
+
+def launch(page):
     page.get_by_role("button", name="Launch Run").click()
     expect(page.get_by_text("RUN_SUCCESS")).to_be_visible()
 
@@ -108,29 +106,29 @@ def expect_check(page, name, result):
     shows(page, rf"{name}\s*{result}")
 
 
-def test_the_pages_follow_a_send_and_an_edit(world, defs, instance, page):
+def test_the_pages_follow_a_send_and_an_edit(world, run, page):
     world.add_many(range(1, 13), CATEGORY)
-    run_job(defs, "create_configs", instance, CATEGORY.name)
+    run("create_configs", CATEGORY.name)
     page.goto("/assets/pending_create")
     shows(page, "Nothing is pending now")
     page.goto(f"/assets/{CATEGORY.table}")
     shows(page, r"sending_status/Sent[^/]*\b12\b")
 
     world.edit(3, CATEGORY, category_id="tea")
-    run_job(defs, "update_configs", instance, CATEGORY.name)
+    run("update_configs", CATEGORY.name)
     page.goto("/assets/updated_configs")
     shows(page, r"category_id\s+'term 3'\s+'tea'")
 
 
-def test_what_is_failing_is_one_click_from_an_empty_pull(world, defs, instance, page):
+def test_what_is_failing_is_one_click_from_an_empty_pull(world, run, page):
     world.add(500, PRODUCT)
     world.sync(PRODUCT)
     world.plg.report(world.row(500, PRODUCT).crawl_config_id, reason="HTTP 503")
-    run_job(defs, "sync_failed_crawls", instance, PRODUCT.name)
+    run("sync_failed_crawls", PRODUCT.name)
     page.goto("/assets/crawl_errors")
     shows(page, r"applied: the row is Error\s+500")
 
-    run_job(defs, "sync_failed_crawls", instance, PRODUCT.name)
+    run("sync_failed_crawls", PRODUCT.name)
     page.goto("/assets/failed_crawls")
     page.get_by_role("row", name="failing_now").get_by_role("link", name="failing_crawls").click()
     shows(page, r"product\s+1\s+HTTP 503\s+1")
@@ -154,17 +152,19 @@ def test_an_operator_finds_a_refused_row_and_retries_it(world, instance, page):
 
     page.goto(f"{JOBS}/retry/playground")
     shows(page, r"data_type:\s+null")
-    launch(page, f"ops: {{retry_rows: {{config: {{data_type: {SEARCH}, row_ids: [{BIG}]}}}}}}")
+    config = f"data_type: {SEARCH}, row_ids: [{BIG}]"
+    write_config(page, f"ops: {{retry_rows: {{config: {{{config}}}}}}}")
+    launch(page)
     assert world.row(BIG).sending_status == SENT
     expect_check(page, check, "Succeeded")
 
 
-def test_a_pause_and_its_note_show_on_the_lineage(defs, instance, page):
-    run_job(defs, "check_health", instance, None)
-    operate(defs, "pause", instance, data_type="reviews", note="moving house")
+def test_a_pause_and_its_note_show_on_the_lineage(world, run, page):
+    actions.pause(world.console, [REVIEWS], "moving house")
+    run("check_health")
+    actions.resume(world.console, [REVIEWS])
     page.goto("/asset-groups/sync_health")
     shows(page, r"paused/reviews\s+moving house")
-    operate(defs, "resume", instance)
 
 
 def test_a_job_launches_as_its_launchpad_opens_and_its_answer_is_in_view(page):
@@ -175,15 +175,22 @@ def test_a_job_launches_as_its_launchpad_opens_and_its_answer_is_in_view(page):
     expect(answer).to_be_in_viewport()
 
 
-def test_the_guards_failure_gives_the_config_that_goes_past_it(world, defs, instance, page):
+def test_the_guards_failure_gives_the_config_that_goes_past_it(world, run, page):
     rows = range(1, 102)
     world.add_many(rows, PRODUCT)
     world.sync(PRODUCT)
+    held = [world.row(row_id, PRODUCT).crawl_config_id for row_id in (rows[0], rows[-1])]
     world.delete(*rows, data_type=PRODUCT)
-    page.goto(f"/runs/{run_job(defs, 'update_configs', instance, PRODUCT.name).run_id}")
-    said = page.get_by_text("From here: open the job's Launchpad").first.inner_text()
+    page.goto(f"/runs/{run('update_configs', PRODUCT.name).run_id}")
+    said = page.get_by_text("on the page of updated_configs").first.inner_text()
 
-    page.goto(f"{JOBS}/update_configs/playground")
-    choose_partition(page, PRODUCT.name)
-    launch(page, re.search(r"ops: \{.*\}", said)[0])
-    assert world.update(PRODUCT).problem is None, "nothing is left for the guard to stop"
+    page.goto("/assets/updated_configs")
+    page.get_by_role("button", name="arrow_drop_down").first.click()
+    page.get_by_text("Open launchpad").click()
+    page.get_by_placeholder("Partition").click()
+    page.get_by_role("menuitem", name=PRODUCT.name).click()
+    write_config(page, re.search(r"ops: \{.*\}", said)[0])
+    page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
+    wait_until(
+        lambda: not any(world.plg.configs[each]["active"] for each in held), 120, "the pauses"
+    )

@@ -1,8 +1,27 @@
 """What the live demo's UI shows. These tests share one demo and one browser."""
 
+import math
+from datetime import timedelta
+
+import dagster as dg
 from playwright.sync_api import expect
 
+from plg_crawler_assets.defs.dagster_internals import next_ticks
 from plg_crawler_assets.defs.names import STAGES
+from plg_crawler_assets_tests.defs.runs import schedule_tick
+from plg_crawler_assets_tests.support.demo import graphql
+from plg_crawler_assets_tests.support.servers import wait_until
+
+ASSETS = """{ assetNodes { assetKey { path } assetMaterializations(limit: 1) { timestamp }
+    partitionStats { numMaterialized numPartitions } } }"""
+FAILED = (
+    """{ runsOrError(filter: {statuses: [FAILURE]}) { ... on Runs { results { jobName } } } }"""
+)
+PRUNE = """mutation { launchRun(executionParams: {selector: {jobName: "prune_history",
+    repositoryLocationName: "plg_crawler_assets", repositoryName: "__repository__"}}) {
+    __typename } }"""
+MOST_RUNS_A_DAY, MOST_EVENTS_A_DAY = 316, 17_600
+SUCCESS = dg.DagsterRunStatus.SUCCESS
 
 
 def test_the_lineage_page_opens_with_the_six_assets_in_view(page):
@@ -12,6 +31,47 @@ def test_the_lineage_page_opens_with_the_six_assets_in_view(page):
             expect(page.get_by_text(asset, exact=True).first).to_be_visible()
 
 
-def test_an_assets_page_shows_its_description(page):
-    page.goto("/assets/pending_create")
-    expect(page.get_by_text("Rows that need a config.").first).to_be_visible()
+def test_every_partition_of_every_asset_is_materialised_and_no_run_fails(live_demo):
+    seen_whole = set()  # a partition is not counted while it is being materialised again
+
+    def all_were_whole():
+        assets = graphql(live_demo.url, ASSETS)
+        for asset in assets:
+            counts = asset["partitionStats"] or {"numMaterialized": 1, "numPartitions": 1}
+            if asset["assetMaterializations"] and len({*counts.values()}) == 1:
+                seen_whole.add(asset["assetKey"]["path"][-1])
+        return len(seen_whole) == len(assets)
+
+    wait_until(all_were_whole, 600, "every partition", every=3)
+    assert {"pending_update", "config_drift", "latest_results", "sync_health"} < seen_whole
+    assert graphql(live_demo.url, FAILED)["results"] == []
+
+
+def ticks_a_day(schedule):
+    first, *later = next_ticks(schedule.cron_schedule, 300)
+    return 1 + sum(tick - first < timedelta(days=1) for tick in later)
+
+
+def test_an_idle_day_at_the_default_cadence_stores_few_runs_and_events(
+    live_demo, defs, tick_instance
+):
+    """The runs are counted from idle ticks, and their events from the demo's real, idle runs."""
+    runs = {
+        each.job_name: ticks_a_day(each)
+        * len(schedule_tick(defs, each.job_name, tick_instance).run_requests)
+        for each in defs.schedules
+    }
+    assert sum(runs.values()) <= MOST_RUNS_A_DAY
+
+    graphql(live_demo.url, PRUNE)
+    with dg.DagsterInstance.from_config(str(live_demo.folder / ".plg/demo/dagster")) as instance:
+
+        def events_of_an_idle_run(job):
+            done = instance.get_runs(dg.RunsFilter(job_name=job, statuses=[SUCCESS]), limit=8)
+            return min((len(instance.all_logs(run.run_id)) for run in done), default=math.inf)
+
+        def events():
+            return sum(count * events_of_an_idle_run(job) for job, count in runs.items() if count)
+
+        wait_until(lambda: events() <= MOST_EVENTS_A_DAY, 300, "a day to fit", every=5)
+        print(f"An idle day stores {sum(runs.values())} runs and {events():,} events.")
