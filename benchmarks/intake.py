@@ -42,13 +42,15 @@ product.url = "%s/items/{input}"
 
 
 @contextlib.contextmanager
-def serving(url: str) -> Iterator[httpx.Client]:
-    with tempfile.TemporaryDirectory() as folder, Site() as site:  # type: ignore[no-untyped-call]
-        site.otherwise = "<h1>tea</h1>"
-        Path(folder, "sources.toml").write_text(SOURCES % site.url)
+def serving(url: str, sources: str, settings: dict[str, str]) -> Iterator[tuple[httpx.Client, int]]:
+    """A client of `serve`, and its process id."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sources.toml").write_text(sources)
         command = [PLG_CRAWLER, "serve", "--sources=sources.toml", "--port=0"]
         env = {"PATH": os.environ["PATH"], "PLG_API_TOKEN": "x", "CRAWLER_DATABASE_URL": url}
-        with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE) as server:
+        with subprocess.Popen(
+            command, cwd=folder, env=env | settings, stderr=subprocess.PIPE
+        ) as server:
             try:
                 assert server.stderr is not None
                 address = server.stderr.readline().decode().split()[-1]
@@ -56,7 +58,7 @@ def serving(url: str) -> Iterator[httpx.Client]:
                 with httpx.Client(base_url=address, headers=token, trust_env=False) as api:
                     api.timeout = httpx.Timeout(60)
                     api.get("/health").raise_for_status()
-                    yield api
+                    yield api, server.pid
             finally:
                 server.terminate()
 
@@ -74,7 +76,12 @@ def body(rows: range) -> bytes:
 def create(url: str, count: int, batch: int) -> float:
     """Configs a second, from the first request to the last reply."""
     bodies = [body(range(first, min(first + batch, count))) for first in range(0, count, batch)]
-    with serving(url) as api, ThreadPoolExecutor(CLIENTS) as pool:
+    with (
+        Site() as site,  # type: ignore[no-untyped-call]
+        serving(url, SOURCES % site.url, {}) as (api, _),
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
+        site.otherwise = "<h1>tea</h1>"
         started = time.perf_counter()
         replies = list(pool.map(lambda each: api.post("/bulk-create", content=each), bodies))
         seconds = time.perf_counter() - started

@@ -1,12 +1,16 @@
 """Running a command for its time and memory, and the environments that rivals run in."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from plg_crawler_assets_tests.support.programs import listens
+from plg_crawler_assets_tests.support.servers import free_port, wait_until
 
 HERE = Path(__file__).parent
 PLG_CRAWLER = str(Path(sys.executable).with_name("plg-crawler"))
@@ -47,6 +51,18 @@ def measure(
             raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         seconds, megabytes = map(float, figures.read_text().split())
     return Measured(seconds, megabytes, done.stdout)
+
+
+@contextlib.contextmanager
+def local_site(script: Path) -> Iterator[str]:
+    """The address of a server that takes its port as its argument."""
+    port = free_port()
+    with subprocess.Popen([sys.executable, script, str(port)], stdout=subprocess.DEVNULL) as server:
+        try:
+            wait_until(lambda: listens(port))
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
 
 
 def rival_python(name: str, *requirements: str) -> Path:

@@ -2,20 +2,17 @@
 
 import argparse
 import compileall
-import contextlib
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import plg_crawler_assets
-from benchmarks.measure import PLG_CRAWLER, measure, rival_python
-from plg_crawler_assets_tests.support.programs import MANUALS, Manual, listens, wget_command
-from plg_crawler_assets_tests.support.servers import free_port, wait_until
+from benchmarks.measure import PLG_CRAWLER, local_site, measure, rival_python
+from plg_crawler_assets_tests.support.programs import MANUALS, Manual, wget_command
 
 HERE = Path(__file__).parent
 CONNECTIONS = 16
@@ -75,18 +72,6 @@ def race(title: str, url: str, connections: int, rivals: list[Crawler], rounds: 
         print(f"  {rival.__name__:<11} {rate:>6,.0f} pages/s; {ratio}", flush=True)
 
 
-@contextlib.contextmanager
-def generated_site() -> Iterator[str]:
-    port = free_port()
-    command = [sys.executable, str(HERE / "generated_site.py"), str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            wait_until(lambda: listens(port))
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-
-
 def memory(site: str, pages: int) -> None:
     small, large = (ours(f"{site}/{count}/0/0", CONNECTIONS) for count in (pages // 10, pages))
     if (small.pages, large.pages) != (pages // 10, pages):
@@ -112,7 +97,7 @@ def main() -> None:
         with Manual(package) as manual:
             start = f"{manual.url}/index.html"
             race(package, start, CONNECTIONS, [scrapy, wget, bare_loop], arguments.rounds)
-    with generated_site() as site:
+    with local_site(HERE / "generated_site.py") as site:
         if "slow" in arguments.parts:
             start = f"{site}/{arguments.slow_pages}/100/0"
             race("100 ms replies, 200 connections", start, 200, [bare_loop], arguments.rounds)

@@ -62,8 +62,12 @@ class Site(scrapy.Spider):
                 yield scrapy.Request(link, dont_filter=True)
 
 
-if __name__ == "__main__":
+def run(spider: type) -> None:
     feed = {"FEEDS": {OUT: {"format": "jsonlines", "overwrite": True}}}
     process = AsyncCrawlerProcess(QUIET | TUNED | feed)
-    process.crawl(Site)
+    process.crawl(spider)
     process.start()
+
+
+if __name__ == "__main__":
+    run(Site)

@@ -1,0 +1,1 @@
+"""How fast `plg-crawler serve` turns configs into stored records."""
