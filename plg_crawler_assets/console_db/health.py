@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from plg_crawler_assets.console_db.backends import Access, Expression, Query, Row
+from plg_crawler_assets.console_db.backends import Access, Expression, Query, Row, Rows
 from plg_crawler_assets.console_db.leases import lease_holder
-from plg_crawler_assets.console_db.rules import Contested, RowView, among, flag, labelled
-from plg_crawler_assets.console_db.schema import results
+from plg_crawler_assets.console_db.pending import since
+from plg_crawler_assets.console_db.rules import RowView, among, flag, labelled
+from plg_crawler_assets.console_db.schema import progress, results
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.domain.models import INT64, PREVIEW_ROWS
+from plg_crawler_assets.domain.models import INT64, PREVIEW_ROWS, UNREADABLE
 
 _PAGE_ROWS = 10_000
 
@@ -47,6 +48,13 @@ def count_rows(view: RowView, by_name: dict[str, Expression]) -> dict[str, int]:
     query = view.rows(*(sa.func.sum(flag(condition)) for condition in by_name.values()))
     found = view.console.all(query, Access.SCAN)[0]
     return {name: int(count or 0) for name, count in zip(by_name, found, strict=True)}
+
+
+def any_wait_began(view: RowView, before: int) -> bool:
+    """Whether any of the ledger's clocks for pending rows was started by then."""
+    of_sets = (progress.c.data_type == view.data_type.code) & (progress.c.waiting_since <= before)
+    began = sa.exists().where(of_sets) | sa.exists().where(since(view) <= before)
+    return bool(view.console.scalar(sa.select(began), Access.MIXED))
 
 
 def examples(
@@ -86,8 +94,20 @@ def _read_examples(view: RowView, query: Query) -> list[Example]:
     return list(map(Example._make, view.console.all(query, Access.MIXED)))
 
 
-def sharing(view: RowView, contested: Contested) -> Expression:
-    return ~view.gone & among(view.config_id, contested.doubled)
+def doubled_ids(view: RowView) -> frozenset[int]:
+    """`Contested.doubled`, at a third of the cost: only a row with no id is looked up."""
+    in_row = view.row.c.crawl_config_id.is_not(None)
+    own = view.console_rows(view.columns.integer("crawl_config_id").label("config_id"))
+    emptied = view.rows(view.entry.c.config_id).where(view.entry.c.config_id.is_not(None))
+    halves = (own.where(in_row, *view.has_readable_id), emptied.where(~in_row))
+    claims = sa.union_all(*(half.where(~view.gone) for half in halves)).subquery("claims")
+    query = sa.select(claims).group_by(claims.c.config_id).having(sa.func.count() > 1)
+    found = view.console.all(view.console.backend.large_grouping(query), Access.SCAN)
+    return frozenset(config_id for (config_id,) in found) - {UNREADABLE}
+
+
+def sharing(view: RowView, doubled: frozenset[int]) -> Expression:
+    return ~view.gone & among(view.config_id, doubled)
 
 
 def status_codes(view: RowView) -> Expression:
@@ -119,12 +139,20 @@ def targets(view: RowView) -> Iterator[Sequence[Any]]:
         row_id=view.row_id, config_id=view.row_config_id, term=current["term"], kind=current["kind"]
     )
     query = sa.select(*columns).where(~view.deleted, *view.has_readable_id)
-    query = query.where(key > sa.bindparam("after")).order_by(key).limit(_PAGE_ROWS)
-    fetch, place = view.console.backend.fetching(query), {"after": INT64.start}
-    while page := view.console.read(lambda connection: fetch(connection, place)):
-        page = sorted(page, key=itemgetter(0))
-        yield from page
-        place["after"] = page[-1][0]
+    # Between two ids, since MySQL would copy the rows of a LIMIT to a table before packing them.
+    later = key > sa.bindparam("after")
+    fetch = view.console.backend.fetching(query.where(later, key <= sa.bindparam("last")))
+    ids = sa.select(view.row_id).where(later, *view.has_readable_id).order_by(key)
+    place = {"after": INT64.start}
+
+    def read(connection: sa.Connection) -> Rows:
+        last = connection.scalar(ids.offset(_PAGE_ROWS - 1).limit(1), {"after": place["after"]})
+        place["last"] = INT64[-1] if last is None else last
+        return fetch(connection, place)
+
+    while place["after"] < INT64[-1]:
+        yield from sorted(view.console.read(read), key=itemgetter(0))
+        place["after"] = place["last"]
 
 
 def crawled_rows(view: RowView) -> Iterator[Row]:

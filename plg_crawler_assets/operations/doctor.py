@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
@@ -166,8 +167,11 @@ def _rows(console: Console, data_type: DataType) -> Iterator[Diagnosis]:
     if objection := standing_objection(console, data_type):
         yield Diagnosis(data_type.name, "blocks", objection)
     examination = Examination(console, data_type, read_only=True)
-    for check in (each for each in CHECKS if data_type in each.data_types):
-        finding = check.run(examination)
+    checks = [each for each in CHECKS if data_type in each.data_types]
+    # Side by side, since four of them read the whole table and spend their time waiting for it.
+    with ThreadPoolExecutor(len(checks)) as threads:
+        findings = list(threads.map(lambda check: check.run(examination), checks))
+    for finding in findings:
         if finding.problem:
             some = (
                 f"row {e.row_id}" + f" ({e.detail})" * bool(e.detail) for e in finding.examples[:3]

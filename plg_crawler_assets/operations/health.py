@@ -1,11 +1,11 @@
 """The checks of one data type. Dagster shows them as asset checks, and `doctor` prints them."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from plg_crawler_assets.console_db import failing, health, reports
-from plg_crawler_assets.console_db.backends import Access, Expression
+from plg_crawler_assets.console_db.backends import Expression
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.health import Example
 from plg_crawler_assets.console_db.odd_rows import odd_rows, unwritten_ids
@@ -38,7 +38,10 @@ class Examination:
     """The checks of one data type, which share one reading of its table."""
 
     def __init__(self, console: Console, data_type: DataType, *, read_only: bool = False) -> None:
-        """Unless `read_only`, it notes when it first saw a backlog, so that one can grow old."""
+        """Unless `read_only`, it notes when it first saw a backlog, so that one can grow old.
+
+        If `read_only`, a passing check's figure may be left at 0.
+        """
         self._read_only = read_only
         require_ready(console, [data_type])
         self._console, self._settings, self._type = console, console.settings, data_type
@@ -46,10 +49,14 @@ class Examination:
         self._stuck_before = self._now - micros(self._settings.plg_stuck_minutes * 60)
         self._pulled_before = self._now - micros(self._settings.plg_stale_pull_minutes * 60)
         self._conditions = health.conditions(self._view, self._stuck_before, self._pulled_before)
+        self._counted: dict[str, int] = {}
+        self._counting = threading.Lock()  # `doctor` runs the checks side by side
 
-    @cached_property
+    @property
     def _counts(self) -> dict[str, int]:
-        return health.count_rows(self._view, self._conditions)
+        with self._counting:
+            self._counted = self._counted or health.count_rows(self._view, self._conditions)
+        return self._counted
 
     def _rows(self, name: str, problem: str, detail: Expression | None = None) -> Finding:
         if not (count := self._counts[name]):
@@ -58,6 +65,8 @@ class Examination:
         return Finding(f"{_rows(count)}: {problem}", count, found)
 
     def pending_age(self) -> Finding:
+        if self._read_only and not health.any_wait_began(self._view, self._stuck_before):
+            return Finding(None, 0)  # which spares comparing every row with the ledger
         surveys = {each: survey_pending(self._view, each) for each in SENDS}
         for operation, (by_reason, _) in () if self._read_only else surveys.items():
             untried = sum(tally.untried for tally in by_reason.values())
@@ -99,11 +108,11 @@ class Examination:
         return self._rows("sent_without_config", problem)
 
     def shared_config(self) -> Finding:
-        contested = self._console.read(self._view.contested, Access.SCAN)
-        if not (count := len(contested.doubled)):
+        doubled = health.doubled_ids(self._view)
+        if not (count := len(doubled)):
             return Finding(None, 0)
         problem = f"config ids on several rows: {count:,}; `plg-crawler explain` says what to do"
-        sharing = health.sharing(self._view, contested)
+        sharing = health.sharing(self._view, doubled)
         return Finding(problem, count, health.examples(self._view, sharing))
 
     def odd_values(self) -> Finding:

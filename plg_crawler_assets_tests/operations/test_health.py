@@ -1,8 +1,10 @@
 import pytest
 
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS, SEARCH_QUERY
+from plg_crawler_assets.operations.doctor import diagnose
 from plg_crawler_assets.operations.explain import explain
 from plg_crawler_assets.operations.health import CHECKS, Examination
+from plg_crawler_assets_tests.support.plg import Reply
 
 
 def failing(world, data_type=SEARCH_QUERY):
@@ -45,6 +47,38 @@ def test_the_checks_of_products_and_reviews(world):
 
     world.pass_time(121 * 60)
     assert "last_pull_is_recent" in failing(world, PRODUCT)
+
+
+@pytest.mark.parametrize("tried", [False, True])
+def test_doctor_too_finds_a_row_that_has_waited_long(world, tried):
+    def warns():
+        return any("has been pending" in each.message for each in diagnose(world.settings))
+
+    world.add(1)
+    failing(world)
+    if tried:
+        world.plg.next_calls(Reply(401))
+        world.create()
+        world.sql("UPDATE plg_sync_progress SET waiting_since = NULL")
+    assert not warns()
+
+    world.pass_time(31 * 60)
+    assert warns()
+
+
+@pytest.mark.several_types
+def test_every_page_of_products_is_checked_and_an_emptied_id_still_counts(world, monkeypatch):
+    monkeypatch.setattr("plg_crawler_assets.console_db.health._PAGE_ROWS", 2)
+    row_ids = [1, 2, 5, 9, 2**63 - 1]
+    world.add_many(row_ids, PRODUCT)
+    world.sync(PRODUCT)
+    world.edit(1, PRODUCT, crawl_config_id=world.row(2, PRODUCT).crawl_config_id)
+    world.edit(2, PRODUCT, crawl_config_id=None)
+
+    assert failing(world, PRODUCT) == {
+        "identifiers_are_well_formed": row_ids,
+        "config_ids_are_unique": [1, 2],
+    }
 
 
 def test_a_long_refused_row_that_is_fixed_has_not_been_pending_for_long(small_world):
