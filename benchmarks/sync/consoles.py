@@ -8,9 +8,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from benchmarks.measure import PLG_CRAWLER
+from benchmarks.measure import PLG_CRAWLER, measure
 from benchmarks.sync.wire import product
-from plg_crawler_assets.console_db.schema import console_table
+from plg_crawler_assets.console_db.schema import TABLES, console_table
 from plg_crawler_assets.console_map import load_map
 from plg_crawler_assets.domain.data_types import PRODUCT
 from plg_crawler_assets.settings import Settings
@@ -49,6 +49,41 @@ def fill(url: str, rows: int, console_map: Path | None = None) -> str:
             some = range(first, min(first + 20_000, rows + 1))
             connection.execute(insert, [product(row_id) for row_id in some])
     return url
+
+
+def fill_synced(url: str, rows: int, program: str = PLG_CRAWLER, *, indexed: bool = False) -> str:
+    """Products that PLG already holds, in a ledger that `program` makes. It takes no requests."""
+    table, engine = TABLES[PRODUCT], sa.create_engine(url, poolclass=sa.NullPool)
+    sent = {"sending_status": 1, "crawl_status": 1}
+    with engine.begin() as connection:
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")  # as `init` makes it
+        for each in TABLES.values():
+            each.create(connection)
+        connection.execute(sa.insert(table), product(1) | sent | {"crawl_config_id": 1})
+        for held in (2**n for n in range((rows - 1).bit_length())):
+            row_id = table.c.id + held
+            columns = dict(table.c.items()) | {"id": row_id, "crawl_config_id": row_id}
+            columns["input"] = sa.cast(row_id + sa.literal(49 * 10**11), sa.String)
+            copies = sa.select(*columns.values()).where(row_id <= rows)
+            connection.execute(sa.insert(table).from_select(list(columns), copies))
+        if indexed:
+            for statement in (
+                "ALTER TABLE {} ADD COLUMN updated_at TIMESTAMP NULL DEFAULT '2020-01-01 00:00:00'",
+                "CREATE INDEX recently_updated ON {} (updated_at)",
+            ):
+                connection.exec_driver_sql(statement.format(table.name))
+    measure([program, "init", "--adopt"], {"GB_CONSOLE_URL": url})
+    settle(url)
+    return url
+
+
+def settle(url: str) -> None:
+    """What PostgreSQL's autovacuum would soon do after a large change."""
+    engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    if engine.name == "postgresql":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
 
 
 def count_sent(url: str, console_map: Path | None) -> int:
