@@ -5,11 +5,13 @@ from there. It acts on a change, never on a row that is merely pending, so an ou
 mass-change guard cannot make it start run after run.
 """
 
+import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 
 import dagster as dg
+import sqlalchemy as sa
 
 from plg_crawler_assets.console_db.changes import RECENT_ROWS, Recent, Slice, WatchedTable
 from plg_crawler_assets.console_db.database import Console
@@ -18,14 +20,14 @@ from plg_crawler_assets.console_db.reports import highest_id
 from plg_crawler_assets.defs.dagster_internals import AssetJob
 from plg_crawler_assets.defs.names import STAGES, Names
 from plg_crawler_assets.defs.run_status import runs_under_way
-from plg_crawler_assets.defs.schedules import Cadence, in_words, obstacle
+from plg_crawler_assets.defs.schedules import TICK_SECONDS, Cadence, in_words, obstacle
 from plg_crawler_assets.defs.sensors import Seen, polling
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
 
 Clock = Callable[[], float]
 
-_COST = 11  # seconds that each second of work uses up; over 10, to allow for what was saved
+_COST = 13  # of each second of a statement; over 10, to allow for connecting and for saved time
 _SAVED_SECONDS = 15  # the most that idle time adds up to
 _LONGEST_REST_SECONDS = 900  # any more, and a clock was set back
 _COUNTED_ROWS = 200_000  # in a tick, of a table whose edits are seen through its index
@@ -61,34 +63,50 @@ def look_for_changes(
     budget = _Budget(_number(seen, _RESTS_UNTIL) / 1000, clock)
     if budget.is_spent():
         return dg.SensorResult(skip_reason="resting, to keep to a tenth of a connection's time")
-    require_ready(console)
     tick = _Tick(instance, names, console, seen)
     sources = {source for each in names.data_types for source in (each, each.parent) if source}
     sweeps = [tick.sweep(each) for each in sorted(sources, key=lambda each: each.code)]
-    # A slice of each table in turn, so that a large one holds up no other.
-    while sweeps := [sweep for sweep in sweeps if next(sweep, False)]:
-        if budget.is_spent():
-            break
-    seen[_RESTS_UNTIL] = str(int(budget.rests_until(clock()) * 1000))
+    with budget.charged_for(console.engine):
+        require_ready(console)
+        # A slice of each table in turn, so that a large one holds up no other.
+        while sweeps := [sweep for sweep in sweeps if next(sweep, False)]:
+            if budget.is_spent():
+                break
+    seen[_RESTS_UNTIL] = str(int(budget.rests_until * 1000))
     reason = None if tick.requests else in_words(tick.waiting) or "no changed rows"
     return dg.SensorResult(list(tick.requests.values()), reason, json.dumps(seen))
 
 
 class _Budget:
-    """Work moves `rests_until` on by many times its length, and stops once that lies ahead."""
+    """A statement moves `rests_until` on by many times its length. Work stops once that lies ahead.
+
+    Only statements count, or a busy machine would leave the sensor no time to read anything.
+    """
 
     def __init__(self, rests_until: float, clock: Clock) -> None:
-        self._clock, self._began = clock, clock()
+        self._clock = clock
+        self._began = self._statement_began = clock()
         if rests_until > self._began + _LONGEST_REST_SECONDS:
             rests_until = 0
-        self._from = max(rests_until, self._began - _SAVED_SECONDS)
-
-    def rests_until(self, now: float) -> float:
-        return self._from + _COST * (now - self._began)
+        self.rests_until = max(rests_until, self._began - _SAVED_SECONDS)
 
     def is_spent(self) -> bool:
-        now = self._clock()
-        return self.rests_until(now) > now
+        return not self.rests_until <= self._clock() < self._began + TICK_SECONDS
+
+    @contextlib.contextmanager
+    def charged_for(self, engine: sa.Engine) -> Iterator[None]:
+        listeners = {"before_cursor_execute": self._begin, "after_cursor_execute": self._charge}
+        with contextlib.ExitStack() as stack:
+            for event, listener in listeners.items():
+                sa.event.listen(engine, event, listener)
+                stack.callback(sa.event.remove, engine, event, listener)
+            yield
+
+    def _begin(self, *_: object) -> None:
+        self._statement_began = self._clock()
+
+    def _charge(self, *_: object) -> None:
+        self.rests_until += _COST * (self._clock() - self._statement_began)
 
 
 class _Tick:

@@ -16,7 +16,6 @@ from plg_crawler_assets_tests.support.plg import Reply
 from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT
 
 CREATE, UPDATE = ("create_configs", SEARCH), ("update_configs", SEARCH)
-TABLE = SEARCH_QUERY.table
 
 
 class Sensor:
@@ -24,11 +23,12 @@ class Sensor:
 
     def __init__(self, world, instance):
         self.world, self.instance, self.seen, self.now = world, instance, {}, 1000.0
+        self.names = Names(console_map=world.console.map)
 
     def tick(self):
         self.now += 60
         self.result = look_for_changes(
-            self.instance, Names(), self.world.console, self.seen, lambda: self.now
+            self.instance, self.names, self.world.console, self.seen, lambda: self.now
         )
         return [(each.job_name, each.partition_key) for each in self.result.run_requests or ()]
 
@@ -47,20 +47,21 @@ def synced(world, instance, row_ids):
 
 
 def index_updated_at(world):
-    world.sql(f"ALTER TABLE {TABLE} ADD COLUMN updated_at TIMESTAMP NULL")
-    world.sql(f"CREATE INDEX recently_updated ON {TABLE} (updated_at)")
+    world.sql(world.named("ALTER TABLE {table} ADD COLUMN updated_at TIMESTAMP NULL"))
+    world.sql(world.named("CREATE INDEX recently_updated ON {table} (updated_at)"))
     world.configure()
 
 
-def stamp(world, where, day):
-    world.sql(f"UPDATE {TABLE} SET updated_at = '2026-01-{day:02} 09:00:00' WHERE {where}")
+def stamp(world, ids, day):
+    update = world.named("UPDATE {table} SET updated_at = :at WHERE {id} ")
+    world.sql(update + ids, {"at": f"2026-01-{day:02} 09:00:00"})
 
 
 def test_each_kind_of_change_starts_one_run_and_nothing_else_starts_any(world, instance):
-    world.sql(f"ALTER TABLE {TABLE} ADD COLUMN deleted_at TIMESTAMP NULL")
+    world.sql(world.named("ALTER TABLE {table} ADD COLUMN deleted_at TIMESTAMP NULL"))
     world.configure()
     sensor = synced(world, instance, [10, 11, 12, 20_000, 40_000])
-    soft_delete = f"UPDATE {TABLE} SET deleted_at = '2026-01-05 09:00:00' WHERE id = 12"
+    soft_delete = world.named("UPDATE {table} SET deleted_at = '2026-01-05' WHERE {id} = 12")
     for change, run in (
         (lambda: world.edit(20_000, keyword="Term 20000"), UPDATE),
         (lambda: world.edit(10, status=0), UPDATE),
@@ -136,11 +137,11 @@ def test_a_row_that_stays_pending_starts_no_second_run(small_world, instance):
 def test_with_an_index_it_reads_recent_rows_and_counts_the_rest(world, instance):
     index_updated_at(world)
     sensor = synced(world, instance, range(2, RECENT_ROWS + 50))
-    stamp(world, "id > 20", 5)
+    stamp(world, "> 20", 5)
     assert sensor.tick() == []
     world.edit(2, keyword="unstamped")
     assert sensor.tick() == []
-    stamp(world, "id = 2", 6)
+    stamp(world, "= 2", 6)
     assert sensor.tick() == [UPDATE]
     world.sync()
     world.delete(3)
@@ -151,11 +152,11 @@ def test_with_an_index_it_reads_recent_rows_and_counts_the_rest(world, instance)
 def test_an_edit_that_many_later_stamps_bury_is_still_found(small_world, instance):
     index_updated_at(small_world)
     sensor = synced(small_world, instance, range(1, 2 * RECENT_ROWS + 2))
-    stamp(small_world, f"id <= {RECENT_ROWS + 1}", 5)
+    stamp(small_world, f"<= {RECENT_ROWS + 1}", 5)
     assert sensor.tick() == []
     small_world.edit(1, status=0)
-    stamp(small_world, "id = 1", 6)
-    stamp(small_world, f"id > {RECENT_ROWS + 1}", 7)
+    stamp(small_world, "= 1", 6)
+    stamp(small_world, f"> {RECENT_ROWS + 1}", 7)
     assert sensor.tick() == [UPDATE]
 
 
@@ -163,7 +164,7 @@ def test_on_a_slow_database_it_keeps_to_a_tenth_and_still_finds_an_edit(small_wo
     sensor = synced(small_world, instance, range(10_000, 100_000, 10_000))
     began, busy, runs = sensor.now, [], []
 
-    @sa.event.listens_for(small_world.console.engine, "before_cursor_execute")
+    @sa.event.listens_for(small_world.console.engine, "after_cursor_execute")
     def take_40_ms(*_):
         sensor.now += 0.04
         busy.append(0.04)
