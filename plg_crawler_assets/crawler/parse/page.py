@@ -1,5 +1,6 @@
 """An HTML page, parsed once, and the document and links that it holds."""
 
+import codecs
 import json
 import re
 import string
@@ -10,9 +11,10 @@ from urllib.parse import quote
 
 from ada_url import join_url
 from pydantic_core import to_json
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
+from plg_crawler_assets.crawler.fetch.failures import FetchError
 from plg_crawler_assets.crawler.models import Document
 from plg_crawler_assets.crawler.urls import Base, document_id, query_bytes
 
@@ -24,6 +26,14 @@ _REFRESH = re.compile(r"""[\d.\s]+[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _BEFORE_JSON = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*+")
 
+_BLOCK = re.compile(
+    rb"<(/?)(?:div|section|article|main|aside|nav|header|footer|ul|ol|dl|blockquote|center|figure)"
+    rb"[\s>]",
+    re.IGNORECASE,
+)
+# The parser looks through all open elements at each block. This many steps take some seconds.
+_MOST_STEPS = 1_000_000_000
+
 MAX_JSON_CHARACTERS = 5_000_000
 
 
@@ -32,15 +42,22 @@ class PageError(Exception):
 
 
 class Page:
+    """Raises FetchError for HTML that would take minutes to parse."""
+
     def __init__(self, url: str, content_type: str, body: bytes) -> None:
         self.url = url
         self._encoding, html = html_to_unicode(content_type, body, url=url)
         # PostgreSQL's text cannot hold a NUL.
-        self._html = html.replace("\0", "\ufffd")
-        xhtml = content_type.lower().startswith("application/xhtml")
-        self.tree = LexborHTMLParser(
-            _SELF_CLOSED.sub(r"<\1\2></\1>", self._html) if xhtml else self._html
-        )
+        self._html = html.replace("\0", "\ufffd") if b"\0" in body else html
+        markup: str | bytes = self._html
+        if content_type.lower().startswith("application/xhtml"):
+            markup = _SELF_CLOSED.sub(r"<\1\2></\1>", self._html)
+        elif self._encoding == "utf-8" and "\ufffd" not in self._html:
+            markup = body.removeprefix(codecs.BOM_UTF8)  # saves encoding it again
+        if _is_too_deep(body):
+            raise FetchError("too_large", "the HTML is nested too deeply", url)
+        # With events, a long <select> takes a time that grows as the square of its options.
+        self.tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
         # By tag name wherever that will do: a page's first CSS query costs as much as its parse.
         tags = self.tree.tags
         bases = [node.attrs.get("href") or "" for node in tags("base") if "href" in node.attrs]
@@ -76,10 +93,6 @@ class Page:
                 if name := attributes.get(key):
                     found.setdefault(name.lower(), (attributes["content"] or "").strip())
         return found
-
-    def mentions(self, text: str) -> bool:
-        """Anywhere in its HTML."""
-        return text in self._html
 
     def script_text(self, script: LexborNode) -> str:
         node = self._scripts.get(script.mem_id)
@@ -146,6 +159,18 @@ class Page:
             if (node.attrs.get("http-equiv") or "").lower() == "refresh"
         ]
         return [to[1] for node in nodes if (to := _REFRESH.match(node.attrs.get("content") or ""))]
+
+
+def _is_too_deep(body: bytes) -> bool:
+    if len(body) < 100_000 or body.count(b"<") ** 2 < 2 * _MOST_STEPS:
+        return False
+    depth = steps = at = 0
+    for tag in _BLOCK.finditer(body):
+        steps += depth * body.count(b"<", at, tag.start())
+        depth, at = max(depth - 1, 0) if tag[1] else depth + 1, tag.start()
+        if steps > _MOST_STEPS:
+            return True
+    return steps + depth * body.count(b"<", at) > _MOST_STEPS
 
 
 def _base_url(url: str, href: str) -> str:

@@ -49,7 +49,7 @@ _BYLINE = re.compile(
 def from_amazon(page: Page, address: str, locale: str | None) -> Facts | None:
     """None for any other shop's page."""
     in_address = _ADDRESS.match(address)
-    if not in_address and not page.mentions("productTitle"):
+    if not in_address and page.tree.css_first("#productTitle, #ebooksProductTitle") is None:
         return None
     ids = {node.id: node for node in reversed(page.tree.css("[id]"))}
 

@@ -45,9 +45,11 @@ class NoProductError(PageError):
 def read_product(page: Page, locale: str | None = None) -> Fields:
     """Raises NoProductError. `locale` is the source's own, if it has one."""
     address = _address(page)
-    facts = from_amazon(page, address, locale) or _Reading(page, address, locale).facts()
+    facts = (
+        from_amazon(page, address or page.url, locale) or _Reading(page, address, locale).facts()
+    )
     offer = facts.offers[0] if facts.offers else None
-    countries = _countries(address, locale, page.language)
+    countries = _countries(address if "//" in address else page.url, locale, page.language)
     return {
         "name": facts.name,
         "price": offer.price if offer else None,
@@ -88,7 +90,8 @@ class _Reading:
             raise NoProductError(f"the page holds no product{why}")
         if source == "embedded-json" and self._embedded:
             stated = [*stated, self._embedded]
-        gtin = _first(each.gtin for each in stated) or details.labelled("gtin")
+        reviews = _first(each.review_count for each in stated)
+        gtin = _first(each.gtin for each in stated) or details.gtin()
         return Facts(
             source,
             name=_first(each.name for each in stated) or text_value(self._title),
@@ -96,9 +99,9 @@ class _Reading:
             availability=self._availability(stated) or ("InStock" if offer else None),
             sku=self._sku(stated) or gtin,
             gtin=gtin,
-            brand=_first(each.brand for each in stated) or details.labelled("brand"),
+            brand=_first(each.brand for each in stated) or details.brand(),
             rating=_first(each.rating for each in stated) or details.rating(),
-            review_count=_first([*(each.review_count for each in stated), details.review_count()]),
+            review_count=details.review_count() if reviews is None else reviews,
         )
 
     @cached_property
@@ -111,14 +114,17 @@ class _Reading:
 
     @cached_property
     def _current(self) -> list[Shown]:
-        return [each for each in self._shown if not each.is_old and each.score > _LEAST_SCORE]
+        return _believed(self._shown)
 
     def _price(self) -> tuple[str, Offer | None]:
         """What the page states for programs, unless what it shows proves that wrong."""
-        best = self._current[0] if self._current else None
-        for facts in self._stated:
-            if offer := self._choose(facts.offers):
+        for at, facts in enumerate(each for each in self._stated if each.offers):
+            glance = [] if at else shown_prices(self._layout, self._locale, at_a_glance=True)
+            if offer := _as_shown(facts.offers, _believed(glance)[:1]) or self._choose(
+                facts.offers
+            ):
                 return facts.source, offer
+        best = self._current[0] if self._current else None
         offer = self._choose(self._embedded.offers) if self._embedded else None
         # Scripts also hold prices before tax, in cents, or in the shop's home currency.
         if offer and (best is None or offer.price == best.price):
@@ -130,11 +136,14 @@ class _Reading:
 
     def _choose(self, offers: list[Offer]) -> Offer | None:
         """Of several variants' or sellers' offers, the one shown, or else the first in stock."""
-        by_price = {each.price: each for each in reversed(offers)}
-        for shown in self._current if offers else ():
-            if same := by_price.get(shown.price):
-                return same._replace(currency=same.currency or shown.sign)
-        old = {each.price for each in self._shown if each.is_old} if self._current else set()
+        if same := _as_shown(offers, self._current):
+            return same
+        old = {
+            each.price
+            for each in self._shown
+            for now in self._current[:1]
+            if each.is_old and each.price > now.price and abs(each.place - now.place) < 10
+        }
         offers = [each for each in offers if each.price not in old]
         offer = min(offers, key=lambda each: each.availability == "OutOfStock", default=None)
         if offer and self._current:
@@ -163,31 +172,44 @@ class _Reading:
 
     def _is_for_sale(self, price: Shown) -> bool:
         """An article may name an amount too."""
-        if self._stated or self._details.availability or self._details.labelled("sku"):
-            return True
-        return self._layout.heading is not None and price.place < (
-            40 if price.is_named_a_price else 4
-        )
+        is_plain = price.place < (40 if price.is_named_a_price else 4)
+        if self._details.availability == "OutOfStock":
+            return is_plain
+        is_a_shop = self._stated or self._details.availability or self._details.code("sku")
+        return bool(is_a_shop or (is_plain and self._layout.heading))
 
     def _is_a_product_without_a_price(self) -> bool:
         if any(each.name or each.availability for each in self._stated):
             return True
         state = self._details.availability if self._layout.heading else None
-        return state == "OutOfStock" or bool(
-            state and (self._stated or self._details.labelled("sku"))
-        )
+        return state == "OutOfStock" or bool(state and (self._stated or self._details.code("sku")))
 
     def _sku(self, stated: list[Facts]) -> str | None:
         """The code that a buyer can see and quote comes before one that only programs see."""
         details, code = self._details, _first(each.sku for each in stated)
         if code:
-            return details.as_printed(code) or details.labelled("sku") or code
+            return code if details.shows(code) else details.code("sku") or code
         return (
-            details.labelled("sku")
-            or details.labelled("code")
+            details.code("sku")
+            or details.unlabelled_sku()
+            or details.code("code")
             or _first(each.product_id for each in stated)
+            or (self._embedded.sku if self._embedded else None)
             or product_id(self._page, self._address)
+            or details.code("model")
         )
+
+
+def _believed(shown: list[Shown]) -> list[Shown]:
+    return [each for each in shown if not each.is_old and each.score > _LEAST_SCORE]
+
+
+def _as_shown(offers: list[Offer], shown: list[Shown]) -> Offer | None:
+    by_price = {each.price: each for each in reversed(offers)}
+    for each in shown:
+        if same := by_price.get(each.price):
+            return same._replace(currency=same.currency or each.sign)
+    return None
 
 
 def _first(values: Iterable[T | None]) -> T | None:
@@ -195,11 +217,11 @@ def _first(values: Iterable[T | None]) -> T | None:
 
 
 def _address(page: Page) -> str:
-    """Where the page says that it lives, since a saved one has no other address."""
+    """Where the page says that it lives, if it does. A saved one has no other address."""
     for link in page.tree.tags("link"):
         if link.attrs.get("rel") == "canonical" and (href := link.attrs.get("href")):
-            return (page.resolve(href) or href)[:2000]
-    return (page.meta.get("og:url") or page.url)[:2000]
+            return href[:2000]
+    return page.meta.get("og:url", "")[:2000]
 
 
 def _countries(address: str, locale: str | None, language: str | None) -> list[str]:

@@ -37,6 +37,7 @@ _AMOUNTS = (*_PRICES[:7], "now", "current", "sale", "sales", "final", "value", "
 _STOCK = ("availability", "instock", "isinstock", "available", "isavailable", "stockstatus")
 _ID_ATTRIBUTES = ("data-sku", "data-product-sku", "data-product-id", "data-productid", "data-pid")
 _ID_INPUTS = ("sku", "product_id", "productid", "products_id", "id_product", "product", "pid")
+_ID_IN_PATH = re.compile(r"[/_-]p?(\d{5,20})(?![^\W_])")
 _ID = re.compile(r"(?=.*\d)[\w./-]{3,40}")
 
 
@@ -56,7 +57,7 @@ def from_embedded_json(page: Page, title: str, faults: list[str]) -> Facts | Non
 
 
 def product_id(page: Page, address: str) -> str | None:
-    """The id that the page's buttons and forms carry, if it is the only one or is in `address`."""
+    """The id on the page's buttons and forms, or in the `address` that it gives for itself."""
     selector = ", ".join([*(f"[{name}]" for name in _ID_ATTRIBUTES), "input[type=hidden]"])
     found = []
     for node in page.tree.css(selector)[:500]:
@@ -67,7 +68,8 @@ def product_id(page: Page, address: str) -> str | None:
     ids = list(dict.fromkeys(each for each in found if each and _ID.fullmatch(each)))
     address = unquote(address)
     named = (each for each in ids if re.search(rf"(?<!\d){re.escape(each)}(?!\d)", address))
-    return next(named, ids[0] if len(ids) == 1 else None)
+    in_path = _ID_IN_PATH.findall(address.partition("?")[0])[-1:]
+    return next(named, None) or (ids[0] if len(ids) == 1 else next(iter(in_path), None))
 
 
 def _objects(page: Page, faults: list[str]) -> tuple[list[Object], list[Object]]:

@@ -14,7 +14,6 @@ from plg_crawler_assets.crawler.parse.product.facts import letter_pairs
 
 _MOST_LEVELS = 60
 _MOST_NODES = 6000
-_PIECES_AFTER = 300
 _PIECES_BEFORE = 25
 _LONGEST = 300
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -34,7 +33,9 @@ class Layout:
     def __init__(self, page: Page, title: str) -> None:
         """`title` is what the page is called, by which its heading is told from others."""
         self.heading = _heading(page, title)
-        self._body = page.tree.body
+        start = self.heading or page.tree.body
+        self._unread = _up_to_other_products(_pieces(_forwards(start))) if start else iter(())
+        self._read: list[Piece] = []
         around = (self.heading, *ancestors(self.heading)) if self.heading else ()
         self._around = {node.mem_id for node in around}
         self._elsewhere: dict[int, bool] = {}
@@ -49,17 +50,10 @@ class Layout:
         pieces = _pieces(_backwards(self.heading)) if self.heading else iter(())
         return list(islice(pieces, _PIECES_BEFORE))[::-1]
 
-    @cached_property
-    def after(self) -> list[Piece]:
+    def after(self, most: int) -> list[Piece]:
         """The text from the heading on, as far as a section of other products."""
-        start = self.heading or self._body
-        found: list[Piece] = []
-        for piece in islice(_pieces(_forwards(start)), _PIECES_AFTER) if start else ():
-            is_section = piece.element.tag in ("h2", "h3", "h4") and len(found) > 0
-            if is_section and words.RELATED_HEADING.search(piece.text.lower()):
-                break
-            found.append(piece)
-        return found
+        self._read += islice(self._unread, max(most - len(self._read), 0))
+        return self._read[:most]
 
     def own_ancestors(self, element: LexborNode) -> Iterator[LexborNode]:
         """It and those around it, short of the first that also holds the heading."""
@@ -188,6 +182,15 @@ def _pieces(nodes: Iterator[LexborNode]) -> Iterator[Piece]:
                 yield Piece(_spaced(text.strip()), element)
         elif node.tag == "input" and node.attrs.get("type") in ("submit", "button", "image"):
             yield Piece(_spaced(node.attrs.get("value") or node.attrs.get("alt") or ""), node)
+
+
+def _up_to_other_products(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    yield from islice(pieces, 1)
+    for piece in pieces:
+        is_heading = piece.element.tag in ("h2", "h3", "h4")
+        if is_heading and words.RELATED_HEADING.search(piece.text.lower()):
+            return
+        yield piece
 
 
 def _is_hidden(node: LexborNode) -> bool:

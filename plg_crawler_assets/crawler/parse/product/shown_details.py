@@ -1,8 +1,10 @@
 """What a page shows besides the price: whether it can be bought, its codes, and its rating."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, takewhile
+from typing import Literal
 
 from selectolax.lexbor import LexborNode
 
@@ -18,17 +20,20 @@ from plg_crawler_assets.crawler.parse.product.facts import (
 )
 from plg_crawler_assets.crawler.parse.product.layout import Layout, ancestors, names_of
 
-_MOST_CHARACTERS = 300_000
-_NEAR = 150
-_LABELLED = re.compile(
-    rf"\W{{0,2}}(?:(?P<sku>{words.SKU_LABEL})|(?P<gtin>{words.GTIN_LABEL})"
-    rf"|(?P<brand>{words.BRAND_LABEL})|(?P<code>{words.OTHER_CODE_LABEL}))"
-    r"(?![^\W\d])(?P<mark>[\s.:：#№°\u200e\u200f-]*)(?P<value>.*)",
-    re.DOTALL,
-)
+_MOST_CHARACTERS = 40_000
+_NEAR, _NEAREST = 150, 30
+_BETWEEN = r"[\s.:：#№°\u200e\u200f-]"
+# Runs of text are set apart by NULs. A value is in its label's run, or in the next.
+_LABELS = {
+    kind: re.compile(
+        rf"\0[(|]? ?(?:{label})(?![^\W\d])({_BETWEEN}{{0,40}}+)"
+        rf"(\0(?:{_BETWEEN}{{1,40}}\0)?[:：#]? ?)?([^\0]{{1,60}})(?=\0)"
+    )
+    for kind, label in words.LABELS.items()
+}
 _CODE = re.compile(r"(?=[^\s]*\d)([A-Za-z0-9][\w./-]{1,38}[A-Za-z0-9]|\d+(?: \d+)+)[\s)|,.]*")
 _RATING = re.compile(
-    r"\d(?:[.,]\d\d?)? ?(?:out of|von|sur|su|de|/) ?5\b(?![/.]\d\d)|5つ星のうち ?\d"
+    r"\D{0,16}\d(?:[.,]\d\d?)? ?(?:out of|von|sur) 5\b|\d[.,]\d\d? ?/ ?5\b|5つ星のうち ?\d"
 )
 _REVIEWS = re.compile(
     r"\(?(\d[\d,.]*)\)? ?(?:(?:customer )?(?:reviews?|ratings?)|bewertungen|avis|件のレビュー)\)?$"
@@ -59,70 +64,68 @@ class Details:
         return any(words.CHOICE.fullmatch(text) for text, _ in ahead)
 
     def rating(self) -> Number | None:
-        found = (
-            text for text, node in self._near[:30] if _RATING.search(text) and self._counts(node)
-        )
-        return rating_value(next(found, None))
+        return rating_value(self._nearest(_RATING))
 
     def review_count(self) -> int | None:
-        found = (
-            text for text, node in self._near[:30] if _REVIEWS.match(text) and self._counts(node)
+        return count_value(self._nearest(_REVIEWS))
+
+    def code(self, kind: Literal["sku", "code", "model"]) -> str | None:
+        """The first under a label of that kind."""
+        return next(
+            (code[1] for each in self._values(kind) if (code := _CODE.fullmatch(each))), None
         )
-        return count_value(next(found, None))
 
-    def labelled(self, kind: str) -> str | None:
-        """What follows the first label of a `sku`, another `code`, a `gtin` or a `brand`."""
-        values = self._labelled.get(kind, [])
-        # Many different ones are those of a list of products.
-        return values[0] if values and (kind == "sku" or len(set(values)) < 4) else None
+    def unlabelled_sku(self) -> str | None:
+        for text, element in self._layout.after(_NEAREST):
+            if _CODE.fullmatch(text) and "sku" in names_of(element) and self._counts(element):
+                return text
+        return None
 
-    def as_printed(self, code: str) -> str | None:
-        """The code as the page shows it, perhaps with other punctuation; None if it does not."""
-        if any(code in text for text in self._texts):
-            return code
-        bare = _bare(code)
-        near = (piece.text for piece in self._layout.after[:10])
-        return next((text for text in near if _bare(text) == bare and _CODE.fullmatch(text)), None)
+    def gtin(self) -> str | None:
+        return next(
+            filter(None, (gtin_value(each.rstrip(".")) for each in self._values("gtin"))), None
+        )
+
+    def brand(self) -> str | None:
+        """A menu has the word too, but as a link, and further from the heading."""
+        for found in islice(_LABELS["brand"].finditer(self._lower, 0, 5000), 3):
+            label = self._text[found.start() + 1 :].partition("\0")[0]
+            holders = (node for text, node in self._layout.after(_NEAR) if text == label)
+            is_label = found[1].strip() or found[2]
+            if is_label and any(node.tag != "a" and self._counts(node) for node in holders):
+                return text_value(self._text[found.start(3) : found.end(3)])
+        return None
+
+    def shows(self, code: str) -> bool:
+        return code in self._text
+
+    def _values(self, kind: str) -> Iterator[str]:
+        return (self._text[slice(*each.span(3))] for each in _LABELS[kind].finditer(self._lower))
+
+    def _nearest(self, pattern: re.Pattern[str]) -> str | None:
+        pieces = ((text.lower(), element) for text, element in self._layout.after(_NEAREST))
+        return next(
+            (text for text, node in pieces if pattern.match(text) and self._counts(node)), None
+        )
 
     @cached_property
     def _near(self) -> list[tuple[str, LexborNode]]:
-        pieces = self._layout.after[:_NEAR]
+        pieces = self._layout.after(_NEAR)
         return [(text.lower(), element) for text, element in pieces if len(text) < 70]
 
     @cached_property
-    def _texts(self) -> list[str]:
-        """The page's short runs of text, from just ahead of its heading."""
+    def _text(self) -> str:
+        """The page's text from just ahead of its heading, with a NUL around each run."""
         body = self._page.tree.body
-        whole = body.text(separator="\0", strip=True)[:_MOST_CHARACTERS] if body else ""
-        texts = [text for text in whole.split("\0") if 0 < len(text) < 80]
-        first = self._layout.after[0].text if self._layout.after else ""
-        return texts[max(texts.index(first) - 10, 0) :] if first in texts else texts
+        text = body.text(separator="\0", strip=True, skip_empty=True) if body else ""
+        first = "".join(piece.text for piece in self._layout.after(1))
+        start = max(text.find(f"\0{first}\0") - 100, 0)
+        return f"\0{text[start : start + _MOST_CHARACTERS]}\0".replace("\xa0", " ")
 
     @cached_property
-    def _labelled(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        texts = self._texts[:1500]
-        for at, text in enumerate(texts):
-            if not (label := _LABELLED.match(text.lower())):
-                continue
-            kind = next(name for name in ("sku", "gtin", "brand", "code") if label[name])
-            following = (each.strip(":：# \u200e\u200f\n") for each in texts[at + 1 : at + 3])
-            value = text[label.start("value") :] or next(filter(None, following), "")
-            if kind == "brand":
-                is_label = not label["value"] or label["mark"].strip()
-                kept = text_value(value) if is_label and self._is_near(text) else None
-            elif kind == "gtin":
-                kept = gtin_value(value)
-            else:
-                kept = code[1] if (code := _CODE.fullmatch(value)) else None
-            if kept:
-                found.setdefault(kind, []).append(kept)
-        return found
-
-    def _is_near(self, label: str) -> bool:
-        """A menu has the word `Brand` too, but as a link."""
-        pieces = (piece for piece in self._layout.after if piece.text == label)
-        return any(each.tag != "a" and self._counts(each) for _, each in islice(pieces, 3))
+    def _lower(self) -> str:
+        """Of the same length, which only `İ` would change."""
+        return self._text.replace("İ", "i").lower()
 
     def _counts(self, element: LexborNode, *, whole: bool = False) -> bool:
         layout = self._layout
@@ -139,7 +142,3 @@ def _buys(text: str, element: LexborNode) -> bool:
         "disabled" in node.attrs or "disabled" in (node.attrs.get("class") or "").split()
         for node in (element, *ancestors(element, 2))
     )
-
-
-def _bare(code: str) -> str:
-    return re.sub(r"[\W_]", "", code)

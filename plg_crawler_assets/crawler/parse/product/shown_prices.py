@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, takewhile
 
 from plg_crawler_assets.crawler.parse.numbers import CURRENCY, Number, read_price
 from plg_crawler_assets.crawler.parse.product import words
@@ -17,7 +18,9 @@ from plg_crawler_assets.crawler.parse.product.layout import (
     names_of,
 )
 
-_MOST_AMOUNTS = 12
+# In pieces of text after the heading.
+_GLANCE, _REACH = 15, 300
+_MOST_AMOUNTS = 20
 _LONGEST = 80
 # More words than this around an amount make it part of a sentence.
 _MOST_OTHER_CHARACTERS = 35
@@ -50,21 +53,24 @@ class Shown:
     score: float
 
 
-def shown_prices(layout: Layout, locale: str | None) -> list[Shown]:
+def shown_prices(layout: Layout, locale: str | None, *, at_a_glance: bool = False) -> list[Shown]:
     """The likeliest first. Other products' prices, shipping, savings and the like are left out."""
-    pieces, found = layout.before + layout.after, list[Shown]()
-    at = 0
-    while at < len(pieces) and len(found) < _MOST_AMOUNTS:
+    ahead = [] if at_a_glance else layout.before
+    pieces = ahead + layout.after(_GLANCE if at_a_glance else _REACH)
+    found: list[Shown] = []
+    at = seen = 0
+    while at < len(pieces) and seen < _MOST_AMOUNTS:
         start, at = at, at + 1
-        if len(pieces[start].text) <= _LONGEST and _DIGIT.search(pieces[start].text):
-            text, first, at = _join(pieces, start)
-            element = pieces[start].element
-            if (_AMOUNT.search(text) or _is_bare_price(text, pieces[start], layout)) and (
-                not layout.is_elsewhere(element)
-            ):
-                before, after = _beside(pieces, first - 1, first), _beside(pieces, at, at - 1)
-                place = start - len(layout.before)
-                found += _read(Piece(text, element), (before, after), place, layout, locale)
+        if len(pieces[start].text) > _LONGEST or not _DIGIT.search(pieces[start].text):
+            continue
+        text, first, at = _join(pieces, start)
+        piece, place = Piece(text, pieces[start].element), start - len(ahead)
+        if not (_AMOUNT.search(text) or _is_bare_price(piece, layout)):
+            continue
+        seen += place >= 0
+        if look := _look(piece, place, layout):
+            beside = _beside(pieces, first - 1, first), _beside(pieces, at, at - 1)
+            found += _read(text, beside, look, locale)
     _prefer_the_lower_of_a_pair(found)
     return sorted(found, key=lambda each: -each.score)
 
@@ -100,9 +106,9 @@ def _narrow(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text.replace("’", "'"))
 
 
-def _is_bare_price(text: str, piece: Piece, layout: Layout) -> bool:
+def _is_bare_price(piece: Piece, layout: Layout) -> bool:
     """Its sign may be a picture, come from a style sheet, or be one that is not known here."""
-    if not _UNSIGNED.fullmatch(text):
+    if not _UNSIGNED.fullmatch(piece.text):
         return False
     return any("price" in names_of(each) for each in islice(layout.own_ancestors(piece.element), 2))
 
@@ -115,48 +121,47 @@ def _beside(pieces: list[Piece], at: int, of: int) -> str:
     return pieces[at].text if is_label and pieces[at].element.tag != "h1" else ""
 
 
-def _read(
-    piece: Piece, beside: tuple[str, str], place: int, layout: Layout, locale: str | None
-) -> list[Shown]:
-    text, element = piece
-    amounts = list(_AMOUNT.finditer(text)) or list(_BARE.finditer(text))
-    other_characters = len(text) - sum(len(each[0]) for each in amounts)
-    around = list(layout.own_ancestors(element))
-    names = [names_of(each) for each in around[:4]]
-    # A wrapper of both prices is often named for the old one, as in `has-old-price`.
-    own_names = " ".join(
-        name
-        for level, (node, name) in enumerate(zip(around, names, strict=False))
-        if level == 0 or len(_BARE.findall(node.text()[:2000])) <= len(_BARE.findall(text))
-    )
-    if other_characters > _MOST_OTHER_CHARACTERS or words.OTHER_AMOUNT_NAMES.search(own_names):
-        return []
+def _look(piece: Piece, place: int, layout: Layout) -> Shown | None:
+    """What its place and its elements say of an amount that is yet to be read."""
+    around = list(layout.own_ancestors(piece.element))
     if place < 0 and any(words.FRAME_NAMES.search(f"{n.tag} {names_of(n)}") for n in around):
-        return []
+        return None
+    if layout.is_elsewhere(piece.element):
+        return None
+    names, count = [names_of(each) for each in around[:4]], len(_BARE.findall(piece.text))
+    # A wrapper of both prices is often named for the old one, as in `has-old-price`.
+    own = takewhile(lambda node: len(_BARE.findall(node.text()[:300])) <= count, around[1:4])
+    own_names = " ".join(names[: 1 + len(list(own))])
+    if words.OTHER_AMOUNT_NAMES.search(own_names):
+        return None
     is_named = any(map(words.PRICE_NAMES.search, names))
     score = 3 * is_named - math.log2(2 + (place if place >= 0 else -8 * place))
     score += bool(words.CURRENT_NAMES.search(own_names)) - bool(words.USUAL_NAMES.search(own_names))
-    score -= other_characters / 12 + 3 * layout.is_hidden(element)
-    score -= 3 * any(each.tag == "a" for each in around)
-    is_old = is_struck(element) or bool(words.OLD_NAMES.search(own_names))
-    found, edges = [], [0, *(at for each in amounts for at in each.span()), len(text)]
-    for index, amount in enumerate(amounts):
-        before = (
-            text[edges[2 * index] : amount.start()].strip() or beside[0] * (index == 0)
-        ).lower()
-        after = text[amount.end() : edges[2 * index + 3]].strip().lower()
-        if words.OTHER_AMOUNT.search(before) or (
-            index == 0 and text[: amount.start()] in ("-", "−")
-        ):
+    score -= 3 * layout.is_hidden(piece.element) + 3 * any(each.tag == "a" for each in around)
+    is_old = is_struck(piece.element) or bool(words.OLD_NAMES.search(own_names))
+    return Shown(0, None, place, is_old, is_named, score)
+
+
+def _read(text: str, beside: tuple[str, str], look: Shown, locale: str | None) -> Iterator[Shown]:
+    """Each amount in the text, judged by the words on either side of it."""
+    amounts = list(_AMOUNT.finditer(text)) or list(_BARE.finditer(text))
+    gaps = [each.strip().lower() for each in amounts[0].re.sub("\0", text).split("\0")]
+    # Words after a price are often about tax or shipping, where more before it make a sentence.
+    wordiness = len(gaps[0]) if look.is_named_a_price else sum(map(len, gaps))
+    if wordiness > _MOST_OTHER_CHARACTERS or gaps[0] in ("-", "−"):
+        return
+    gaps[0] = gaps[0] or beside[0].lower()
+    note = beside[1].lower()
+    for amount, before, after in zip(amounts, gaps, gaps[1:], strict=False):
+        unit = after or (note if note.startswith("/") else "")
+        if words.OTHER_AMOUNT.search(before) or words.NOT_A_PRICE.match(unit):
             continue
-        if words.NOT_A_PRICE.match(after or beside[1].lower() * beside[1].startswith("/")):
-            continue
-        doubt = 3 * bool(words.WITHOUT_TAX.search(after or beside[1].lower()))
-        doubt += bool(words.USUAL_PRICE.search(before))
+        doubt = wordiness / 12 + bool(words.USUAL_PRICE.search(before))
+        doubt += 3 * bool(words.WITHOUT_TAX.search(after or note))
         if price := read_price(amount[0], locale):
-            old = is_old or bool(words.OLD_PRICE.search(before))
-            found.append(Shown(price, sign_in(amount[0]), place, old, is_named, score - doubt))
-    return found
+            is_old = look.is_old or bool(words.OLD_PRICE.search(before))
+            sign, score = sign_in(amount[0]), look.score - doubt
+            yield replace(look, price=price, sign=sign, is_old=is_old, score=score)
 
 
 def _prefer_the_lower_of_a_pair(found: list[Shown]) -> None:

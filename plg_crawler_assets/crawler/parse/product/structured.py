@@ -58,7 +58,7 @@ def from_microdata(page: Page, layout: Layout, title: str, locale: str | None) -
     scopes: dict[int, Thing] = {}
     products: list[tuple[LexborNode, Thing]] = []
     loose: Thing = {}
-    marked = page.tree.css(":is([itemprop], [itemscope])") if page.mentions("itemprop") else []
+    marked = page.tree.css(":is([itemprop], [itemscope])")
     for node in marked[:_MOST_PROPERTIES]:
         attrs = node.attributes
         names = (attrs.get("itemprop") or "").lower().replace("@", "").split()[:5]
@@ -220,7 +220,7 @@ def _facts(source: str, parts: list[Thing], url: str) -> Facts:
         sku=text_value(
             first(parts[:1], "sku", "productgroupid") or first(parts + only_offer, "sku")
         ),
-        product_id=text_value(first(parts, "productid", "mpn")),
+        product_id=text_value(first(parts, "productid")),
         gtin=next(filter(None, (gtin_value(first(parts + only_offer, k)) for k in _GTINS)), None),
         brand=text_value(first(parts, "brand", "manufacturer")),
         rating=rating_value(_single(first(ratings, "ratingvalue"))),

@@ -85,7 +85,7 @@ IN_STOCK = _any(
 CONDITIONAL = _any(r"\b(?:if|when|wenn|falls|si)\b|場合|\?")
 CHOICE = re.compile(r"(?:select |choose )?(?:a )?(?:size|größe|taille|talla|taglia|サイズ)\W*")
 
-SKU_LABEL = (
+_SKU_LABEL = (
     r"sku(?: code| id)?|(?:product|item|article|stock|catalog(?:ue)?|cat\.|style|web|ad) ?"
     r"(?:code|number|no|nr|id|ref|sku|#)|art(?:ikel|ikkel|icle)?\.?[ -]?(?:nummer|nr|no)|"
     r"(?:bestell|produkt|vare|best\.)-?(?:nummer|nr|code)|"
@@ -95,10 +95,11 @@ SKU_LABEL = (
     r"код (?:товара|товару|продукта)|κωδικός(?: προϊόντος)?|"
     r"商品(?:番号|コード|管理番号|编号)|品番|상품코드"
 )
-# These may as well name the maker's code, or a voucher's.
-OTHER_CODE_LABEL = (
-    r"c[oó]d(?:igo|ice|e)?|kod|kód|код|art|item|style|id|mpn|model(?: (?:number|no))?|"
-    r"part (?:number|no)|型番"
-)
-GTIN_LABEL = r"(?:ean|gtin|isbn|upc|jan)(?:[ -]?1[234])?(?: ?code|コード)?|barcode"
-BRAND_LABEL = r"brand|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|ブランド|メーカー"
+LABELS = {
+    "sku": _SKU_LABEL,
+    # These may as well name something else, such as a voucher.
+    "code": r"c[oó]d(?:igo|ice|e)?|kod|kód|код|art|item|style|id",
+    "model": r"mpn|model(?:l|o|e)?(?: (?:number|no))?|part (?:number|no)|型番",
+    "gtin": r"(?:ean|gtin|isbn|upc|jan)(?:[ -]?1[234](?!\d))?(?: ?code|コード)?|barcode",
+    "brand": r"brand|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|ブランド|メーカー",
+}
