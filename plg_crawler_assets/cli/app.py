@@ -41,6 +41,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "serve": crawler.serve,
     "crawl": crawler.crawl,
     "try-source": crawler.try_source,
+    "extract": crawler.extract,
     "export": crawler.export,
 }
 for name, function in COMMANDS.items():

@@ -1,4 +1,4 @@
-"""The bundled crawler's commands: `serve`, `crawl`, `export` and `try-source`."""
+"""The bundled crawler's commands: `serve`, `crawl`, `export`, `extract` and `try-source`."""
 
 import time
 from pathlib import Path
@@ -180,6 +180,21 @@ def export(
     if not (count or start or shown is View.CHANGES):
         prefix = settings.plg_reference_prefix
         warn(f"The crawler has no {chosen} records for {prefix} (PLG_REFERENCE_PREFIX) yet.")
+
+
+def extract(
+    places: Annotated[
+        list[str], typer.Argument(metavar="FILE_OR_URL...", help="A file may be gzipped.")
+    ],
+) -> None:
+    """Print each page's product as a line of JSON, with no sources file."""
+    with crawler_extra("extract"):
+        from plg_crawler_assets.crawler.jobs import extraction
+        from plg_crawler_assets.crawler.settings import CrawlerSettings
+
+    proxies = CrawlerSettings.load().proxies()
+    if failed := extraction.extract(places, proxies, lambda found: say_json(found, indent=None)):
+        fail(f"{failed:,} of {len(places):,} gave no product.")
 
 
 def try_source(

@@ -63,10 +63,10 @@ def fail(message: str, code: int = 1) -> NoReturn:
     raise SystemExit(code)
 
 
-def say_json(value: object) -> None:
+def say_json(value: object, indent: int | None = 2) -> None:
     """JSON escapes the low control characters itself; the others are escaped here."""
     narrow = (sys.stdout.encoding or "").lower() != "utf-8"
-    text = json.dumps(value, ensure_ascii=narrow, indent=2, default=_plain)
+    text = json.dumps(value, ensure_ascii=narrow, indent=indent, default=_plain)
     lines = (_CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], s) for s in text.split("\n"))
     print("\n".join(line.replace("\x7f", "\\u007f") for line in lines), flush=True)
 

@@ -63,6 +63,8 @@ _QUANTITY = re.compile(
     rf"(?i:\s?(?:for|für|pour|por|per|voor|för|za)\s|\s?[x×/]\s?(?={CURRENCY})|[点個本枚袋]で)"
     rf"\s?(?:\w{{0,2}}{CURRENCY}\s?[0-9]|[0-9][0-9.,]*\s?{CURRENCY}|[0-9]+[.,][0-9]{{2}})"
 )
+_WAS = re.compile(r"\b(?:was|statt|antes|avant)\W*$", re.IGNORECASE)
+_NOW = re.compile(r"\b(?:now|jetzt|nur|ahora|agora|maintenant)\W{0,4}[0-9]", re.IGNORECASE)
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料)\W*", re.IGNORECASE)
 
 _SCORE = r"[0-9]+(?:[.,][0-9]+)*"
@@ -113,6 +115,7 @@ def read_price(text: str, locale: str | None = None) -> Number | None:
         for each in _PRICE.finditer(text)
         if not text[each.end() : each.end() + 2].lstrip().startswith("%")
     ]
+    amounts = [each for each in amounts if not _is_past(each)] or amounts
     if not amounts:
         return 0 if _FREE.fullmatch(text) else None
     found = next((each for each in amounts if _has_sign(each)), None) or next(
@@ -160,6 +163,13 @@ def _normalise(text: str) -> str:
 
 def _join_cents(found: re.Match[str]) -> str:
     return f"{found[1]}{',' if '.' in found[1] else '.'}{found[3]}{found[2] or ''}"
+
+
+def _is_past(amount: re.Match[str]) -> bool:
+    """As the first in `Was $20 Now $15`."""
+    text = amount.string
+    was = _WAS.search(text, max(amount.start() - 20, 0), amount.start())
+    return bool(was and _NOW.search(text, amount.end()))
 
 
 def _has_sign(amount: re.Match[str]) -> bool:

@@ -70,8 +70,9 @@ class _Reading:
     def __init__(self, page: Page, address: str, locale: str | None) -> None:
         self._page, self._address, self._locale = page, address, locale
         self._faults: list[str] = []
-        title = page.meta.get("og:title") or page.title()
-        self._layout = Layout(page, title)
+        titles = [page.meta.get("og:title", ""), page.title()]
+        title = titles[0] or titles[1]
+        self._layout = Layout(page, titles)
         self._details = Details(page, self._layout)
         self._title = self._layout.name or title
         both = f"{self._title} {title}" if self._title not in title else title
@@ -118,26 +119,29 @@ class _Reading:
 
     def _price(self) -> tuple[str, Offer | None]:
         """What the page states for programs, unless what it shows proves that wrong."""
-        for at, facts in enumerate(each for each in self._stated if each.offers):
-            glance = [] if at else shown_prices(self._layout, self._locale, at_a_glance=True)
-            if offer := _as_shown(facts.offers, _believed(glance)[:1]) or self._choose(
-                facts.offers
-            ):
+        priced = [each for each in self._stated if each.offers]
+        glance = shown_prices(self._layout, self._locale, at_a_glance=True) if priced else []
+        if confirmed := _as_shown(priced, _believed(glance)[:1]) or _as_shown(
+            priced, self._current
+        ):
+            return confirmed
+        for facts in priced:
+            if offer := self._unless_disproved(facts.offers):
                 return facts.source, offer
         best = self._current[0] if self._current else None
-        offer = self._choose(self._embedded.offers) if self._embedded else None
+        embedded = [self._embedded] if self._embedded else []
         # Scripts also hold prices before tax, in cents, or in the shop's home currency.
-        if offer and (best is None or offer.price == best.price):
-            return "embedded-json", offer
+        if confirmed := _as_shown(embedded, self._current[:1]):
+            return confirmed
+        if embedded and best is None:
+            return embedded[0].source, self._unless_disproved(embedded[0].offers)
         if best is None or not self._is_for_sale(best):
             return "page", None
         stated = _first(offer.currency for facts in self._stated for offer in facts.offers)
         return "page", Offer(best.price, stated or best.sign)
 
-    def _choose(self, offers: list[Offer]) -> Offer | None:
-        """Of several variants' or sellers' offers, the one shown, or else the first in stock."""
-        if same := _as_shown(offers, self._current):
-            return same
+    def _unless_disproved(self, offers: list[Offer]) -> Offer | None:
+        """The first in stock, if the page does not show it struck out beside a lower price."""
         old = {
             each.price
             for each in self._shown
@@ -188,7 +192,7 @@ class _Reading:
         """The code that a buyer can see and quote comes before one that only programs see."""
         details, code = self._details, _first(each.sku for each in stated)
         if code:
-            return code if details.shows(code) else details.code("sku") or code
+            return details.as_printed(code) or details.code("sku") or code
         return (
             details.code("sku")
             or details.unlabelled_sku()
@@ -204,11 +208,12 @@ def _believed(shown: list[Shown]) -> list[Shown]:
     return [each for each in shown if not each.is_old and each.score > _LEAST_SCORE]
 
 
-def _as_shown(offers: list[Offer], shown: list[Shown]) -> Offer | None:
-    by_price = {each.price: each for each in reversed(offers)}
+def _as_shown(stated: list[Facts], shown: list[Shown]) -> tuple[str, Offer] | None:
+    """Of the offers of several variants, sellers or sources, the one most plainly shown."""
     for each in shown:
-        if same := by_price.get(each.price):
-            return same._replace(currency=same.currency or each.sign)
+        for facts in stated:
+            if same := next((offer for offer in facts.offers if offer.price == each.price), None):
+                return facts.source, same._replace(currency=same.currency or each.sign)
     return None
 
 

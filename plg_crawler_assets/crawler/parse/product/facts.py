@@ -23,6 +23,7 @@ _CANNOT_BE_ORDERED = re.compile("outofstock|soldout|discontinued|unavailable|not
 _CAN_BE_ORDERED = re.compile("instock|available|limited|preorder|presale|backorder|only$|toorder")
 _MACHINE_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?")
 _NO_CENTS = ("CLP", "COP", "HUF", "IDR", "ISK", "JPY", "KRW", "PYG", "VND")
+_UNFILLED = re.compile(r"\$[a-z]\w+|\$?\{.*\}")
 _PLACEHOLDERS = ("", "0", "-", "n/a", "na", "none", "null", "undefined")
 
 _SIGN = re.compile(rf"(?:\b(?:US|CA?|AU?|NZ|HK|NT|MX|R|S) ?(?=\$))?{CURRENCY}")
@@ -82,7 +83,7 @@ def text_value(value: Any) -> str | None:
     if type(value) not in (str, int):
         return None
     text = " ".join(storable(html.unescape(str(value)[: 4 * _LONGEST])).split())[:_LONGEST]
-    return None if text.lower() in _PLACEHOLDERS else text
+    return None if text.lower() in _PLACEHOLDERS or _UNFILLED.fullmatch(text) else text
 
 
 def price_value(value: Any, currency: str | None = None) -> Number | None:

@@ -1,7 +1,7 @@
 """Where things are on a page that is not rendered: its heading, and the text around that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -30,9 +30,9 @@ class Piece(NamedTuple):
 
 
 class Layout:
-    def __init__(self, page: Page, title: str) -> None:
-        """`title` is what the page is called, by which its heading is told from others."""
-        self.heading = _heading(page, title)
+    def __init__(self, page: Page, titles: list[str]) -> None:
+        """`titles` are what the page is called, by which its heading is told from others."""
+        self.heading = _heading(page, titles)
         start = self.heading or page.tree.body
         self._unread = _up_to_other_products(_pieces(_forwards(start))) if start else iter(())
         self._read: list[Piece] = []
@@ -115,32 +115,35 @@ def _spaced(text: str) -> str:
     return " ".join(text[: 10 * _LONGEST].split())[:_LONGEST]
 
 
-def _heading(page: Page, title: str) -> LexborNode | None:
-    """The one that has most of the title. Logos and dialogs are marked up as `h1` too."""
-    wanted = letter_pairs(title)
+def _heading(page: Page, titles: list[str]) -> LexborNode | None:
+    """The one most like a title. Logos, dialogs and other products are marked up as `h1` too."""
+    wanted = [pairs for title in titles if (pairs := letter_pairs(title))]
 
-    def best(nodes: list[LexborNode]) -> LexborNode | None:
-        def fit(node: LexborNode) -> float:
-            pairs = letter_pairs(_spaced(node.text()))
-            shared = len(pairs & wanted)
-            return shared * shared / len(pairs) / len(wanted) if shared > len(pairs) / 2 else 0
+    def fit(node: LexborNode) -> float:
+        pairs = letter_pairs(_spaced(node.text()))
+        shares = ((len(pairs & title), len(title)) for title in wanted)
+        fits = (n * n / len(pairs) / size for n, size in shares if n > 0.6 * len(pairs))
+        return max(fits, default=0)
 
+    def best(nodes: Iterable[LexborNode]) -> LexborNode | None:
         found = max(nodes, key=fit, default=None)
         return found if found and fit(found) > 0.15 else None
 
-    main = [
-        each for each in page.tree.tags("h1")[:30] if each.text().strip() and not _is_logo(each)
-    ]
+    main = [each for each in page.tree.tags("h1")[:30] if _may_name_the_page(each)]
     if found := best(main):
         return found
-    if main and _has_few_links_after(main[0]):
+    if len(main) == 1 and _has_few_links_after(main[0]):
         return main[0]
-    named = (each for each in page.tree.css(_NAMED) if len(list(islice(each.traverse(), 9))) < 9)
+    lesser = page.tree.tags("h2")[:30] + page.tree.tags("h3")[:30]
     return (
-        best(page.tree.tags("h2")[:30] + page.tree.tags("h3")[:30])
-        or best(list(islice(named, 60)))
+        best(filter(_may_name_the_page, lesser))
+        or best(filter(_is_small, page.tree.css(_NAMED)[:200]))
         or next(iter(main), None)
     )
+
+
+def _is_small(node: LexborNode) -> bool:
+    return len(list(islice(node.traverse(), 9))) < 9 and _may_name_the_page(node)
 
 
 def _has_few_links_after(heading: LexborNode) -> bool:
@@ -148,10 +151,17 @@ def _has_few_links_after(heading: LexborNode) -> bool:
     return sum(each.element.tag == "a" for each in islice(_pieces(_forwards(heading)), 20)) < 12
 
 
-def _is_logo(heading: LexborNode) -> bool:
-    link = heading.css_first("a") or heading.parent
-    names = " ".join(map(names_of, (heading, *ancestors(heading, 1))))
-    return "logo" in names or (link is not None and link.attrs.get("href") == "/")
+def _may_name_the_page(heading: LexborNode) -> bool:
+    """Not a logo, nor a part of a link to another page."""
+    around = (heading, *ancestors(heading, 4))
+    link = next((each for each in around if each.tag == "a"), None)
+    if link and (link.attrs.get("href") or "#")[0] != "#":
+        return False
+    link = heading.css_first("a")
+    is_logo = "logo" in " ".join(map(names_of, around[:2])) or (
+        link and link.attrs.get("href") == "/"
+    )
+    return not is_logo and bool(heading.text().strip())
 
 
 def _forwards(start: LexborNode) -> Iterator[LexborNode]:

@@ -22,12 +22,12 @@ from plg_crawler_assets.crawler.parse.product.layout import Layout, ancestors, n
 
 _MOST_CHARACTERS = 40_000
 _NEAR, _NEAREST = 150, 30
-_BETWEEN = r"[\s.:：#№°\u200e\u200f-]"
+_MARKS = r"\s.:：#№°\u200e\u200f-"
 # Runs of text are set apart by NULs. A value is in its label's run, or in the next.
 _LABELS = {
     kind: re.compile(
-        rf"\0[(|]? ?(?:{label})(?![^\W\d])({_BETWEEN}{{0,40}}+)"
-        rf"(\0(?:{_BETWEEN}{{1,40}}\0)?[:：#]? ?)?([^\0]{{1,60}})(?=\0)"
+        rf"\0[(|]? ?(?:{label})(?![^\W\d])([{_MARKS}]{{0,40}}+)"
+        rf"(\0[\0{_MARKS}]{{0,40}}+)?([^\0]{{1,60}})(?=\0)"
     )
     for kind, label in words.LABELS.items()
 }
@@ -48,9 +48,10 @@ class Details:
     @cached_property
     def availability(self) -> Availability | None:
         """By the first statement or working button. One size or store speaks only for itself."""
-        for text, element in self._near:
-            is_out = bool(words.OUT_OF_STOCK.search(text))
-            says = is_out or words.IN_STOCK.search(text) or _buys(text, element)
+        for place, (text, element) in enumerate(self._near):
+            is_plain = place < 2 * _NEAREST or element.tag in ("button", "input")
+            is_out = is_plain and bool(words.OUT_OF_STOCK.search(text))
+            says = is_out or (is_plain and words.IN_STOCK.search(text)) or _buys(text, element)
             if says and not words.CONDITIONAL.search(text) and self._counts(element, whole=is_out):
                 return "OutOfStock" if is_out else "InStock"
         return None
@@ -96,8 +97,12 @@ class Details:
                 return text_value(self._text[found.start(3) : found.end(3)])
         return None
 
-    def shows(self, code: str) -> bool:
-        return code in self._text
+    def as_printed(self, code: str) -> str | None:
+        """The code as the page shows it, perhaps in groups of digits; None if it does not."""
+        if code in self._text:
+            return code
+        runs = self._text[:1000].split("\0")
+        return next((each for each in runs if re.sub("[ /.-]", "", each) == code), None)
 
     def _values(self, kind: str) -> Iterator[str]:
         return (self._text[slice(*each.span(3))] for each in _LABELS[kind].finditer(self._lower))

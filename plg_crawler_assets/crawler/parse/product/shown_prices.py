@@ -157,7 +157,9 @@ def _read(text: str, beside: tuple[str, str], look: Shown, locale: str | None) -
         if words.OTHER_AMOUNT.search(before) or words.NOT_A_PRICE.match(unit):
             continue
         doubt = wordiness / 12 + bool(words.USUAL_PRICE.search(before))
-        doubt += 3 * bool(words.WITHOUT_TAX.search(after or note))
+        doubt += 3 * bool(
+            words.WITHOUT_TAX.search(before if before.endswith(":") else after or note)
+        )
         if price := read_price(amount[0], locale):
             is_old = look.is_old or bool(words.OLD_PRICE.search(before))
             sign, score = sign_in(amount[0]), look.score - doubt

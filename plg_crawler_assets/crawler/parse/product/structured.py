@@ -99,7 +99,9 @@ def from_open_graph(meta: dict[str, str]) -> Facts | None:
         return next((meta[key] for key in keys if meta.get(key)), None)
 
     currency = text_value(first("sale_price:currency", "price:currency"))
-    prices = [price_value(first(f"{name}:amount"), currency) for name in ("sale_price", "price")]
+    written = (first("sale_price:amount"), first("price:amount", "price") or "")
+    prices = [price_value(each, currency) for each in written]
+    currency = currency or sign_in((written[1] or "")[:200])
     if not any(prices) and not re.search(r"product(?!\.group)", meta.get("og:type", "").lower()):
         return None
     return Facts(
@@ -220,12 +222,23 @@ def _facts(source: str, parts: list[Thing], url: str) -> Facts:
         sku=text_value(
             first(parts[:1], "sku", "productgroupid") or first(parts + only_offer, "sku")
         ),
-        product_id=text_value(first(parts, "productid")),
+        product_id=_code(text_value(first(parts, "productid"))),
         gtin=next(filter(None, (gtin_value(first(parts + only_offer, k)) for k in _GTINS)), None),
-        brand=text_value(first(parts, "brand", "manufacturer")),
+        brand=_without_label(text_value(first(parts, "brand", "manufacturer"))),
         rating=rating_value(_single(first(ratings, "ratingvalue"))),
         review_count=count_value(_single(first(ratings, "reviewcount", "ratingcount"))),
     )
+
+
+def _without_label(text: str | None) -> str | None:
+    """An element may hold `Brand: Acme`."""
+    return text and text.rpartition(": ")[2]
+
+
+def _code(product_id: str | None) -> str | None:
+    """schema.org suggests the form `sku:123`, and shops add words after it."""
+    found = re.match(r"(?:[a-z]+: ?)?(\S*\d\S*)", product_id or "", re.IGNORECASE)
+    return found[1] if found else None
 
 
 def _single(value: Any) -> Any:
