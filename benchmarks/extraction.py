@@ -37,8 +37,8 @@ def ours(files: list[Path]) -> tuple[Found, float]:
     return found, time.process_time() - started
 
 
-def extruct(files: list[Path]) -> tuple[Found, float]:
-    command = [rival_python("extruct", *RIVAL), HERE / "extruct_products.py", *files]
+def extruct(files: list[Path], syntaxes: str) -> tuple[Found, float]:
+    command = [rival_python("extruct", *RIVAL), HERE / "extruct_products.py", syntaxes, *files]
     reply = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     return reply["found"], reply["seconds"]
 
@@ -59,18 +59,18 @@ def score(found: Found, labels: Found, field: str, show_misses: bool) -> str:
 def pages(folder: Path, rounds: int, show_misses: bool) -> None:
     truth = json.loads((folder / "ground-truth.json").read_text(encoding="utf-8"))
     files = [folder / "html" / f"{name}.html.gz" for name in truth]
-    runs = [{"auto": ours(files), "extruct": extruct(files)} for _ in range(rounds)]
+    runs = [{"auto": ours(files), "extruct": extruct(files, "same")} for _ in range(rounds)]
     print(f"| {len(files)} product pages | | F1 | precision | recall |\n|---|---|---|---|---|")
     for field in SCORED:
         for name, (found, _) in runs[0].items():
             figures = score(found, list(truth.values()), field, show_misses and name == "auto")
             print(f"| {field} | {name} | {figures} |")
     rate = {name: len(files) / min(run[name][1] for run in runs) for name in runs[0]}
-    print(
-        f"\nPages a CPU second, best of {rounds}: auto {rate['auto']:.0f}, "
-        f"extruct {rate['extruct']:.0f}; {rate['auto'] / rate['extruct']:.1f} times "
-        f"(target {TARGET}).\n"
-    )
+    rate["extruct, all syntaxes"] = len(files) / extruct(files, "all")[1]
+    print(f"\n| | pages a CPU second | auto against it (target {TARGET}) |\n|---|---|---|")
+    for name, speed in rate.items():
+        print(f"| {name} | {speed:.1f} | {rate['auto'] / speed:.1f} |")
+    print()
 
 
 def strings(file: Path, kind: str, read: Callable[[str], Any], show_misses: bool) -> None:

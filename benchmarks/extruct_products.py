@@ -1,6 +1,6 @@
 """The rival in `benchmarks.extraction`: the first product that extruct finds in each file.
 
-It is asked only for the three syntaxes that `auto` reads, which is faster than its default.
+Its first argument is `same` for the three syntaxes that `auto` reads, or `all` for its default.
 """
 
 import gzip
@@ -12,15 +12,16 @@ from pathlib import Path
 import extruct
 from price_parser import Price
 
+SAME = ["json-ld", "microdata", "opengraph"]
+
 
 def first(value):
     return value[0] if isinstance(value, list) and value else value
 
 
-def product_of(body):
-    syntaxes = ["json-ld", "microdata", "opengraph"]
+def product_of(body, syntaxes):
     data = extruct.extract(body, encoding="utf-8", syntaxes=syntaxes, uniform=True, errors="ignore")
-    things = [each for name in syntaxes[:2] for each in data.get(name, [])]
+    things = [each for name in SAME[:2] for each in data.get(name, [])]
     things += [held for each in things for held in each.get("@graph", [])]
     product = next((each for each in things if str(each.get("@type")).lower() == "product"), {})
     offer = first(product.get("offers"))
@@ -37,7 +38,8 @@ def product_of(body):
 
 
 if __name__ == "__main__":
-    bodies = [gzip.decompress(Path(name).read_bytes()) for name in sys.argv[1:]]
+    bodies = [gzip.decompress(Path(name).read_bytes()) for name in sys.argv[2:]]
+    syntaxes = SAME if sys.argv[1] == "same" else extruct.SYNTAXES
     started = time.process_time()
-    found = [product_of(body) for body in bodies]
+    found = [product_of(body, syntaxes) for body in bodies]
     print(json.dumps({"found": found, "seconds": time.process_time() - started}))

@@ -2,8 +2,10 @@
 
 import json
 import re
+import time
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from selectolax.lexbor import LexborNode
 
@@ -18,9 +20,11 @@ from plg_crawler_assets.crawler.parse.numbers import (
 from plg_crawler_assets.crawler.parse.page import Page, PageError, load_json
 from plg_crawler_assets.crawler.sources.fields import FieldRule
 
+T = TypeVar("T")
 Value = str | int | float | None
 
 REGEX_SECONDS = 1
+PAGE_SECONDS = 10
 
 _BREAKS = "br, p, div, li, dt, dd, td, th, h1, h2, h3, h4, h5, h6"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -68,6 +72,15 @@ def read_json_field(data: Any, rule: FieldRule, locale: str | None = None) -> Va
     if isinstance(found, list | dict) and not rule.regex and rule.kind not in (None, "text"):
         return None
     return _convert(storable(text), rule, locale)
+
+
+def in_time(items: Iterable[T]) -> Iterator[T]:
+    """Raises PageError once they have taken too long, as many slow matches of a regex do."""
+    deadline = time.thread_time() + PAGE_SECONDS
+    for item in items:
+        if time.thread_time() > deadline:
+            raise PageError(f"reading the page's fields took over {PAGE_SECONDS} s")
+        yield item
 
 
 def search_json(path: str, data: Any) -> Any:
@@ -182,7 +195,7 @@ def _from_scripts(
 ) -> Value:
     """Scripts can seldom be told apart by a selector, so the first that gives a value counts."""
     errors = []
-    for node in nodes:
+    for node in in_time(nodes):
         try:
             if (value := _from_text(page.script_text(node), rule, locale)) is not None:
                 return value

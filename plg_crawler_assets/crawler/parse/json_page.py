@@ -6,7 +6,7 @@ from typing import Any
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
 from plg_crawler_assets.crawler.models import Document, Fields
-from plg_crawler_assets.crawler.parse.fields import read_json_field, search_json, storable
+from plg_crawler_assets.crawler.parse.fields import in_time, read_json_field, search_json, storable
 from plg_crawler_assets.crawler.parse.page import PageError, load_json
 from plg_crawler_assets.crawler.sources.model import Recipe
 from plg_crawler_assets.crawler.urls import document_id, normalise
@@ -51,7 +51,7 @@ class JsonPage:
         fields = recipe.fields.items()
         return [
             {name: read_json_field(item, rule, locale) for name, rule in fields}
-            for item in self.items(recipe)
+            for item in in_time(self.items(recipe))
         ]
 
     def document(self, source_name: str, crawled_at: datetime) -> Document:

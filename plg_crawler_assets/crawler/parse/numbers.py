@@ -27,6 +27,7 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 _IN_PIECES = re.compile(
     r"[0-9]{1,3}(,?\s|['’])[0-9]{3}(?![0-9])"
     r"|[0-9]+(\s[.,]\s?|[.,]\s|\s?€\s?)[0-9]{2}(?![0-9.,%]|\s\w{4})|(?<=\W\.)[0-9]"
+    r"|^[0-9]+[.,]\s[0-9][059]\s"
 )
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -43,6 +44,7 @@ _SIGN = re.compile(CURRENCY)
 _SIGN_BEFORE = re.compile(rf"{CURRENCY}[.:]? ?$")
 # In `2 $15` the sign is the second number's.
 _SIGN_AFTER = re.compile(rf"(?:[.,]-+)?(?: (?!{CURRENCY}[0-9]))?{CURRENCY}|[.,:]-")
+_REST_OF_RANGE = re.compile(rf" ?(?:[-–~〜]|to|bis|à) ?{_DIGITS}")
 _NO_FRACTIONS = re.compile(r"[¥₩₫円원đ]|\b(?:Ft|HUF|Rp|IDR|VND|JPY|KRW|CLP|COP|ISK)|تومان")
 _THOUSANDTHS = re.compile(r"\b(?:KWD|KD|BHD|OMR|JOD|TND)")
 _PRICE = re.compile(
@@ -54,7 +56,9 @@ _PRICE_SHAPE = re.compile(
     r"(?:(?!\2)[.,][0-9]{1,9})?"
 )
 _ENDS = rf"(?= ?(?:$|\*|{CURRENCY}(?! ?[0-9])))"
-_LOOSE_MARK = re.compile(rf"(?<=[0-9]) ?([.,]) ?(?=[0-9]{{2,3}}(?:[.,][0-9]{{2}})?{_ENDS})")
+_LOOSE_MARK = re.compile(
+    rf"(?<=[0-9]) ?([.,]) ?(?=[0-9]{{2,3}}(?:[.,][0-9]{{2}})?{_ENDS}|[0-9][059] )"
+)
 _LOOSE_CENTS = re.compile(
     rf"(?<![0-9.,€])([0-9]+(?:[ .,][0-9]{{3}})*)(?: ?(€) ?| )([0-9]{{2}})"
     rf"(?(2)(?= ?$| ?[*A-Z])|{_ENDS})"
@@ -64,7 +68,9 @@ _QUANTITY = re.compile(
     rf"\s?(?:\w{{0,2}}{CURRENCY}\s?[0-9]|[0-9][0-9.,]*\s?{CURRENCY}|[0-9]+[.,][0-9]{{2}})"
 )
 _WAS = re.compile(r"\b(?:was|statt|antes|avant)\W*$", re.IGNORECASE)
-_NOW = re.compile(r"\b(?:now|jetzt|nur|ahora|agora|maintenant)\W{0,4}[0-9]", re.IGNORECASE)
+_NOW = re.compile(
+    r"\b(?:now|jetzt|nur|ahora|agora|maintenant)\W{0,4}(?:0[.,]0?)?[1-9]", re.IGNORECASE
+)
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料)\W*", re.IGNORECASE)
 
 _SCORE = r"[0-9]+(?:[.,][0-9]+)*"
@@ -96,7 +102,7 @@ def read_number(text: str, locale: str | None = None) -> Number | None:
         return None
     if _THOUSANDS_OR_FRACTION.fullmatch(digits):
         mark = decimal_mark(locale)
-        is_money = "." in digits and _SIGN.search(text[:_LONGEST])
+        is_money = "." in digits and (_SIGN.search(text[:_LONGEST]) or ",-" in text)
         if is_money and _NO_FRACTIONS.search(text):
             return None
         if mark is None and "." in digits and (is_money or (digits == text and digits[-1] == "0")):
@@ -175,7 +181,9 @@ def _is_past(amount: re.Match[str]) -> bool:
 def _has_sign(amount: re.Match[str]) -> bool:
     text, start = amount.string, amount.start()
     before = _SIGN_BEFORE.search(text, max(start - 7, 0), start)
-    return bool(before or _SIGN_AFTER.match(text, amount.end()))
+    # The start of a range shares the sign at its end: `10,00 - 20,00 €`.
+    rest = _REST_OF_RANGE.match(text, amount.end())
+    return bool(before or _SIGN_AFTER.match(text, rest.end() if rest else amount.end()))
 
 
 def _price_amount(digits: str, around: str, locale: str | None) -> Decimal | None:

@@ -67,6 +67,11 @@ JsonPath = Annotated[str, AfterValidator(check_jmespath)]
 Locale = Annotated[str, AfterValidator(_locale)]
 Kind = Literal["text", "number", "price", "rating", "date"]
 
+AUTO_FIELDS = (
+    *("name", "price", "currency", "availability", "sku", "gtin", "brand", "rating"),
+    *("review_count", "price_source"),
+)
+
 STRICT = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 

@@ -18,6 +18,7 @@ from w3lib.encoding import resolve_encoding
 
 from plg_crawler_assets.contract import Id, InputType, target_keys
 from plg_crawler_assets.crawler.sources.fields import (
+    AUTO_FIELDS,
     STRICT,
     FieldRule,
     Locale,
@@ -128,7 +129,7 @@ class Recipe(_Table):
             raise ValueError(f"{given[0]} is for a list, so the table needs items")
         if self.max_pages and not (has_pages or self.follow):
             raise ValueError("max_pages needs {page} in the url, or follow")
-        if self.key is not None and self.key not in self.fields and not self.auto:
+        if self.key not in (None, *self.fields, *(AUTO_FIELDS if self.auto else ())):
             raise ValueError(f"its key, {self.key!r}, is none of its fields")
         for name, rule in self.fields.items():
             if self.format == "json" and (rule.css or rule.attribute):

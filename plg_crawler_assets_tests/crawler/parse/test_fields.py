@@ -5,6 +5,7 @@ from plg_crawler_assets.crawler.parse import fields
 from plg_crawler_assets.crawler.parse.fields import read_field, read_json_field
 from plg_crawler_assets.crawler.parse.locales import read_date
 from plg_crawler_assets.crawler.parse.page import Page, PageError
+from plg_crawler_assets.crawler.parse.records import read_records
 from plg_crawler_assets.crawler.sources.fields import FieldRule
 from plg_crawler_assets.crawler.sources.model import Source
 
@@ -76,6 +77,31 @@ def test_a_slow_regex_is_stopped_and_named(monkeypatch):
     monkeypatch.setattr(fields, "REGEX_SECONDS", 0.05)
     with pytest.raises(PageError, match=r"the regex .*a\|aa.* took over"):
         read(f"<p>{'a' * 80}!", {"css": "p", "regex": "^(a|aa)+$"})
+
+
+def test_a_regex_that_is_a_little_slow_on_each_of_many_items_is_stopped(monkeypatch):
+    monkeypatch.setattr(fields, "PAGE_SECONDS", 0.05)
+    table = {
+        "url": "http://shop.test/{input}",
+        "items": "p",
+        "fields": {"a": {"regex": "^(a|aa)+$"}},
+    }
+    page = Page("http://shop.test/", "text/html", b"<p>aaaaaaaaaaaaaaaaaa!" * 5000)
+    with pytest.raises(PageError, match="fields took over"):
+        read_records(page, Source(mall_id=1, name="a", product=table).product)
+
+
+@pytest.mark.parametrize(
+    ("text", "price"),
+    [
+        ("10,00 - 20,00 €", 10),
+        ("Was $20 Now $15", 15),
+        ("Was $20", 20),
+        ("41. 05 incl. tax", 41.05),
+    ],
+)
+def test_a_price_is_the_current_one_and_the_low_end_of_a_range(text, price):
+    assert read(f"<p>{text}", {"css": "p", "as": "price"}) == price
 
 
 def test_json_is_read_from_the_first_script_that_has_the_value_or_from_an_attribute():

@@ -1,11 +1,14 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from plg_crawler_assets.crawler.parse.page import Page, PageError
-from plg_crawler_assets.crawler.parse.product.auto import FIELDS, read_product
+from plg_crawler_assets.crawler.parse.product.auto import read_product
 from plg_crawler_assets.crawler.parse.records import read_records
+from plg_crawler_assets.crawler.sources.fields import AUTO_FIELDS
 from plg_crawler_assets.crawler.sources.model import Source
 
 NAME = "Copper Kettle 2 L"
@@ -44,7 +47,7 @@ def test_json_ld_gives_every_field():
         aggregateRating={"ratingValue": "4,5", "reviewCount": "1,204"},
     )
     values = [NAME, 41.05, "EUR", "OutOfStock", "K-2", "2000000000015", "Tea & Co", 4.5, 1204]
-    assert read(H1, json_ld(data)) == dict(zip(FIELDS, [*values, "json-ld"], strict=True))
+    assert read(H1, json_ld(data)) == dict(zip(AUTO_FIELDS, [*values, "json-ld"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -100,6 +103,7 @@ def test_the_price_in_json_ld_is_that_of_the_pages_own_offer(data, price):
         (f'<script>a = {{"name": "{NAME}", "price": 10.42}}</script>', f"{H1}<p>$12.50", "page"),
         ("<script type=application/ld+json>{broken</script>", f"{H1}<p>$12.50", "page"),
         (json_ld(product({"price": 20})), f"{H1}<p><del>$20</del> $12.50", "page"),
+        (json_ld(product({"price": 10.42})), f"{H1}<p>$12.50", "page"),
         (json_ld(product({"price": 1250})), f"{H1}<p>$12.50", "page"),
         (json_ld(product({"price": 3}, name="Saucer")), f"{H1}<p>$12.50", "page"),
         (json_ld(product([{"price": 9}, {"price": 12.5}])), f"{H1}<p>$12.50", "json-ld"),
@@ -109,6 +113,18 @@ def test_the_price_in_json_ld_is_that_of_the_pages_own_offer(data, price):
 def test_price_source_says_which_part_of_the_page_gave_the_price(head, body, source):
     found = read(body, head)
     assert (found["name"], found["price"], found["price_source"]) == (NAME, 12.5, source)
+
+
+def test_sources_that_disagree_are_settled_by_what_is_shown():
+    head = json_ld(product({"price": 9})) + "<meta property=og:price content=$12>"
+    assert read(f"{H1}<p>$12", head)["price_source"] == "open-graph"
+    assert read(H1, head)["price_source"] == "json-ld"
+
+
+def test_other_products_headings_and_an_amount_in_the_name_are_passed_over():
+    other = "<a href=/p/2><h1>Copper Kettle 3 L</h1><p class=price>$3.50</p></a>"
+    assert read(f"{other}<h3>{NAME}</h3><p>$12")["price"] == 12
+    assert read("<h1>$50 voucher</h1><p>$45", title="$50 voucher")["price"] == 45
 
 
 @pytest.mark.parametrize(
@@ -249,6 +265,37 @@ def test_json_that_cannot_be_read_is_the_reason_only_if_nothing_else_serves(open
     assert read(f"{H1}<p>$12", f"{opening}{text}</script>")["price"] == 12
 
 
+KEYS = st.sampled_from(
+    [
+        *("@type", "@id", "@graph", "name", "offers", "price", "priceSpecification", "lowPrice"),
+        *("sku", "brand", "availability", "gtin13", "aggregateRating", "ratingValue", "value"),
+        *("reviewCount", "hasVariant", "itemOffered", "variants", "product"),
+    ]
+)
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.sampled_from([NAME, "\0\ud800", ""]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.dictionaries(KEYS, VALUES, max_size=6))
+def test_data_of_any_shape_gives_values_that_a_store_takes(data):
+    data |= {"@type": "Product", "name": NAME}
+    for head in (json_ld(data), f"<script>a = {json.dumps(data)}</script>"):
+        found = read(f"{H1}<p>Sold out", head)
+        assert (
+            "\\u0000"
+            not in json.dumps(found, allow_nan=False, ensure_ascii=False).encode().decode()
+        )
+        assert {type(value) for value in found.values()} <= {str, int, float, type(None)}
+
+
 def source(**tables):
     tables = {name: {"url": "http://shop.test/{input}", **each} for name, each in tables.items()}
     return Source(mall_id=1, name="a", **tables)
@@ -258,7 +305,7 @@ def test_fields_override_auto_and_are_enough_where_it_finds_nothing():
     fields = {"price": {"css": "tt", "as": "price"}, "shop": {"value": "tea"}}
     recipe = source(product={"auto": True, "fields": fields}).product
     [found] = read_records(page(f"{H1}<tt>9", json_ld(product({"price": 12}))), recipe)
-    assert list(found) == [*FIELDS, "shop"]
+    assert list(found) == [*AUTO_FIELDS, "shop"]
     assert (found["name"], found["price"], found["price_source"]) == (NAME, 9, "fields")
     [found] = read_records(page("<tt>9"), recipe)
     assert (found["name"], found["price"]) == (None, 9)
@@ -270,6 +317,7 @@ def test_fields_override_auto_and_are_enough_where_it_finds_nothing():
     ("tables", "cause"),
     [
         ({"reviews": {"auto": True}}, "reviews has auto, which is only for product"),
+        ({"product": {"auto": True, "key": "prize"}}, "none of its fields"),
         ({"product": {"auto": True, "items": "li"}}, "takes no items"),
     ],
 )

@@ -28,13 +28,9 @@ from plg_crawler_assets.crawler.parse.product.structured import (
 
 T = TypeVar("T")
 
-FIELDS = (
-    *("name", "price", "currency", "availability", "sku", "gtin", "brand", "rating"),
-    *("review_count", "price_source"),
-)
-
 # Under this, an amount is too far from the heading, or too little like a price, to be believed.
 _LEAST_SCORE = -6.5
+_TAX_RATES = (7, 8, 10, 15, 19, 20, 21, 22, 23, 24, 25, 27)
 _COUNTRY_OF_LANGUAGE = {"ja": "JP", "sv": "SE", "da": "DK", "nb": "NO", "no": "NO", "ru": "RU"}
 
 
@@ -141,7 +137,7 @@ class _Reading:
         return "page", Offer(best.price, stated or best.sign)
 
     def _unless_disproved(self, offers: list[Offer]) -> Offer | None:
-        """The first in stock, if the page does not show it struck out beside a lower price."""
+        """The first in stock, unless the page shows it struck out, or shows what it stands for."""
         old = {
             each.price
             for each in self._shown
@@ -151,20 +147,22 @@ class _Reading:
         offers = [each for each in offers if each.price not in old]
         offer = min(offers, key=lambda each: each.availability == "OutOfStock", default=None)
         if offer and self._current:
+            shown = self._current[0]
             # Its decimal mark has slipped: it is in cents, or has a point between its thousands.
-            ratio = round(offer.price / self._current[0].price, 6)
-            return None if ratio in (100, 0.001) else offer
+            has_slipped = round(offer.price / shown.price, 6) in (100, 0.001)
+            taxed = (offer.price * (100 + rate) / 100 for rate in _TAX_RATES)
+            lacks_tax = shown.is_plain and any(abs(each - shown.price) < 0.011 for each in taxed)
+            return None if has_slipped or lacks_tax else offer
         return offer
 
     def _is_another(self, facts: Facts, title: str) -> bool:
-        """Whether both its name and its price differ from those that the page shows."""
-        if not facts.name or not self._layout.name or likeness(facts.name, title) > 0.4:
+        """Whether both its name and its price differ from those that the page plainly shows."""
+        name = self._layout.name
+        if not (name and facts.name) or likeness(facts.name, title) > 0.4:
             return False
-        shown = {each.price for each in self._current}
-        is_named_alike = likeness(self._layout.name, facts.name) > 0.4
-        return (
-            bool(shown) and not is_named_alike and shown.isdisjoint(o.price for o in facts.offers)
-        )
+        if likeness(name, facts.name) > 0.4 or not any(each.is_plain for each in self._current):
+            return False
+        return _as_shown([facts], self._current) is None
 
     def _availability(self, stated: list[Facts]) -> Availability | None:
         state = _first(each.availability for each in stated)
@@ -176,11 +174,10 @@ class _Reading:
 
     def _is_for_sale(self, price: Shown) -> bool:
         """An article may name an amount too."""
-        is_plain = price.place < (40 if price.is_named_a_price else 4)
         if self._details.availability == "OutOfStock":
-            return is_plain
+            return price.is_plain
         is_a_shop = self._stated or self._details.availability or self._details.code("sku")
-        return bool(is_a_shop or (is_plain and self._layout.heading))
+        return bool(is_a_shop or (price.is_plain and self._layout.heading))
 
     def _is_a_product_without_a_price(self) -> bool:
         if any(each.name or each.availability for each in self._stated):

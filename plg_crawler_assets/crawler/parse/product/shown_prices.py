@@ -52,6 +52,10 @@ class Shown:
     is_named_a_price: bool
     score: float
 
+    @property
+    def is_plain(self) -> bool:
+        return self.place < (40 if self.is_named_a_price else 4)
+
 
 def shown_prices(layout: Layout, locale: str | None, *, at_a_glance: bool = False) -> list[Shown]:
     """The likeliest first. Other products' prices, shipping, savings and the like are left out."""
@@ -138,6 +142,7 @@ def _look(piece: Piece, place: int, layout: Layout) -> Shown | None:
     score = 3 * is_named - math.log2(2 + (place if place >= 0 else -8 * place))
     score += bool(words.CURRENT_NAMES.search(own_names)) - bool(words.USUAL_NAMES.search(own_names))
     score -= 3 * layout.is_hidden(piece.element) + 3 * any(each.tag == "a" for each in around)
+    score -= 4 * (place == 0 and layout.heading is not None)  # a part of the product's name
     is_old = is_struck(piece.element) or bool(words.OLD_NAMES.search(own_names))
     return Shown(0, None, place, is_old, is_named, score)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from selectolax.lexbor import LexborNode
@@ -34,6 +35,7 @@ _PRODUCT = re.compile(r"\b(?:(?:individual|some)?product(?:group|model|s)?|vehic
 _WORK = re.compile(r"\b(?:book|movie|musicalbum|videogame|softwareapplication)\b")
 _HOLDERS = ("@graph", "mainentity", "mainentityofpage", "about", "object", "itemoffered")
 _NOT_THE_PRICE = re.compile("list|strikethrough|msrp|srp|regular|installment|downpayment", re.I)
+_USED = re.compile("used|refurbished", re.I)
 _GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")
 _TRAILING_COMMA = re.compile(r",\s*(?=[}\]])")
 _ALIKE = 0.6
@@ -126,6 +128,8 @@ def _things(value: Any) -> list[Thing]:
     for each in value[:_MOST_THINGS] if isinstance(value, list) else [value]:
         nested = each[:_MOST_THINGS] if isinstance(each, list) else [each]
         found += [{k.lower(): v for k, v in one.items()} for one in nested if isinstance(one, dict)]
+        if len(found) >= _MOST_THINGS:
+            break
     return found
 
 
@@ -142,7 +146,8 @@ def _resolved(product: Thing, by_id: dict[str, Thing]) -> Thing:
     """With each reference, such as `{"@id": "#offer"}`, replaced by what it names."""
 
     def named(thing: Thing) -> Thing:
-        return by_id.get(str(thing.get("@id")), thing) if len(thing) <= 2 else thing
+        key = thing.get("@id")
+        return by_id.get(key, thing) if len(thing) <= 2 and isinstance(key, str) else thing
 
     keys = ("offers", "brand", "aggregaterating")
     found = {key: [named(each) for each in _things(product.get(key))] for key in keys}
@@ -168,7 +173,7 @@ def _property(node: LexborNode, names: list[str], locale: str | None) -> Any:
     written = attrs.get("content") or attrs.get("value")
     if written or node.tag in ("meta", "link") or names[0] == "url":
         return written or attrs.get("href")
-    if is_price:
+    if is_price and _text(node):
         text = price_text(node)
         return {"value": read_price(text, locale), "currency": sign_in(text[:200])}
     return attrs.get("href") if names[0] == "availability" and "href" in attrs else _text(node)
@@ -195,8 +200,11 @@ def _main_product(source: str, products: list[Thing], title: str, url: str) -> F
     names = [text_value(each.get("name")) for each in products]
     if len(set(filter(None, names))) > 1:
         best = max(names, key=lambda name: likeness(name, title) + likeness(title, name))
+        on_offer = {name for each, name in zip(products, names, strict=True) if each.get("offers")}
         if _match(best, title) < _ALIKE or (len(set(names)) > 2 and likeness(best, title) < _ALIKE):
-            return None
+            if len(on_offer) != 1:
+                return None
+            best = on_offer.pop()
         products = [each for each, name in zip(products, names, strict=True) if name == best]
     variants = [each for one in products[:20] for each in _things(one.get("hasvariant"))]
     return _facts(source, (products + variants)[:_MOST_THINGS], url)
@@ -206,10 +214,10 @@ def _facts(source: str, parts: list[Thing], url: str) -> Facts:
     def first(things: list[Thing], *keys: str) -> Any:
         return next((each[key] for key in keys for each in things if each.get(key)), None)
 
-    offers = [each for part in parts for each in _offers_of(part)][:_MOST_THINGS]
+    offers = list(islice((each for part in parts for each in _offers_of(part)), _MOST_THINGS))
     # An address with a query or a path of its own names one variant.
     offers = [each for each in offers if url and text_value(each.get("url")) == url] or offers
-    new = [each for each in offers if not re.search("Used|Refurb", str(each.get("itemcondition")))]
+    new = [each for each in offers if not _says(each, "itemcondition", _USED)]
     ratings = _things(first(parts, "aggregaterating")) or parts
     only_offer = offers if len(offers) == 1 else []
     return Facts(
@@ -241,6 +249,10 @@ def _code(product_id: str | None) -> str | None:
     return found[1] if found else None
 
 
+def _says(thing: Thing, key: str, pattern: re.Pattern[str]) -> bool:
+    return bool(pattern.search(text_value(thing.get(key)) or ""))
+
+
 def _single(value: Any) -> Any:
     return value[0] if isinstance(value, list) and value else value
 
@@ -255,7 +267,7 @@ def _offer(offer: Thing) -> Offer | None:
     specified = [
         each
         for each in _things(offer.get("pricespecification"))
-        if not _NOT_THE_PRICE.search(f"{each.get('pricetype')} {each.get('pricecomponenttype')}")
+        if not any(_says(each, key, _NOT_THE_PRICE) for key in ("pricetype", "pricecomponenttype"))
         and "validformembertier" not in each
     ]
     for holder, key in (

@@ -67,7 +67,8 @@ BUY = _any(
     r"in den (?:warenkorb|einkaufswagen)|au panier|al carr|a la cesta|comprar|ao carrinho|acquista",
     r"in winkel|do koszyka|do košíku|[iî]n co[sș]|i (?:varukorg|kurv|handlekurv)|sepete ekle",
     r"в корзину|купить|купити|(?:カート|かご|カゴ)に(?:入れる|追加)|購入手続き",
-    r"加入[购購]物[车車]|立即[购購][买買]|장바구니|구매하기|kosárba|do košíka|ostoskoriin|إلى (?:السلة|الحقيبة)",
+    r"加入[购購]物[车車]|立即[购購][买買]|장바구니|구매하기",
+    r"kosárba|do košíka|ostoskoriin|إلى (?:السلة|الحقيبة)",
 )
 OUT_OF_STOCK = _any(
     r"out of stock|sold ?out|(?:currently|temporarily|is) (?:un|not )available|^unavailable\W*$",
