@@ -1,9 +1,12 @@
 """What a field of a sources file may hold, and the expressions that it is written in."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+_MOST_REPEATS = 100_000
 
 
 def check_selector(css: str) -> str:
@@ -45,6 +48,11 @@ def _check_calls(node: Any) -> None:
 def _pattern(pattern: str) -> str:
     import regex
 
+    # The library writes repeats out in memory, and those of groups may be nested.
+    of_groups = math.prod(int(n) or 1 for n in regex.findall(r"\)\{(\d+)", pattern))
+    longest = max(map(int, regex.findall(r"[^)]\{(\d+)", pattern)), default=1)
+    if of_groups * max(longest, 1) > _MOST_REPEATS:
+        raise ValueError(f"{pattern!r} repeats over {_MOST_REPEATS:,} times")
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError) as error:

@@ -148,6 +148,7 @@ def test_a_json_value_becomes_one_that_a_store_takes(rule, value):
     ("rule", "cause"),
     [
         ({"regex": "("}, "not a regular expression"),
+        ({"regex": "(a{600}){600}"}, "repeats over"),
         ({"json": "a..b"}, "not a JMESPath"),
         ({"json": "lenght(a)"}, "no function lenght"),
         ({"json": "length(a, b)"}, "wrong number"),
