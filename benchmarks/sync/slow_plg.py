@@ -5,6 +5,7 @@ It counts them. With `keep`, it also lists those that it created.
 
 import asyncio
 import sys
+from uuid import uuid4
 
 from aiohttp import web
 from pydantic_core import from_json, to_json
@@ -45,12 +46,18 @@ async def no_failures(_: web.Request) -> web.Response:
     return web.json_response({"data": [], "has_next": False})
 
 
+async def token(_: web.Request) -> web.Response:
+    """Short-lived, so that a pass pays for renewing it too."""
+    return web.json_response({"access_token": str(uuid4()), "expires_in": 5})
+
+
 async def count(_: web.Request) -> web.Response:
     return web.json_response(received)
 
 
 if __name__ == "__main__":
     app = web.Application()
+    app.router.add_post("/token", token)
     app.add_routes(
         [web.post("/bulk-create", batch), web.put("/bulk-update", batch), web.get("/count", count)]
     )

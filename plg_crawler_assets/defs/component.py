@@ -28,6 +28,12 @@ class ConsoleAttributes(dg.Model, dg.Resolvable):
 class PlgAttributes(dg.Model, dg.Resolvable):
     url: str | None = Field(None, description="PLG_API_URL.")
     token: str | None = Field(None, description="PLG_API_TOKEN.", examples=["{{ env.PLG_TOKEN }}"])
+    oauth_token_url: str | None = Field(None, description="PLG_OAUTH_TOKEN_URL.")
+    oauth_client_id: str | None = Field(None, description="PLG_OAUTH_CLIENT_ID.")
+    oauth_client_secret: str | None = Field(
+        None, description="PLG_OAUTH_CLIENT_SECRET.", examples=["{{ env.PLG_SECRET }}"]
+    )
+    oauth_scope: str | None = Field(None, description="PLG_OAUTH_SCOPE.")
     settings: SettingValues = Field({}, description=_ABOUT_SETTINGS)
 
 
@@ -70,8 +76,15 @@ def _console(given: ConsoleAttributes) -> ConsoleResource:
 
 
 def _plg(given: PlgAttributes) -> PlgResource:
-    url, token = _hidden(given.url), _hidden(given.token)
-    return PlgResource(url=url, token=token, settings=_settings(given.settings))
+    return PlgResource(
+        url=_hidden(given.url),
+        token=_hidden(given.token),
+        oauth_token_url=_hidden(given.oauth_token_url),
+        oauth_client_id=given.oauth_client_id,
+        oauth_client_secret=_hidden(given.oauth_client_secret),
+        oauth_scope=given.oauth_scope,
+        settings=_settings(given.settings),
+    )
 
 
 def _settings(given: SettingValues) -> dict[str, str]:

@@ -62,3 +62,15 @@ def test_its_attributes_reach_the_definitions_and_secrets_stay_hidden(build, mon
     assert (settings.plg_batch_size, settings.plg_autostart) == (10, True)
     assert "hunter2" in settings.plg_slack_webhook_url.get_secret_value()
     assert "hunter2" not in repr(defs.resources)
+
+
+def test_it_takes_oauth_credentials_and_hides_the_secret(build, monkeypatch):
+    monkeypatch.setenv("OWN_SECRET", "hunter2")
+    oauth = {"token_url": "http://127.0.0.1/token", "client_id": "eu", "scope": "a b"}
+    oauth["client_secret"] = "{{ env.OWN_SECRET }}"
+    plg = build(plg={f"oauth_{name}": value for name, value in oauth.items()}).resources["plg"]
+    settings = plg.load_settings()
+    assert (settings.plg_oauth_client_id, settings.plg_oauth_scope) == ("eu", "a b")
+    assert settings.plg_oauth_token_url.get_secret_value() == oauth["token_url"]
+    assert settings.plg_oauth_client_secret.get_secret_value() == "hunter2"
+    assert "hunter2" not in repr(plg)
