@@ -1,4 +1,4 @@
-"""python -m benchmarks.sync [--databases ...] [--parts share rivals scale memory] [--map]"""
+"""python -m benchmarks.sync [--databases ...] [--parts ...] [--map] [--oauth]"""
 
 import argparse
 import contextlib
@@ -46,13 +46,20 @@ class Bench:
     ) -> None:
         self.kind, self.plg, self.new_database = kind, plg, new_database
         self.map = console_map
+        self.credentials = {"PLG_API_TOKEN": "benchmark"}
+
+    def with_oauth(self) -> "Bench":
+        bench = Bench(self.kind, self.plg, self.new_database, self.map)
+        client = {"PLG_OAUTH_CLIENT_ID": "benchmark", "PLG_OAUTH_CLIENT_SECRET": "secret"}
+        bench.credentials = {"PLG_OAUTH_TOKEN_URL": f"{self.plg}/token", **client}
+        return bench
 
     def say(self, text: str) -> None:
         print(f"{self.kind:<11} {text}", flush=True)
 
     def run(self, command: list[object], url: str, rows: int) -> Measured:
         """Measure a command, which must send exactly `rows` configs."""
-        env = {**console_env(url, self.map), "PLG_API_URL": self.plg, "PLG_API_TOKEN": "benchmark"}
+        env = {**console_env(url, self.map), "PLG_API_URL": self.plg, **self.credentials}
         before = self._received()
         measured = measure(command, {**env, "PLG_CONCURRENCY": str(WORKERS)})
         if (sent := self._received() - before) != rows:
@@ -69,7 +76,7 @@ class Bench:
             raise RuntimeError("some rows were not marked")
         return measured, url
 
-    def share(self, rows: int, rivals: bool) -> None:
+    def share(self, rows: int, rivals: bool, oauth: bool) -> None:
         limit = rows / self.run([sys.executable, HERE / "bare_client.py", rows], "", rows).seconds
 
         def report(name: str, sent: int, measured: Measured) -> None:
@@ -77,6 +84,8 @@ class Bench:
             self.say(f"{name}: {rate:,.0f} rows/s, {rate / limit:.0%} of the limit ({limit:,.0f})")
 
         report("plg-crawler", rows, self.create(rows)[0])
+        if oauth:
+            report("plg-crawler with OAuth", rows, self.with_oauth().create(rows)[0])
         if rivals:
             dlt = [rival_python("dlt", *DLT), HERE / "with_dlt.py"]
             report("dlt", rows, self.run(dlt, fill(self.new_database(), rows), rows))
@@ -126,6 +135,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=200_000, help="for the share of the limit")
     parser.add_argument("--large", type=int, default=1_000_000, help="for the scaling")
     parser.add_argument("--map", action="store_true", help="rename every table and column")
+    parser.add_argument("--oauth", action="store_true", help="also the share with OAuth tokens")
     arguments = parser.parse_args()
     with slow_plg() as plg, slow_plg(delay=0) as instant_plg, tempfile.TemporaryDirectory() as own:
         console_map = Path(own, "console.toml") if arguments.map else None
@@ -136,7 +146,8 @@ def main() -> None:
                 bench = Bench(kind, plg, new_database, console_map)
                 if {"share", "rivals"} & set(arguments.parts):
                     # The rivals know only our names.
-                    bench.share(arguments.rows, "rivals" in arguments.parts and not console_map)
+                    rivals = "rivals" in arguments.parts and not console_map
+                    bench.share(arguments.rows, rivals, arguments.oauth)
                 if "scale" in arguments.parts:
                     bench.scale(arguments.large)
                 if "memory" in arguments.parts:

@@ -2,10 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from functools import partial
-from typing import Any
 
-from plg_crawler_assets.contract import MAX_PAGE
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import SyncError
@@ -14,7 +11,8 @@ from plg_crawler_assets.operations.dialect_check import BLANK, PREFIX, intent_of
 from plg_crawler_assets.operations.doctor import Diagnosis
 from plg_crawler_assets.plg_api.batch_sender import BatchSender
 from plg_crawler_assets.plg_api.client import PlgClient, Session
-from plg_crawler_assets.plg_api.lists import pages, probe
+from plg_crawler_assets.plg_api.config_list import config_pages
+from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.settings import Settings
 
 Ids = list[int | None]
@@ -91,17 +89,11 @@ async def _accepted(session: Session, operation: Operation, rows: list[Intent]) 
 async def _listed_ids(plg: PlgClient, rows: list[Intent], ids: Ids) -> Ids:
     """For each row, which of the ids PLG lists with its keyword. A PLG need not have the list."""
     by_term: dict[str | None, int] = {}
-    request = partial(plg.dialect.configs_request, SEARCH_QUERY.name, MAX_PAGE)
-
-    def read(body: Any) -> tuple[list[tuple[str | None, int]], bool]:
-        configs, has_next = plg.dialect.read_configs(body)
-        return [(each.get("keyword"), int(each["id"])) for each in configs], has_next
-
     try:
         # In a session of its own, since a 404 stops one.
         async with plg.session(None) as session:
-            async for page in pages(session, request, read):
-                by_term |= {term: config_id for term, config_id in page if config_id in ids}
+            async for page in config_pages(session, SEARCH_QUERY):
+                by_term |= {c.values.term: c.config_id for c in page if c.config_id in ids}
     except SyncError:
         if overrides(plg.dialect, "configs_request", "read_configs"):
             raise

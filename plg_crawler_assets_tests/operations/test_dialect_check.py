@@ -57,7 +57,7 @@ def test_it_passes_a_dialect_by_position_and_says_if_the_order_is_unproved(
 def test_a_dialects_own_list_of_configs_must_work(plg, check):
     plg.lists_configs = False
     done = check()
-    assert (done.returncode, "HTTP 404" in done.stdout) == (1, True), done.stdout
+    assert (done.returncode, "no route that lists" in done.stdout) == (1, True), done.stdout
 
 
 class WithNoList(OrbitDialect):

@@ -14,7 +14,7 @@ from plg_crawler_assets.plg_api.lists import probe
 from plg_crawler_assets.plg_api.pacing import OwnTimetable
 from plg_crawler_assets_tests.support.plg import Reply
 
-SEND = ("plg-api:sending-configs-to-crawler", "--mode=create")
+SEND = ("plg-api:sending-configs-to-crawler", "--mode=create", "--limit=1")
 
 
 def too_early(arrivals, start, per_second):
@@ -49,7 +49,7 @@ def test_an_idle_time_is_not_saved_up_and_a_clock_set_back_holds_nobody_up(world
 
 @pytest.mark.slow
 def test_processes_share_the_cap(world):
-    world.configure(PLG_MAX_REQUESTS_PER_SECOND=10, PLG_BATCH_SIZE=1, PLG_CONCURRENCY=1)
+    world.configure(PLG_MAX_REQUESTS_PER_SECOND=10, PLG_CONCURRENCY=1)
     world.add_many(range(1, 9))
     world.add_many(range(1, 9), PRODUCT)
     start, arrivals = [], []

@@ -16,6 +16,7 @@ from plg_crawler_assets.console_db.schema import ENTRIES
 from plg_crawler_assets.domain.data_types import PRODUCT, REVIEWS
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.domain.time import Backoff
+from plg_crawler_assets_tests.support.dialect_servers import OrbitPlg
 from plg_crawler_assets_tests.support.plg import HANG_UP, FakePlg, Reply
 from plg_crawler_assets_tests.support.world import ERROR, NOT_SENT, World
 
@@ -46,9 +47,11 @@ TAMPERINGS = st.tuples(
 
 
 class Sync(RuleBasedStateMachine):
+    server = FakePlg
+
     def __init__(self, new_database):
         super().__init__()
-        self.plg = FakePlg().__enter__()
+        self.plg = self.server().__enter__()
         self.plg.refuses = lambda config: "no" if config["input"] == "bad" else None
         self.world = World(new_database(), self.plg)
         self.world.configure(PLG_CONCURRENCY=1, PLG_BATCH_SIZE=2)
@@ -178,6 +181,12 @@ class SyncWithDrift(Sync):
         assert (second.examples, second.problems) == ([], [])
 
 
+class SyncThroughADialect(SyncWithDrift):
+    """With OAuth tokens of two seconds, replies by position, and lists by cursor."""
+
+    server = OrbitPlg
+
+
 def run(new_database, examples, machine=Sync):
     options = settings(
         max_examples=examples,
@@ -204,6 +213,11 @@ def test_the_promise_holds_once_the_faults_stop(
         run(lambda: new_sqlite(initialised_file), examples, machine)
     else:
         run(request.getfixturevalue(kind).new_database, examples, machine)
+
+
+@pytest.mark.slow
+def test_the_promise_holds_through_a_dialect(initialised_file):
+    run(lambda: new_sqlite(initialised_file), 8, SyncThroughADialect)
 
 
 # Triggers that make the ledger behave as it would if the pass had a fault.
