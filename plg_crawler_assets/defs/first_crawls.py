@@ -13,6 +13,7 @@ from plg_crawler_assets.domain.enums import Operation
 # After rows are sent: once for a short list, and again for a long one and for retries.
 DELAYS_SECONDS = (15, 300)
 _RECENT_SECONDS = 3600
+_FIRST = {"dagster/priority": "1"}  # in the queue, since somebody may be waiting
 _PULL = STAGES[Operation.PULL]
 
 
@@ -28,7 +29,9 @@ def first_crawls_sensor(names: Names, pull: AssetJob, cadence: Cadence) -> dg.Se
         instance = context.instance
         due = [each.name for each in names.data_types if _is_due(instance, names, each.name)]
         busy = runs_under_way(instance, names, _PULL) if due else {}
-        requests = [dg.RunRequest(partition_key=name) for name in due if name not in busy]
+        requests = [
+            dg.RunRequest(partition_key=name, tags=_FIRST) for name in due if name not in busy
+        ]
         return dg.SensorResult(requests, None if requests else "no first crawls are awaited")
 
     return tick

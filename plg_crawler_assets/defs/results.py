@@ -14,7 +14,7 @@ from itertools import islice
 import dagster as dg
 
 from plg_crawler_assets.contract import POSITION
-from plg_crawler_assets.contract_views import Overview
+from plg_crawler_assets.contract_views import PRICE, Overview
 from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.metadata import Metadata
 from plg_crawler_assets.defs.names import CRAWL_RESULTS, LATEST_RESULTS, RESULT_CHANGES, Names
@@ -33,6 +33,7 @@ RESULT_ASSETS = {
     RESULT_CHANGES: "Each field that differs from the crawl before, with the same charts.",
 }
 _PREVIEW_ROWS = 20
+_SHOWN_IF_NULL = {PRICE, "old", "new"}
 _AS_OF = "as_of"
 _TICK_TIMEOUT = 3  # seconds, for each data type
 
@@ -108,14 +109,14 @@ def _outputs(
 def _of_all(records: RecordRows, data_type: DataType) -> Metadata:
     count, newest = records.count_and_newest(data_type)
     preview = metadata.records(newest, Columns(View.ALL, [data_type]).kinds())
-    return {"summary": f"{count:,} records", **_counts(count), "preview": preview}
+    return {"summary": _some(count, "record"), **_counts(count), "preview": preview}
 
 
 def _of_latest(
     records: RecordRows, overview: Overview, data_type: DataType, charts: Metadata
 ) -> Metadata:
     return {
-        "summary": f"{overview.items:,} records of {overview.rows:,} rows",
+        "summary": f"{_some(overview.items, 'record')} of {_some(overview.rows, 'row')}",
         **charts,
         "preview": _in_brief(records.rows(overview.newest_runs, data_type), data_type),
         **_counts(overview.items),
@@ -126,11 +127,15 @@ def _of_changes(
     records: RecordRows, overview: Overview, data_type: DataType, charts: Metadata
 ) -> Metadata:
     return {
-        "summary": f"{overview.changes_in_a_day:,} changes in the last 24 hours",
+        "summary": f"{_some(overview.changes_in_a_day, 'change')} in the last 24 hours",
         **charts,
         "preview": _in_brief(records.rows(overview.newest_changes, data_type), data_type),
         "changes_in_a_day": overview.changes_in_a_day,
     }
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _counts(count: int) -> Metadata:
@@ -140,13 +145,13 @@ def _counts(count: int) -> Metadata:
 def _in_brief(rows: Iterable[Row], data_type: DataType) -> dg.TableMetadataValue:
     """What was found comes first, since a page has room for only a few columns."""
     newest, last = [*islice(rows, _PREVIEW_ROWS)], (data_type.term_column, "crawled_at")
-    fixed = Columns(View.ALL, [data_type]).kinds().keys() - {"row_id"}
+    hidden = set(Columns(View.ALL, [data_type]).kinds())
     if any(row.get(POSITION, 1) != 1 for row in newest):
-        fixed -= {POSITION}
-    if not any(row.get("item") for row in newest):
-        fixed |= {"item"}
-    found = dict.fromkeys(["row_id", *(name for row in newest for name in row)])
-    header = [*(name for name in found if name not in fixed), *last]
+        hidden.remove(POSITION)
+    filled = {name for row in newest for name in row if row[name] is not None}
+    shown = (filled | _SHOWN_IF_NULL) - hidden
+    found = dict.fromkeys(name for row in newest for name in row if name in shown)
+    header = ["row_id", *found, *last]
     return metadata.table(header, ([row.get(name) for name in header] for row in newest))
 
 

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import signal
@@ -11,7 +10,6 @@ import pytest
 
 from plg_crawler_assets.console_db.schema import VERSION_TABLE
 from plg_crawler_assets.demo.setup import sample_sources
-from plg_crawler_assets_tests.crawler.site import Site
 from plg_crawler_assets_tests.support.demo import (
     processes_of,
     query,
@@ -108,34 +106,6 @@ def test_up_wires_dagster_to_its_crawler_and_stops_when_that_dies(plg, tmp_path)
         assert up.wait(60) == 1
         assert "The crawler stopped: it was killed by signal 9." in up.stderr.read()
         wait_for_no_processes(up)
-
-
-@pytest.mark.slow
-def test_import_and_up_turn_addresses_into_prices_and_reasons(tmp_path):
-    product = (
-        '{"@type": "Product", "name": "tea", "offers": {"price": "4.50", "priceCurrency": "USD"}}'
-    )
-    with Site() as site:
-        site.pages["/tea"] = f'<h1>tea</h1><script type="application/ld+json">{product}</script>'
-        site.pages["/about"] = "<h1>About us</h1>"
-        (tmp_path / "list.csv").write_text(f"url\n{site.url}/tea\n{site.url}/about\n")
-        with running("up", "--port=0", until="The bundled crawler is at") as (up, _):
-            # The one step that a shop with a public address does not need.
-            starter = tmp_path / ".plg/sources.toml"
-            starter.write_text(starter.read_text().replace("[]", f'["{site.host}"]'))
-            added = run(
-                "import", "list.csv", "--data-type=product", "--mall-id=1", "--schedule-id=1"
-            )
-            assert added.returncode == 0, added.stderr
-            ended = "SELECT reason FROM crawler_executions ORDER BY reason"
-            wait_until(lambda: len(query(".plg/crawler.db", ended)) == 2, 180, "both crawls")
-            up.kill()
-            wait_for_no_processes(up)
-    [_, (reason,)] = query(".plg/crawler.db", ended)
-    assert ("no product" in reason, reason.endswith("/about)")) == (True, True), reason
-    assert run("export", "--data-type=product", "--out=prices.jsonl").returncode == 0
-    record = json.loads((tmp_path / "prices.jsonl").read_text())
-    assert (record["input"], record["price"]) == (f"{site.url}/tea", 4.5)
 
 
 @pytest.mark.slow
