@@ -120,7 +120,7 @@ async def test_with_the_index_down_the_work_waits_and_no_page_is_lost(
             return {each.id for each in SearchIndex(opensearch.url).summaries("shop_1", "", 9)}
 
     sources_path.write_text(source_text(site.url).replace("delay_", "frontier = true\ndelay_"))
-    site.otherwise = linking("/next")
+    site.otherwise = "<h1>tea</h1>" + linking("/next")
     LinkTable(own_database, Clock()).record([Link(f"{site.url}/linked", 1, "shop_1")], [])
     batch = Batch(data_type="product", configs=[config("a")])
     Intake(JobTable(own_database, Clock()), sources).create(batch)
@@ -168,7 +168,7 @@ def test_the_api_serves_documents_from_the_index(opensearch, own_database, sourc
 
     opensearch.start()
     httpx.delete(f"{opensearch.url}/shop_1_raw_content", timeout=60)
-    site.otherwise = '<title>茶</title><script type="application/ld+json">{"a": [1]}</script>'
+    site.otherwise = '<title>茶</title><script type="application/ld+json">{"a": [1]}</script><h1>茶'
     with serving(own_database, sources, Clock(), crawler_search_url=opensearch.url) as api:
         assert listed() == {"data": [], "has_next": False}
         create(api, config("a"), config("b"))
