@@ -54,9 +54,11 @@ def target_keys(data_type: DataType) -> tuple[str, ...]:
 
 def _listed_fields() -> dict[str, Any]:
     """Only the id is sure to be there: a list also holds configs that others made."""
-    kinds: dict[str, Any] = dict.fromkeys(_SharedConfig.model_fields, Id)
+    # Int64 first, which spares a call into Python for each number of a million configs.
+    number: Any = Annotated[Int64 | Id, Field(union_mode="left_to_right")]
+    kinds: dict[str, Any] = dict.fromkeys(_SharedConfig.model_fields, number)
     kinds |= {"reference": str, "active": bool, **dict.fromkeys(_target_fields(), str)}
-    return {name: NotRequired[kind | None] for name, kind in kinds.items()} | {"id": Id}
+    return {name: NotRequired[kind | None] for name, kind in kinds.items()} | {"id": number}
 
 
 # Made from DATA_TYPES, which a type checker cannot follow.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.models import Values
 
 # Fewer configs than this make no pattern: somebody may well have changed just those.
 _FEW = 3
@@ -46,7 +45,7 @@ class Listed(NamedTuple):
     config_id: int
     owner: Owner
     row_id: int | None  # that our reference names
-    values: Values
+    values: tuple[object, ...]  # in the order of Values
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from plg_crawler_assets.contract import MAX_PAGE, ListedConfig
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.drift import Listed, NotAuditable, Owner
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.models import Values, field_names
+from plg_crawler_assets.domain.models import field_names
 from plg_crawler_assets.plg_api.client import PlgClient, Session
 from plg_crawler_assets.plg_api.lists import NoSuchList, pages
 
@@ -49,7 +49,7 @@ def _read_page(plg: PlgClient, data_type: DataType, body: Any) -> tuple[list[Lis
     ours, names = re.compile(prefix + "(0|-?[1-9][0-9]{0,18})"), field_names(data_type)
 
     def listed(config: ListedConfig) -> Listed:
-        values = Values._make(map(config.get, names))
+        values = tuple(map(config.get, names))
         if not (reference := config.get("reference")):
             return Listed(config["id"], Owner.UNKNOWN, None, values)
         if (match := ours.fullmatch(reference)) and abs(row_id := int(match[1])) < 2**63:
