@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -12,6 +13,7 @@ import pytest
 from plg_crawler_assets_tests.crawler.samples import ALL_TIME, config
 from plg_crawler_assets_tests.crawler.site import Gate, reply
 from plg_crawler_assets_tests.support.servers import Postgres, wait_until
+from plg_crawler_assets_tests.support.world import World
 
 pytestmark = pytest.mark.slow
 
@@ -55,6 +57,17 @@ def refusal(command):
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
     assert not Path(".plg").exists()
     return done.stderr
+
+
+def test_with_short_ids_it_serves_a_console_whose_column_is_an_int(start, mariadb, plg):
+    _, api = start(CRAWLER_SHORT_IDS="true")
+    with closing(World(mariadb.new_database(), plg)) as world:
+        world.init().sql(world.named("ALTER TABLE {table} MODIFY {crawl_config_id} INT"))
+        world.configure(PLG_API_URL=api.base_url, PLG_API_TOKEN="s3cret")
+        world.add(1)
+
+        assert (world.create().problem, world.update().problem) == (None, None)
+        assert world.row(1).crawl_config_id == world.entry(1).config_id > 0
 
 
 def test_it_needs_a_token(monkeypatch):

@@ -48,7 +48,7 @@ def test_each_kind_of_drift_is_found_explained_and_repaired(world):
     assert found(result) == [*drift, ("orphaned", 4), ("orphaned", 8), ("orphaned", 99)]
     assert [each.differences for each in result.examples if each.finding == "changed"] == [
         {"active": [True, False]},
-        {"keyword": ["term 3", "TERM 3 "]},
+        {world.name("keyword"): ["term 3", "TERM 3 "]},
     ]
     assert result.problems == ["Drift is left in 6 configs. Run `plg-crawler audit --repair`."]
     assert len(world.plg.sent) == sent
