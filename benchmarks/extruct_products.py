@@ -40,6 +40,7 @@ def product_of(body, syntaxes):
 if __name__ == "__main__":
     bodies = [gzip.decompress(Path(name).read_bytes()) for name in sys.argv[2:]]
     syntaxes = SAME if sys.argv[1] == "same" else extruct.SYNTAXES
+    product_of(bodies[0], syntaxes)  # what it loads on first use is not timed
     started = time.process_time()
     found = [product_of(body, syntaxes) for body in bodies]
     print(json.dumps({"found": found, "seconds": time.process_time() - started}))

@@ -60,10 +60,7 @@ class Page:
         self.tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
         # By tag name wherever that will do: a page's first CSS query costs as much as its parse.
         tags = self.tree.tags
-        bases = [node.attrs.get("href") or "" for node in tags("base") if "href" in node.attrs]
-        self._base = Base(_base_url(url, bases[0]) if bases else url)
-        scripts, frames = tags("script"), tags("iframe") + tags("frame")
-        self._frames = [src for node in frames if (src := node.attrs.get("src"))]
+        scripts, self._iframes = tags("script"), tags("iframe")
         self.json_ld = [
             node.text()
             for node in scripts
@@ -71,10 +68,17 @@ class Page:
         ]
         # A node that is taken out of the tree keeps its text, which is copied only if asked for.
         self._scripts = {node.mem_id: node.first_child for node in scripts}
-        for node in (*scripts, *frames, *tags("style"), *tags("noframes")):
+        for node in (*scripts, *self._iframes, *tags("style"), *tags("noframes")):
             # Emptied, not removed, so that :nth-child counts as it does in a browser.
             while (child := node.first_child) is not None:
                 child.decompose()
+
+    @cached_property
+    def _base(self) -> Base:
+        bases = [
+            node.attrs.get("href") or "" for node in self.tree.tags("base") if "href" in node.attrs
+        ]
+        return Base(_base_url(self.url, bases[0]) if bases else self.url)
 
     @cached_property
     def language(self) -> str | None:
@@ -121,7 +125,8 @@ class Page:
         # Most links of a long page differ only by fragment, so those are merged before resolving.
         written = dict.fromkeys([node.attrs.get("href", _ABSENT) for node in nodes])
         if selector is None:
-            written |= dict.fromkeys([*self._frames, *self._refreshes()])
+            frames = (node.attrs.get("src") for node in self._iframes + self.tree.tags("frame"))
+            written |= dict.fromkeys([*filter(None, frames), *self._refreshes()])
         written.pop(_ABSENT, None)
         hrefs = dict.fromkeys([(href or "").partition("#")[0] for href in written])
         return list(dict.fromkeys(filter(None, map(self.resolve, hrefs))))

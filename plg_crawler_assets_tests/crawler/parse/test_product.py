@@ -67,6 +67,8 @@ def test_json_ld_gives_every_field():
             12,
         ),
         (product({"price": "18.490", "priceCurrency": "CLP"}), 18490),
+        (product({"price": 18.49, "priceCurrency": "CLP"}), 18490),
+        (product({"price": 787.4, "priceCurrency": "HUF"}), 787.4),
         (product({"price": 0}), None),
         (product({"price": -5}), None),
         (product({"price": True}), None),
@@ -121,6 +123,64 @@ def test_sources_that_disagree_are_settled_by_what_is_shown():
     assert read(H1, head)["price_source"] == "json-ld"
 
 
+@pytest.mark.parametrize(
+    ("offer", "shown", "price", "currency"),
+    [
+        ({"price": 60}, "<b class=price-standard>£60</b><b class=price-sales>£41</b>", 41, "GBP"),
+        ({"price": 60}, "<p>Regular price: £60<p>Sale price: £41", 41, "GBP"),
+        ({"price": 60}, "<p>Regular price: £60<p>Members: £41", 60, "GBP"),
+        ({"price": 50}, "<p>£60<p class=price-excluding-tax>£50", 60, "GBP"),
+        ({"lowPrice": 31, "highPrice": 60}, "<p>£41", 41, "GBP"),
+        ({"lowPrice": 31, "highPrice": 40}, "<p>£41", 31, None),
+        ({"price": 45, "priceCurrency": "USD"}, "<p class=price>41 €", 41, "EUR"),
+        ({"price": 1819, "priceCurrency": "JPY"}, "<p>2,000円", 2000, "JPY"),
+        ({"price": 80, "priceCurrency": "USD"}, "<p>$100", 80, "USD"),
+        ({"price": "41.0523"}, "<p>41,05 €", 41.05, "EUR"),
+    ],
+)
+def test_a_stated_price_gives_way_only_where_the_page_explains_it(offer, shown, price, currency):
+    found = read(H1 + shown, json_ld(product(offer)))
+    assert (found["price"], found["currency"]) == (price, currency)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"price": {"centAmount": 4100}},
+        {"price": {"centAmount": 41, "fractionDigits": 0}},
+        {"handle": "kettle", "price": {"amount": 41}},
+        {"priceRange": {"minVariantPrice": {"amount": "41.0"}}},
+    ],
+)
+def test_a_scripts_price_is_read_in_its_own_unit(data):
+    assert read("", f"<script>a = {json.dumps({'name': NAME} | data)}</script>")["price"] == 41
+
+
+@pytest.mark.parametrize("name", [f"<h2>{NAME}</h2>", f"<div><font>{NAME}</font></div>"])
+def test_the_products_name_is_found_outside_an_h1(name):
+    shop = "<h1>Tea Things</h1>" if "h2" in name else ""
+    found = read(f"{shop}<p class=price>$7.00</p>{'<p>Menu</p>' * 30}{name}<p>$12")
+    assert (found["name"], found["price"]) == (NAME, 12)
+
+
+@pytest.mark.parametrize(
+    ("shown", "price"),
+    [
+        ("<i>R$</i><i>1</i><i>.</i><i>241</i><i>,</i><i>05</i>", 1241.05),
+        ("$<!-- -->41<!-- -->.<!-- -->05", 41.05),
+        ("<div>41</div><div class=cents>05</div><div>€</div>", 41.05),
+        ("41<sup>€05</sup>", 41.05),
+        ("41<sup>€</sup><sup>05</sup>", 41.05),
+        ("41<sup>,-</sup>", 41),
+        ("<span>41 €</span><span>38</span>", 41),
+        ("<span>$41</span><span>$59</span>", 41),
+        ("<span>$41</span><span>20</span>%", 41),
+    ],
+)
+def test_a_price_in_several_elements_is_joined_with_nothing_else(shown, price):
+    assert read(f"{H1}<div class=price>{shown}</div>{BUY}")["price"] == price
+
+
 def test_other_products_headings_and_an_amount_in_the_name_are_passed_over():
     other = "<a href=/p/2><h1>Copper Kettle 3 L</h1><p class=price>$3.50</p></a>"
     assert read(f"{other}<h3>{NAME}</h3><p>$12")["price"] == 12
@@ -144,6 +204,21 @@ def test_other_products_headings_and_an_amount_in_the_name_are_passed_over():
         "<p>£34.21 excl. VAT</p><p>£41.05 incl. VAT</p>",
         "<p class=price style='display: none'>$99</p><p class=price>$41.05</p>",
         "<p class=price>3 for $41.05</p>",
+        "<p class=price>$41.05</p><p class=price>Members: $35.00</p>",
+        "<p class=price>41,05 €</p><p class=price>10,26 € / Stück</p>",
+        "<p><b>Vanlig</b> <i>60,00 kr</i></p><p><b>I dag</b> <i>41,05 kr</i></p>",
+        "<p><i>Free shipping</i><b>$41.05</b></p>",
+        "<p>Free delivery from $29</p><p>$41.05</p>",
+        "<p>Versandkostenfrei ab 29 €</p><p>41,05 €</p>",
+        "<p class=price><b>41,05 €</b><b>–18,95 €</b></p>",
+        "<p class=regular-price>$41.05</p><p>Buy 5 for <b class=price>$38.00</b></p>",
+        "<p class=price-excluding-tax>£34.21</p><p class=price>£41.05</p>",
+        "<div><i hidden>RRP:</i><b>$41.05</b></div>",
+        "<ul class=list-unstyled><li class=price>$41.05</ul><p>$90</p>",
+        "<p class=price--no-compare>$41.05</p>",
+        "<p class=original-price>$41.05</p>",
+        "<p class=original-price>$600</p><p>$41.05</p>",
+        "<table><tr><td>Preis:<td>41,05</table>",
         f"<ul>{CARDS}</ul><p>$41.05</p>",
         "<div class=related><p class=price>$3.50</p></div><p>$41.05</p>",
     ],
@@ -163,6 +238,7 @@ def test_the_price_shown_is_what_a_buyer_pays_now(shown):
         "<div itemscope itemtype=http://schema.org/Product><a href=/p/3 itemprop=name>Saucer</a>"
         "<meta itemprop=price content=3.50></div>",
         "<del class=price>$60.00</del>",
+        "<p class=list-price>$60.00</p>",
     ],
 )
 def test_a_sold_out_product_does_not_take_another_price(others):

@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 # Under this, an amount is too far from the heading, or too little like a price, to be believed.
 _LEAST_SCORE = -6.5
-_TAX_RATES = (7, 8, 10, 15, 19, 20, 21, 22, 23, 24, 25, 27)
+_TAX_RATES = (5.5, 7, 7.7, 8, 8.1, 10, 15, 16, 18, 19, 20, 21, 22, 23, 24, 25, 25.5, 27)
 _COUNTRY_OF_LANGUAGE = {"ja": "JP", "sv": "SE", "da": "DK", "nb": "NO", "no": "NO", "ru": "RU"}
 
 
@@ -41,9 +41,9 @@ class NoProductError(PageError):
 def read_product(page: Page, locale: str | None = None) -> Fields:
     """Raises NoProductError. `locale` is the source's own, if it has one."""
     address = _address(page)
-    facts = (
-        from_amazon(page, address or page.url, locale) or _Reading(page, address, locale).facts()
-    )
+    is_another_shop = "//" in address and "amazon." not in address
+    facts = None if is_another_shop else from_amazon(page, address or page.url, locale)
+    facts = facts or _Reading(page, address, locale).facts()
     offer = facts.offers[0] if facts.offers else None
     countries = _countries(address if "//" in address else page.url, locale, page.language)
     return {
@@ -117,24 +117,34 @@ class _Reading:
         """What the page states for programs, unless what it shows proves that wrong."""
         priced = [each for each in self._stated if each.offers]
         glance = shown_prices(self._layout, self._locale, at_a_glance=True) if priced else []
-        if confirmed := _as_shown(priced, _believed(glance)[:1]) or _as_shown(
-            priced, self._current
-        ):
+        if confirmed := _as_shown(priced, _believed(glance)[:1]):
+            return confirmed
+        best = self._current[0] if self._current else None
+        # A price before tax is only a footnote where it follows the price.
+        main = [n for n in self._current if best and (n.place <= best.place or not n.lacks_tax)]
+        if confirmed := _as_shown(priced, main):
             return confirmed
         for facts in priced:
             if offer := self._unless_disproved(facts.offers):
                 return facts.source, offer
-        best = self._current[0] if self._current else None
         embedded = [self._embedded] if self._embedded else []
         # Scripts also hold prices before tax, in cents, or in the shop's home currency.
         if confirmed := _as_shown(embedded, self._current[:1]):
             return confirmed
         if embedded and best is None:
             return embedded[0].source, self._unless_disproved(embedded[0].offers)
+        best = best or self._only_list_price()
         if best is None or not self._is_for_sale(best):
             return "page", None
         stated = _first(offer.currency for facts in self._stated for offer in facts.offers)
-        return "page", Offer(best.price, stated or best.sign)
+        return "page", Offer(best.price, currency_code(best.sign, []) or stated or best.sign)
+
+    def _only_list_price(self) -> Shown | None:
+        """What can be bought, and has a list price and no other, sells at that."""
+        plain = [each for each in self._shown if each.is_plain]
+        if len({each.price for each in plain}) != 1 or self._details.availability != "InStock":
+            return None
+        return plain[0] if plain[0].is_list_price and not plain[0].is_old else None
 
     def _unless_disproved(self, offers: list[Offer]) -> Offer | None:
         """The first in stock, unless the page shows it struck out, or shows what it stands for."""
@@ -142,18 +152,11 @@ class _Reading:
             each.price
             for each in self._shown
             for now in self._current[:1]
-            if each.is_old and each.price > now.price and abs(each.place - now.place) < 10
+            if not each.is_current and each.price > now.price and abs(each.place - now.place) < 10
         }
         offers = [each for each in offers if each.price not in old]
         offer = min(offers, key=lambda each: each.availability == "OutOfStock", default=None)
-        if offer and self._current:
-            shown = self._current[0]
-            # Its decimal mark has slipped: it is in cents, or has a point between its thousands.
-            has_slipped = round(offer.price / shown.price, 6) in (100, 0.001)
-            taxed = (offer.price * (100 + rate) / 100 for rate in _TAX_RATES)
-            lacks_tax = shown.is_plain and any(abs(each - shown.price) < 0.011 for each in taxed)
-            return None if has_slipped or lacks_tax else offer
-        return offer
+        return None if offer and self._current and _stands_for(offer, self._current[0]) else offer
 
     def _is_another(self, facts: Facts, title: str) -> bool:
         """Whether both its name and its price differ from those that the page plainly shows."""
@@ -177,7 +180,7 @@ class _Reading:
         if self._details.availability == "OutOfStock":
             return price.is_plain
         is_a_shop = self._stated or self._details.availability or self._details.code("sku")
-        return bool(is_a_shop or (price.is_plain and self._layout.heading))
+        return bool(is_a_shop or self._embedded or (price.is_plain and self._layout.heading))
 
     def _is_a_product_without_a_price(self) -> bool:
         if any(each.name or each.availability for each in self._stated):
@@ -202,15 +205,33 @@ class _Reading:
 
 
 def _believed(shown: list[Shown]) -> list[Shown]:
-    return [each for each in shown if not each.is_old and each.score > _LEAST_SCORE]
+    return [each for each in shown if each.is_current and each.score > _LEAST_SCORE]
+
+
+def _stands_for(offer: Offer, shown: Shown) -> bool:
+    """Whether it is the shown price in another form."""
+    # Its decimal mark has slipped: it is in cents, or has a point between its thousands.
+    if round(offer.price / shown.price, 6) in (100, 0.001):
+        return True
+    if not shown.is_plain:
+        return False
+    stated, seen = currency_code(offer.currency, []), currency_code(shown.sign, [])
+    is_converted = bool(stated and seen and stated != seen) and shown.is_named_a_price
+    is_in_range = offer.price < shown.price <= (offer.highest or 0)
+    # These two are shown without tax, and there 80 beside 100 is a discount.
+    rates = () if stated in ("USD", "CAD") else _TAX_RATES
+    rounding = 1 if stated == "JPY" else 0.011
+    lacks_tax = any(abs(offer.price * (1 + n / 100) - shown.price) < rounding for n in rates)
+    return is_converted or is_in_range or lacks_tax
 
 
 def _as_shown(stated: list[Facts], shown: list[Shown]) -> tuple[str, Offer] | None:
     """Of the offers of several variants, sellers or sources, the one most plainly shown."""
     for each in shown:
         for facts in stated:
-            if same := next((offer for offer in facts.offers if offer.price == each.price), None):
-                return facts.source, same._replace(currency=same.currency or each.sign)
+            for offer in facts.offers:
+                if abs(offer.price - each.price) < 0.0051:  # it may have parts of a cent
+                    return facts.source, Offer(each.price, offer.currency or each.sign)
     return None
 
 
@@ -220,10 +241,8 @@ def _first(values: Iterable[T | None]) -> T | None:
 
 def _address(page: Page) -> str:
     """Where the page says that it lives, if it does. A saved one has no other address."""
-    for link in page.tree.tags("link"):
-        if link.attrs.get("rel") == "canonical" and (href := link.attrs.get("href")):
-            return href[:2000]
-    return page.meta.get("og:url", "")[:2000]
+    link = page.tree.css_first("link[rel=canonical]")
+    return ((link.attrs.get("href") if link else None) or page.meta.get("og:url", ""))[:2000]
 
 
 def _countries(address: str, locale: str | None, language: str | None) -> list[str]:

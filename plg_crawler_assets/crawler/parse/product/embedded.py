@@ -26,14 +26,18 @@ Object = dict[str, Any]
 _MOST_OBJECTS = 200
 _MOST_TRIES = 100
 _START = re.compile(r'[{\[](?=\s*(?:\{\s*)?")')
+_PRICE_KEY = re.compile('rices?"')
 _NAMES = ("name", "title", "productName", "product_name", "item_name", "itemName", "displayName")
 _MAIN = ("product", "productData", "productDetails", "currentProduct")
 # Keys as `_plain` gives them, the likeliest first.
 _PRICES = (
     *("saleprice", "finalprice", "currentprice", "specialprice", "sellingprice", "offerprice"),
-    *("price", "prices", "pricing", "productprice", "itemprice"),
+    *("price", "prices", "pricing", "productprice", "itemprice", "pricerange"),
 )
-_AMOUNTS = (*_PRICES[:7], "now", "current", "sale", "sales", "final", "value", "amount")
+_AMOUNTS = (
+    *_PRICES[:7],
+    *("now", "current", "sale", "sales", "final", "minvariantprice", "value", "amount"),
+)
 _STOCK = ("availability", "instock", "isinstock", "available", "isavailable", "stockstatus")
 _ID_ATTRIBUTES = ("data-sku", "data-product-sku", "data-product-id", "data-productid", "data-pid")
 _ID_INPUTS = ("sku", "product_id", "productid", "products_id", "id_product", "product", "pid")
@@ -105,7 +109,7 @@ def _scripts(page: Page, faults: list[str]) -> Iterator[str]:
     for node in page.tree.tags("script"):
         if "ld+json" in (node.attrs.get("type") or "").lower():
             continue
-        if 'rice"' not in (text := page.script_text(node)) and 'rices"' not in text:
+        if not _PRICE_KEY.search(text := page.script_text(node)):
             continue
         if len(text) > left:
             faults.append(f"the JSON has over {MAX_JSON_CHARACTERS:,} characters")
@@ -158,9 +162,12 @@ def _offer(
     found: Object, keys: tuple[str, ...], currency: str | None, in_cents: bool, depth: int
 ) -> Offer | None:
     currency = text_value(_first(found, "currency", "currencycode", "pricecurrency")) or currency
+    if type(cents := found.get("centamount")) is int and (price := price_value(cents)):
+        is_whole = found.get("fractiondigits") == 0
+        return Offer(price if is_whole else _from_cents(price), currency)
     for value in (found[key] for key in keys if key in found):
         if isinstance(value, dict) and depth:
-            if offer := _offer(_plain(value), _AMOUNTS, currency, in_cents, depth - 1):
+            if offer := _offer(_plain(value), _AMOUNTS, currency, False, depth - 1):
                 return offer
         elif price := price_value(value, currency):
             return Offer(_from_cents(price) if in_cents and type(value) is int else price, currency)

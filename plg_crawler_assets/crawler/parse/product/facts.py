@@ -22,7 +22,9 @@ _LONGEST = 500
 _CANNOT_BE_ORDERED = re.compile("outofstock|soldout|discontinued|unavailable|notavailable|^oos$")
 _CAN_BE_ORDERED = re.compile("instock|available|limited|preorder|presale|backorder|only$|toorder")
 _MACHINE_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?")
-_NO_CENTS = ("CLP", "COP", "HUF", "IDR", "ISK", "JPY", "KRW", "PYG", "VND")
+# Next to nothing costs under 1,000 of these, so 18.49 is `18.490` written as a JSON number.
+_IN_THOUSANDS = ("CLP", "COP", "IDR", "KRW", "PYG", "VND")
+_NO_CENTS = (*_IN_THOUSANDS, "HUF", "ISK", "JPY")
 _UNFILLED = re.compile(r"\$[a-z]\w+|\$?\{.*\}")
 _PLACEHOLDERS = ("", "0", "-", "n/a", "na", "none", "null", "undefined")
 
@@ -59,6 +61,8 @@ class Offer(NamedTuple):
     currency: str | None = None
     """A code or a sign, as written."""
     availability: Availability | None = None
+    highest: Number | None = None
+    """Where the price is the low end of a range."""
 
 
 @dataclass
@@ -94,8 +98,10 @@ def price_value(value: Any, currency: str | None = None) -> Number | None:
     if not _MACHINE_NUMBER.fullmatch(text):
         return (read_price(text) or None) if isinstance(value, str) else None
     amount = Decimal(text)
-    is_grouped = re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text) or (amount < 1000 and amount % 1)
-    if is_grouped and currency in _NO_CENTS:
+    grouped = re.fullmatch(r"[1-9][0-9]{0,2}\.([0-9]{1,3})", text)
+    if grouped and (
+        currency in _NO_CENTS if len(grouped[1]) == 3 else amount % 1 and currency in _IN_THOUSANDS
+    ):
         amount *= 1000
     return as_number(round(amount, 4)) or None
 

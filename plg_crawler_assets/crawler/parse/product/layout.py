@@ -95,7 +95,7 @@ def names_of(node: LexborNode) -> str:
 
 
 def is_struck(element: LexborNode) -> bool:
-    for node in (element, *ancestors(element, 2)):
+    for node in (element, *ancestors(element, 3)):
         if node.tag in ("del", "s", "strike") or "line-through" in (node.attrs.get("style") or ""):
             return True
     return False
@@ -125,25 +125,42 @@ def _heading(page: Page, titles: list[str]) -> LexborNode | None:
         fits = (n * n / len(pairs) / size for n, size in shares if n > 0.6 * len(pairs))
         return max(fits, default=0)
 
-    def best(nodes: Iterable[LexborNode]) -> LexborNode | None:
+    def best(nodes: Iterable[LexborNode], least: float = 0.15) -> LexborNode | None:
         found = max(nodes, key=fit, default=None)
-        return found if found and fit(found) > 0.15 else None
+        return found if found and fit(found) > least else None
+
+    def lesser() -> Iterator[LexborNode]:
+        return filter(_may_name_the_page, page.tree.tags("h2")[:30] + page.tree.tags("h3")[:30])
 
     main = [each for each in page.tree.tags("h1")[:30] if _may_name_the_page(each)]
     if found := best(main):
-        return found
+        # A title tends to end with the shop's name, which some shops make their `h1`.
+        name = _spaced(found.text())
+        is_last = any(title.endswith(name) and not title.startswith(name) for title in titles)
+        return (best(lesser(), max(fit(found), 0.5)) if is_last else None) or found
     if len(main) == 1 and _has_few_links_after(main[0]):
-        return main[0]
-    lesser = page.tree.tags("h2")[:30] + page.tree.tags("h3")[:30]
+        return best(lesser(), 0.5) or main[0]
     return (
-        best(filter(_may_name_the_page, lesser))
+        best(lesser())
         or best(filter(_is_small, page.tree.css(_NAMED)[:200]))
+        or best(filter(_is_small, _repeating(page, titles)))
         or next(iter(main), None)
     )
 
 
+def _repeating(page: Page, titles: list[str]) -> Iterator[LexborNode]:
+    """Elements of any kind whose text is a part of a title."""
+    whole = "\0".join(titles)[:1000].casefold()
+    pieces = _pieces(_forwards(page.tree.body)) if page.tree.body else iter(())
+    found = (node for text, node in pieces if len(text) > 5 and text.casefold() in whole)
+    return islice(found, 30)
+
+
 def _is_small(node: LexborNode) -> bool:
-    return len(list(islice(node.traverse(), 9))) < 9 and _may_name_the_page(node)
+    """And no entry of a menu."""
+    if len(list(islice(node.traverse(), 9))) == 9 or not _may_name_the_page(node):
+        return False
+    return node.tag != "li" or node.css_first("a") is None
 
 
 def _has_few_links_after(heading: LexborNode) -> bool:

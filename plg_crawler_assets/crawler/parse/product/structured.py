@@ -278,7 +278,8 @@ def _offer(offer: Thing) -> Offer | None:
         currency = text_value(holder.get("pricecurrency") or offer.get("pricecurrency"))
         price, sign = _amount(_single(holder.get(key)), currency)
         if price:
-            return Offer(price, currency or sign, availability_value(offer.get("availability")))
+            state = availability_value(offer.get("availability"))
+            return Offer(price, currency or sign, state, price_value(offer.get("highprice")))
     return None
 
 

@@ -12,9 +12,13 @@ def _any(*alternatives: str) -> re.Pattern[str]:
 
 
 OLD_NAMES = _any(
-    r"\b(?:old|was|rrp|uvp|msrp|prev|previous|before|former|original|orig|compare|crossed)\b",
-    r"strike|line through|(?:old|was|list|retail) ?price|price ?(?:old|was|list)|barre\b|tachado",
+    r"\b(?:old|was|rrp|uvp|msrp|prev|previous|before|former|(?<!no )compare|crossed)\b",
+    r"strike|line through|\b(?:old|was)price|price(?:old|was)|barre\b|tachado",
 )
+# An old price if there is another, and the price if there is none.
+LIST_NAMES = _any(r"\b(?:original|orig|mrp)\b|\b(?:list|retail) ?price|price ?list(?! uns| inl)")
+WITHOUT_TAX_NAMES = _any(r"\bex(?:cl?|cluding)? ?(?:vat|tax|gst)")
+CENTS_NAMES = _any(r"\bcent(?:s|avos|imes)?\b|decimal|fraction|\bpenn")
 USUAL_NAMES = _any(r"\b(?:regular|standard|normal|base|full)")
 CURRENT_NAMES = _any(
     r"\b(?:sales?|current|final|now|special|new|actual|our|main|offer|promo|reduced|discounted)"
@@ -22,7 +26,8 @@ CURRENT_NAMES = _any(
 )
 PRICE_NAMES = _any("price|preis|prix|precio|prezzo|preco|prijs|pris|pret|cena|fiyat|amount|cost")
 OTHER_AMOUNT_NAMES = _any(
-    r"\b(?:shipping|delivery|versand|frete|sav(?:e|ings?)|per unit|unit ?price|price per|ppu)\b",
+    r"\b(?:delivery|versand|frete|sav(?:e|ings?)|per unit|unit ?price|price per|ppu|tier)\b",
+    r"shipping|discount (?:amount|value)|eco ?(?:tax|part)|omnibus",
     r"instal+ment|financ|monthly|cuota|parcel|klarna|afterpay|cashback|loyalty|warranty|coupon",
 )
 RELATED_NAMES = _any(
@@ -34,23 +39,41 @@ VARIANT_NAMES = _any(r"\b(?:sizes?|variants?|swatch(?:es)?|options?|stores?|moda
 HIDDEN_CLASSES = frozenset(("hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide"))
 
 RELATED_HEADING = _any(
-    r"related|similar|recommend|(?:may|might) also|also (?:bought|like|viewed)|recently viewed",
+    r"related|similar|recommend(?!ed (?:retail|price|(?:for )?age))",
+    r"(?:may|might) also|also (?:bought|like|viewed)|recently viewed",
     r"ähnliche|kauften auch|auch gefallen|similaires|aimerez|relacionad|correlati|gerelateerd",
     r"podobne|похожие|関連商品|おすすめ|この商品を(?:見た|買った)",
 )
 # What stands just before an amount.
 OLD_PRICE = re.compile(
-    r"(?:\b(?:was|rrp|uvp|msrp|srp|m\.?r\.?p|pvp|prp|statt|vorher|bisher|avant|antes|prima|"
-    r"previously|originally|compare at|(?:list|old|original|retail|previous) price|"
+    r"(?:\b(?:was|rrp|uvp|msrp|srp|pvp|prp|statt|vorher|bisher|avant|antes|prima|"
+    r"previously|originally|compare at|(?:old|previous|(?:suggested|recommended) retail) price|"
     r"ehemaliger preis|prix conseillé|ancien prix|precio anterior|listino|adviesprijs|старая цена)"
     r"|定価|参考価格|希望小売価格|原价)\W*$"
 )
+LIST_PRICE = re.compile(r"\b(?:m\.?r\.?p|(?:list|original|retail) price)\W*$")
 USUAL_PRICE = _any(r"regular|\breg\b|normal|通常")
+_REDUCED = (
+    r"now|sale|special|offer|our|your|current|discount(?:ed)?|promo\w*|only|jetzt|nur|unser|"
+    r"ahora|oferta|agora|por|maintenant|ora|offerta|nu|nå|tilbud|rea|teraz|akce|новая|"
+    r"(?:sonder|aktions|angebots)preis|特別|セール|特価"
+)
+_PRICE = r"price|preis|prix|precio|prezzo|preço|prijs|pris|pre[tț]|cena|fiyatı?|цена|ціна|τιμή|ár"
+# Whole labels.
+REDUCED_LABEL = re.compile(rf"\W*(?:{_REDUCED})(?: ?(?:{_PRICE}|価格))?\W*")
+PRICE_LABEL = re.compile(
+    rf"\W*(?:(?:{_REDUCED}|販売) ?)?(?:{_PRICE}|価格|价格|售[价價]|판매가|가격|giá|harga)\W*"
+)
 OTHER_AMOUNT = re.compile(
-    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|spend|worth|shipping|delivery|postage|deposit|"
-    r"subtotal|discount|payments of|instal+ments of|sparen|ersparnis|versand(?:kosten)?|zzgl|"
-    r"économisez|livraison|dont|ahorr\w+|envío|frete|risparmi\w*|spedizione|доставка|экономия|"
-    r"cuotas(?: sin interés)? de|\d+ ?x(?: de)?)|送料|ポイント|割引|\+)[\s:]*$"
+    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|spend|worth|"
+    r"(?<!free )(?:shipping|delivery|postage)|"
+    r"deposit|subtotal|discount|payments of|instal+ments of|sparen|ersparnis|zzgl|"
+    r"(?<!kostenloser )(?<!gratis )versand(?:kosten)?|(?<!бесплатная )доставка|"
+    r"économisez|livraison|dont|ahorr\w+|envío|frete|risparmi\w*|spedizione|экономия|"
+    r"buy \d+ for|bespaart?|oszczędzasz|ušetříte|economize|spar[ae]r|sparst|выгода|grundpreis|"
+    r"(?:shipping|delivery|versand|livraison|env[ií]o|spedizione|verzend|dostaw|frete|доставк)"
+    r".{0,25} (?:from|ab|dès|de|desde|da|vanaf|od|от)|"
+    r"cuotas(?: sin interés)? de|\d+ ?x(?: de)?)|送料|ポイント|割引|(?<!\d)\+)[\s:]*$"
 )
 # What stands just after one.
 NOT_A_PRICE = re.compile(
@@ -59,7 +82,8 @@ NOT_A_PRICE = re.compile(
     r"(?:mo|month|monat|mois|mes|mese|мес|week|kg|g|l|ml|litre|liter|oz|lb)\b|/月)"
 )
 WITHOUT_TAX = _any(
-    r"\bex(?:cl|c)?\.? ?(?:vat|tax|gst|btw)|(?:exkl|zzgl)\.? mwst|\bht\b|netto|税抜|税別"
+    r"\bex(?:cl|c)?\.? ?(?:vat|tax|gst|btw)|(?:exkl|zzgl)\.? mwst|\bht\b|netto|税抜|税別",
+    r"без ндс",
 )
 
 BUY = _any(
@@ -69,6 +93,8 @@ BUY = _any(
     r"в корзину|купить|купити|(?:カート|かご|カゴ)に(?:入れる|追加)|購入手続き",
     r"加入[购購]物[车車]|立即[购購][买買]|장바구니|구매하기",
     r"kosárba|do košíka|ostoskoriin|إلى (?:السلة|الحقيبة)",
+    r"στο καλάθι|в количката|(?:до|у|в) кошик|u košaricu|u korpu|į krepšelį|grozam|ostukorvi",
+    r"vào giỏ|mua ngay|ke keranjang|beli sekarang|ใส่ตะกร้า|ลงตะกร้า|הוספ?[הף] לסל|به سبد",
 )
 OUT_OF_STOCK = _any(
     r"out of stock|sold ?out|(?:currently|temporarily|is) (?:un|not )available|^unavailable\W*$",
