@@ -48,6 +48,7 @@ def test_an_idle_time_is_not_saved_up_and_a_clock_set_back_holds_nobody_up(world
 
 
 @pytest.mark.slow
+@pytest.mark.several_types
 def test_processes_share_the_cap(world):
     world.configure(PLG_MAX_REQUESTS_PER_SECOND=10, PLG_CONCURRENCY=1)
     world.add_many(range(1, 9))
