@@ -9,7 +9,6 @@ from plg_crawler_assets.console_db.reports import highest_id
 from plg_crawler_assets.console_db.setup import NewRows, insert_rows
 from plg_crawler_assets.demo.catalog import (
     MISSING_PRODUCTS,
-    REFUSED_ONCE,
     WISHLIST_CATEGORIES,
     WISHLIST_KEYWORDS,
     WISHLIST_PRODUCTS,
@@ -67,14 +66,8 @@ def _sample_rows() -> NewRows:
             {"id": row_id, "input": code, "input_type": code_type, **in_shop, **schedules[row_id]}
             for row_id, (code, code_type) in products.items()
         ],
-        REVIEWS: [
-            # Daily, so that it is recovery, and not its schedule, that tries it again.
-            {
-                "summary_wishlist_product_id": n,
-                **(_DAILY if product == REFUSED_ONCE else schedules[n]),
-            }
-            for n, product in products.items()
-        ],
+        # Daily: they do not change, and it is for recovery to try the refused one again.
+        REVIEWS: [{"summary_wishlist_product_id": n, **_DAILY} for n in products],
         CATEGORY: [{"category_id": category, **in_shop} for category in WISHLIST_CATEGORIES],
         SEARCH_QUERY: [{"keyword": keyword, **in_shop} for keyword in WISHLIST_KEYWORDS],
     }
