@@ -78,6 +78,12 @@ def latest_check_result(
 
 
 @optional("Ending interrupted runs")
+def begin_cancelling(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
+    """The run then ends as cancelled, even if a step fails. One marked as cancelled would not."""
+    instance.report_run_canceling(run, reason)
+
+
+@optional("Ending interrupted runs")
 def cancel_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
     """Marks a run as cancelled. Publicly, only a run's own process can end it."""
     instance.report_run_canceled(run, reason)

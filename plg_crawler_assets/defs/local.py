@@ -7,6 +7,7 @@ import fcntl
 import os
 import sys
 import time
+from collections.abc import Callable
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def defs() -> dg.Definitions:
 
 
 def prepare_home() -> None:
-    """Sees that the definitions load, makes the storage, and ends the runs of a killed `up`.
+    """Sees that the definitions load, makes the storage, and ends the runs that were cut off.
 
     It runs alone, since the webserver and the daemon would race to create the storage.
     """
@@ -58,15 +59,18 @@ def prepare_home() -> None:
         defs()
     except SettingError as error:
         sys.exit(f"error: {error}")
-    cancel_runs()
+    _tell_runs_in_progress(dagster_internals.cancel_run)
 
 
 def cancel_runs() -> None:
-    """A run that is then interrupted stays cancelled, where Dagster would call it failed."""
+    """For just before their processes are stopped, which Dagster would take for a failure."""
+    _tell_runs_in_progress(dagster_internals.begin_cancelling)
+
+
+def _tell_runs_in_progress(tell: Callable[[dg.DagsterInstance, dg.DagsterRun, str], None]) -> None:
     with dg.DagsterInstance.get() as instance:
         for run in find_runs(instance, dg.RunsFilter(statuses=_IN_PROGRESS)):
-            reason = "Dagster was stopped; a later run finishes this work."
-            dagster_internals.cancel_run(instance, run, reason)
+            tell(instance, run, "Dagster was stopped; a later run finishes this work.")
 
 
 def materialise_all() -> None:

@@ -95,13 +95,13 @@ def test_up_with_a_teams_file_from_its_start_to_its_next(plg, command):
         assert up.wait(90) == 0
         wait_for_no_processes(up)
 
+    with running(*UP, until="The bundled crawler is at") as (_, line):
+        assert line.split()[-1] == crawler
     with dg.DagsterInstance.from_config(".plg/dagster") as instance:
         runs = instance.get_runs()
     theirs = next(run for run in runs if dg.AssetKey("arrivals") in (run.asset_selection or ()))
     assert theirs.status is dg.DagsterRunStatus.CANCELED
     assert [run.job_name for run in runs if run.is_failure] == []
-    with running(*UP, until="The bundled crawler is at") as (_, line):
-        assert line.split()[-1] == crawler
 
 
 @pytest.mark.slow

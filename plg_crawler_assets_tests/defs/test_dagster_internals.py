@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from plg_crawler_assets.defs import dagster_internals
 from plg_crawler_assets_tests.defs.runs import SEARCH, add_run, run_job, schedule_tick, started
+from plg_crawler_assets_tests.support.plg import Reply
 
 PRIVATE_MODULE = re.compile(r"\b(?:dagster|dg)\._\w+|\bdagster_(?:celery|postgres|shared)\.\w+")
 CHECK = dg.AssetCheckKey(dg.AssetKey("table"), "sane")
@@ -67,6 +68,20 @@ def test_a_run_is_cancelled_from_outside_and_that_is_its_last_event(instance):
     assert dagster_internals.last_event_time(instance, run) >= before + 3600
 
 
+def test_a_run_that_is_being_cancelled_ends_so_though_its_step_fails(
+    small_world, plg, defs, tick_instance
+):
+    def stop(call):
+        dagster_internals.begin_cancelling(tick_instance, *tick_instance.get_runs(), "stopped")
+        return Reply(401)
+
+    small_world.add(1)
+    plg.next_calls(stop)
+    result = run_job(defs, "create_configs", tick_instance)
+    assert result.get_step_failure_events()
+    assert tick_instance.get_run_by_id(result.run_id).status is dg.DagsterRunStatus.CANCELED
+
+
 def remove_method(monkeypatch, name):
     for owner in dg.DagsterInstance.__mro__:
         if name in vars(owner):
@@ -78,6 +93,7 @@ def remove_method(monkeypatch, name):
     [
         ("get_records_for_run", dagster_internals.last_event_time, ()),
         ("get_records_for_run", dagster_internals.failure_description, ()),
+        ("report_run_canceling", dagster_internals.begin_cancelling, ("stopped",)),
         ("report_run_canceled", dagster_internals.cancel_run, ("stopped",)),
         ("get_latest_asset_check_evaluation_record", dagster_internals.latest_check_result, ()),
     ],
