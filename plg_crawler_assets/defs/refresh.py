@@ -33,9 +33,12 @@ def after_marking(step: Step, marked: MarkReport) -> None:
 
 
 def _report_table(step: Step) -> None:
+    """Unless it would say the same again, as it does after a success that follows a success."""
     summary = summarise_source(step.console, step.data_type)
     for event in table_reports(step.names, step.console, step.data_type, summary):
-        step.context.log_event(event)
+        last = last_materialisation(step.context.instance, event.asset_key, event.partition)
+        if last is None or last.metadata != event.metadata:
+            step.context.log_event(event)
 
 
 def _report_pending(step: Step, operation: Operation) -> None:

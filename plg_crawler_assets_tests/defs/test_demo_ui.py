@@ -12,8 +12,8 @@ from plg_crawler_assets_tests.defs.runs import schedule_tick
 from plg_crawler_assets_tests.support.demo import graphql
 from plg_crawler_assets_tests.support.servers import wait_until
 
-ASSETS = """{ assetNodes { assetKey { path } assetMaterializations(limit: 1) { timestamp }
-    partitionStats { numMaterialized numPartitions } } }"""
+ASSETS = """{ assetNodes { assetKey { path } partitionKeys
+    assetMaterializations(limit: 100) { partition } } }"""
 FAILED = (
     """{ runsOrError(filter: {statuses: [FAILURE]}) { ... on Runs { results { jobName } } } }"""
 )
@@ -32,18 +32,15 @@ def test_the_lineage_page_opens_with_the_six_assets_in_view(page):
 
 
 def test_every_partition_of_every_asset_is_materialised_and_no_run_fails(live_demo):
-    seen_whole = set()  # a partition is not counted while it is being materialised again
+    def missing():
+        return {
+            asset["assetKey"]["path"][-1]: {*(asset["partitionKeys"] or [None])}
+            - {each["partition"] for each in asset["assetMaterializations"]}
+            for asset in graphql(live_demo.url, ASSETS)
+        }
 
-    def all_were_whole():
-        assets = graphql(live_demo.url, ASSETS)
-        for asset in assets:
-            counts = asset["partitionStats"] or {"numMaterialized": 1, "numPartitions": 1}
-            if asset["assetMaterializations"] and len({*counts.values()}) == 1:
-                seen_whole.add(asset["assetKey"]["path"][-1])
-        return len(seen_whole) == len(assets)
-
-    wait_until(all_were_whole, 600, "every partition", every=3)
-    assert {"pending_update", "config_drift", "latest_results", "sync_health"} < seen_whole
+    assert {"pending_update", "config_drift", "latest_results", "sync_health"} < missing().keys()
+    wait_until(lambda: not any(missing().values()), 600, "every partition", every=3)
     assert graphql(live_demo.url, FAILED)["results"] == []
 
 

@@ -28,6 +28,20 @@ def test_after_a_send_nothing_is_pending_and_the_tables_counts_are_new(small_wor
     assert len(list(kept)) == 12, "an asset downstream has yet to load them"
 
 
+def test_a_table_is_not_reported_again_with_the_same_counts(small_world, plg, defs, tick_instance):
+    small_world.add(1)
+    small_world.sync()
+
+    def a_failure_is_news():
+        plg.report(small_world.row(1).crawl_config_id)
+        result = run_job(defs, "sync_failed_crawls", tick_instance)
+        assert on_its_page(tick_instance, "crawl_errors")["errors"] == 1
+        reported = result.asset_materializations_for_node("crawl_errors")
+        return dg.AssetKey(SEARCH_QUERY.table) in [each.asset_key for each in reported]
+
+    assert [a_failure_is_news(), a_failure_is_news()] == [True, False]
+
+
 def test_rows_that_a_failed_pass_left_still_show_as_pending(small_world, deploy, instance):
     small_world.add_many([1, 2])
     defs = deploy(**small_world.env | {"PLG_API_TOKEN": "wrong"})
