@@ -9,6 +9,7 @@ from plg_crawler_assets.defs import ConsoleResource, PlgResource, build_definiti
 from plg_crawler_assets.plg_api import Dialect
 from plg_crawler_assets.settings import SettingError
 from plg_crawler_assets_tests.defs.runs import SEARCH, all_stored, failure_of, reported, run_job
+from plg_crawler_assets_tests.released import surface
 from plg_crawler_assets_tests.support.plg import TOKEN
 from plg_crawler_assets_tests.support.world import SENT, World
 
@@ -32,14 +33,22 @@ def test_the_manual_shows_the_example_as_it_is():
 
 
 @pytest.mark.slow
-def test_the_examples_two_consoles_keep_apart(small_world, plg, instance, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    ("example", "pulls"),
+    # The released one counts `failed_crawls`, which a second pull would empty.
+    [(EXAMPLE, 2), (surface.EXAMPLES / EXAMPLE.name, 1)],
+    ids=["today's", "released"],
+)
+def test_the_examples_two_consoles_keep_apart(
+    small_world, plg, instance, monkeypatch, tmp_path, example, pulls
+):
     with closing(World(f"sqlite:///{tmp_path}/taiwan.db", plg).init()) as taiwan:
         small_world.add(1)
         taiwan.add(1, sending_status=10, mall_id=7)
         urls = {"JAPAN_CONSOLE_URL": small_world.url, "TAIWAN_CONSOLE_URL": taiwan.url}
         for name, value in (urls | plg.env).items():
             monkeypatch.setenv(name, value)
-        defs = runpy.run_path(str(EXAMPLE))["defs"]
+        defs = runpy.run_path(str(example))["defs"]
         dg.Definitions.validate_loadable(defs)
 
         for console in ("japan", "taiwan"):
@@ -51,7 +60,7 @@ def test_the_examples_two_consoles_keep_apart(small_world, plg, instance, monkey
         assert (small_world.row(1).sending_status, taiwan.row(1).sending_status) == (SENT, 11)
 
         plg.report(taiwan.row(1).crawl_config_id)
-        for _ in ("the pull that finds it", "an empty one"):
+        for _ in range(pulls):
             assert run_job(defs, "taiwan_sync_failed_crawls", instance).success
         selection = [dg.AssetKey("failures_by_mall")]
         result = defs.resolve_implicit_global_asset_job_def().execute_in_process(

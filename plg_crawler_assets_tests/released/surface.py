@@ -32,6 +32,8 @@ from plg_crawler_assets_tests.support.servers import wait_until
 
 LIST = FOLDER / "surface.txt"
 ROOT = Path(plg_crawler_assets.__file__).parents[1]
+# As they were released, whatever the manual shows now.
+EXAMPLES = FOLDER / RELEASES[0] / "examples"
 DATA_TYPES = list(ledger_story.TABLES)
 
 
@@ -72,7 +74,7 @@ def python_names():
         module = importlib.import_module(f"plg_crawler_assets.{name}")
         for public in module.__all__:
             yield from _python_name(f"python {module.__name__}.{public}", getattr(module, public))
-    for path in ROOT.glob("docs/examples/*.py"):
+    for path in EXAMPLES.glob("*.py"):
         digest = hashlib.sha256(path.read_text("utf-8").encode()).hexdigest()
         yield f"python example {path.name} has the SHA-256 {digest}"
 
@@ -108,7 +110,7 @@ def dagster_names():
         yield from _definitions(
             "dagster (key_prefix a/b)", build_definitions(key_prefix=["a", "b"])
         )
-    example = runpy.run_path(str(ROOT / "docs/examples/two_consoles.py"))["defs"]
+    example = runpy.run_path(str(EXAMPLES / "two_consoles.py"))["defs"]
     dg.Definitions.validate_loadable(example)
     for spec in example.resolve_all_asset_specs():
         yield f"dagster (two_consoles.py) asset {spec.key.to_user_string()}"
@@ -181,7 +183,7 @@ def sync_outputs():
         yield from _columns("plan --csv", "plan.csv")
         run(env, "resolve", "--data-type=product", "--export=parked.csv")
         yield from _columns("resolve --export", "parked.csv")
-        with mock.patch("sys.path", [*sys.path, str(ROOT / "docs/examples")]):
+        with mock.patch("sys.path", [*sys.path, str(EXAMPLES)]):
             acme = env | {"PLG_DIALECT": "acme_dialect:AcmeDialect"}
             yield from _keys("json check-dialect", run_json(acme, "check-dialect"))
 
