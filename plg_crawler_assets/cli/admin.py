@@ -47,7 +47,7 @@ def init(
 
     if adopt and resend:
         raise UsageError("Give --adopt or --resend, not both.")
-    with open_console() as console:
+    with open_console(patient=True) as console:
         create_console_tables |= console.settings.gb_console_url is None
         if sql:
             print(missing_ddl(console, warn, with_console_tables=create_console_tables), end="")
@@ -91,7 +91,7 @@ def import_file(
 
     chosen = data_type_named(data_type)
     options = ImportOptions(mall_id, schedule_id, dry_run, with_reviews, skip_bad, sheet, encoding)
-    with open_console() as console, progress("import") as show:
+    with open_console(patient=True) as console, progress("import") as show:
         if not Settings.load().gb_console_url and console.file and not console.file.exists():
             from plg_crawler_assets.operations.initialise import initialise
 

@@ -29,10 +29,10 @@ def chosen_types(name: str | None) -> tuple[DataType, ...]:
     return console_map.data_types if name is None else (console_map.require(data_type_named(name)),)
 
 
-def open_console() -> "Console":
+def open_console(*, patient: bool = False) -> "Console":
     from plg_crawler_assets.console_db.database import Console
 
-    return Console(Settings.load())
+    return Console(Settings.load(), patient=patient)
 
 
 @contextlib.contextmanager

@@ -29,6 +29,7 @@ _LOCK_SECONDS = 5
 _CELL_BYTES = 2**22
 # MySQL says nothing until a statement ends, so this is also the longest that one may take.
 _SILENT_SECONDS = 120
+_PATIENT_SECONDS = 3600
 
 
 def number(value: int) -> Expression:
@@ -45,7 +46,10 @@ class Access(Enum):
 
 
 class Backend(ABC):
-    """`idle_seconds` ends the transaction of a frozen process, which would keep its locks."""
+    """`idle_seconds` ends the transaction of a frozen process, which would keep its locks.
+
+    `patient` is for work whose statements each write a whole table.
+    """
 
     driver: ClassVar[str]
     now_sql: ClassVar[str]  # microseconds since 1970, on the database's clock
@@ -54,7 +58,8 @@ class Backend(ABC):
     single_writer: ClassVar[bool] = False
     stores_anything: ClassVar[bool] = False  # in any column, whatever its declared type
 
-    def __init__(self, idle_seconds: float) -> None:
+    def __init__(self, idle_seconds: float, *, patient: bool = False) -> None:
+        self.silent_seconds = _PATIENT_SECONDS if patient else _SILENT_SECONDS
         self.idle_seconds = max(math.ceil(idle_seconds), 2)
         self.now: Expression = sa.literal_column(self.now_sql, sa.BigInteger)
 
@@ -284,7 +289,7 @@ class Mysql(Backend):
             url, arguments = pymysql_arguments(url)
         limits = {"connect_timeout": str(CONNECT_SECONDS)}
         if url.get_driver_name() in ("pymysql", "mysqldb"):
-            limits |= dict.fromkeys(("read_timeout", "write_timeout"), str(_SILENT_SECONDS))
+            limits |= dict.fromkeys(("read_timeout", "write_timeout"), str(self.silent_seconds))
         # Always utf8mb4: a narrower charset would turn some of the console's text into "?".
         url = url.set(query={**limits, **url.query, "charset": "utf8mb4"})
         engine = sa.create_engine(

@@ -38,7 +38,7 @@ _RETRY_SECONDS = 60
 class Console:
     """Connects when first used. Close it, or use it in a `with`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, patient: bool = False) -> None:
         self.settings = settings
         self.map = load_map(settings)
         self.data_types = self.map.data_types
@@ -54,7 +54,7 @@ class Console:
         url = _url(settings)
         if problem := sqlite_problem(url):
             raise SyncError(problem)
-        self.backend = BACKENDS[url.get_backend_name()](idle_seconds=settings.plg_lease_seconds)
+        self.backend = BACKENDS[url.get_backend_name()](settings.plg_lease_seconds, patient=patient)
         self.url = url if "+" in url.drivername else url.set(drivername=self.backend.driver)
         try:
             self.engine = self.backend.engine(self.url)

@@ -25,6 +25,7 @@ _TLS_OPTIONS = {
     "sslverifyidentity": "check_hostname",
     "sslcheckhostname": "check_hostname",
 }
+_TIMEOUTS = ("connect_timeout", "read_timeout", "write_timeout")
 _MODES = {
     **dict.fromkeys(("disabled", "disable"), "DISABLED"),
     **dict.fromkeys(("preferred", "prefer"), "PREFERRED"),
@@ -43,6 +44,8 @@ def pymysql_arguments(url: sa.URL) -> tuple[sa.URL, dict[str, Any]]:
     for name, (*_, value) in url.normalized_query.items():
         if option := _TLS_OPTIONS.get(_letters(name)):
             tls[option] = value
+        elif name in _TIMEOUTS and not re.fullmatch("[1-9][0-9]{0,6}", value):
+            raise ValueError(f"{name} must be a whole number of seconds, from 1 to 9999999")
         elif name in known:
             others[name] = value
         else:

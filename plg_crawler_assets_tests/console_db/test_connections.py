@@ -99,6 +99,22 @@ def test_a_query_that_mysql_never_answers_times_out(mariadb, monkeypatch):
         assert console.scalar(sa.select(sa.func.sleep(1.1))) == 0
 
 
+def test_init_may_take_longer_over_a_statement_than_a_pass_may(mariadb, plg, command, monkeypatch):
+    monkeypatch.setattr("plg_crawler_assets.console_db.backends._SILENT_SECONDS", 1)
+    monkeypatch.setattr("plg_crawler_assets.console_db.database._RETRY_SECONDS", 0)
+    with closing(World(mariadb.new_database(), plg)) as world:
+        world.init().add(1)
+        world.sync()
+        world.sql(
+            "CREATE TRIGGER slow BEFORE UPDATE ON plg_sync_rows_sq_ranking_group"
+            " FOR EACH ROW DO SLEEP(1.3)"
+        )
+
+        done = command("init", "--resend", **world.env)
+
+        assert (done.returncode, done.stderr, world.entry(1).asked) == (0, "", 1)
+
+
 @pytest.mark.parametrize(
     "query", ["ssl-mode=REQUIRED", "sslmode=require", "ssl_ca=ca.pem", "ssl_verify_cert=true"]
 )
@@ -120,6 +136,8 @@ def test_tls_that_was_asked_for_never_falls_back_to_plain_text(mariadb, query):
         ("sslaccept=strict", "write ?ssl-mode=REQUIRED"),
         ("useSSL=true&requireSSL=true", "write ?ssl-mode=REQUIRED"),
         ("reconnect=true", "the option 'reconnect'"),
+        ("read_timeout=0", "read_timeout must be a whole number of seconds"),
+        ("connect_timeout=-1", "connect_timeout must be a whole number of seconds"),
         ("ssl-mode=ON", "one of DISABLED, PREFERRED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY"),
         ("ssl-ca=absent.pem", "absent.pem: No such file"),
     ],
