@@ -10,6 +10,7 @@ import typer
 from plg_crawler_assets.cli.options import AnyType, AsJson, OneType, chosen_types
 from plg_crawler_assets.cli.output import log_event, progress, say, say_json, warn
 from plg_crawler_assets.contract import MAX_BATCH
+from plg_crawler_assets.domain.data_types import data_type_named
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.domain.models import SendOptions
@@ -63,19 +64,18 @@ def _run(
     from plg_crawler_assets.console_db.database import Console
     from plg_crawler_assets.operations.sync import run_passes
 
-    settings = Settings.load()
     passes: list[PassSummary] = []
-    with _alerting(settings, passes):
-        try:
-            with Console(settings) as console:
-                data_types = chosen_types(data_type)
-                for done in run_passes(console, data_types, operations, options, progress):
-                    passes.append(done)
-                    _show(done, passes, quietly=as_json)
-        except SyncError as error:
-            if as_json:
-                say_json({"ok": False, "problem": str(error), "passes": passes})
-            raise
+    try:
+        settings = Settings.load()
+        with _alerting(settings, data_type, passes), Console(settings) as console:
+            data_types = chosen_types(data_type)
+            for done in run_passes(console, data_types, operations, options, progress):
+                passes.append(done)
+                _show(done, passes, quietly=as_json)
+    except (SyncError, SettingError) as error:
+        if as_json:
+            say_json({"ok": False, "problem": str(error), "passes": passes})
+        raise
     ok = not any(done.problem for done in passes)
     if as_json:
         say_json({"ok": ok, "problem": None, "passes": passes})
@@ -97,7 +97,9 @@ def _show(done: "PassSummary", so_far: "list[PassSummary]", *, quietly: bool) ->
 
 
 @contextlib.contextmanager
-def _alerting(settings: Settings, passes: "list[PassSummary]") -> Iterator[None]:
+def _alerting(
+    settings: Settings, data_type: str | None, passes: "list[PassSummary]"
+) -> Iterator[None]:
     """Alerts on the passes once they have all run, so that no target can hold one up."""
     if not (settings.plg_alert_urls or settings.plg_slack_webhook_url):
         yield
@@ -107,11 +109,16 @@ def _alerting(settings: Settings, passes: "list[PassSummary]") -> Iterator[None]
     from plg_crawler_assets.operations.price_alerts import note_prices
 
     targets = alert_targets(settings)
+    # One type's table may keep its passes from starting, which another type's must not call over.
+    subject = "syncing" if data_type is None else f"syncing {data_type_named(data_type)}"
 
     def tell(problem: str | None) -> None:
         ran = {done.label: done.problem for done in passes if done.result != "skipped"}
+        started = dict.fromkeys(f"syncing {done.data_type}" for done in passes)
         prices = partial(note_prices, settings=settings)
-        for trouble in tell_of_passes(settings, targets, {"syncing": problem, **ran}, prices):
+        for trouble in tell_of_passes(
+            settings, targets, {**started, subject: problem, **ran}, prices
+        ):
             warn(trouble)
 
     try:

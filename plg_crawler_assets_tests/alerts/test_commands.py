@@ -61,6 +61,20 @@ def test_the_databases_outage_is_told_though_the_target_is_down_too(small_world,
     assert "GB_CONSOLE_URL" in webhook.posts[0]["message"]
 
 
+def test_a_type_that_cannot_start_is_not_called_well_by_another(small_world, webhook, command):
+    env = {**small_world.env, "PLG_ALERT_URLS": webhook.url.replace("http://", "json://")}
+    rename = small_world.named("ALTER TABLE {table} RENAME COLUMN %s TO %s")
+    small_world.sql(rename % ("keyword", "term"))
+
+    for data_type in ("SummarySearchQuery", "product", "sq_ranking_group", "product"):
+        command("sync", f"--data-type={data_type}", **env)
+    assert headlines(webhook) == ["Passes are failing"]
+
+    small_world.sql(rename % ("term", "keyword"))
+    command("sync", **env)
+    assert headlines(webhook) == ["Passes are failing", "Passes succeed again"]
+
+
 def test_with_nowhere_to_remember_it_still_alerts_and_says_so(plg, sync, webhook):
     plg.fault = lambda call: Reply(401)
     assert "Check PLG_HOME" in sync(PLG_HOME="console.db/home").stderr

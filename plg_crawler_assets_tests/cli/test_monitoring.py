@@ -36,11 +36,14 @@ def test_sync_prints_one_json_document_of_its_passes(small_world, plg, command):
     assert (pull["operation"], "PLG_API_TOKEN" in pull["problem"]) == ("pull", True)
 
 
-def test_a_sync_that_cannot_start_still_prints_json(plg, command):
-    done = command("sync", "--json", GB_CONSOLE_URL="sqlite:///gone.db", **plg.env)
+@pytest.mark.parametrize(
+    "setting", ["GB_CONSOLE_URL", "GB_CONSOLE_MAP", "PLG_ALERT_URLS", "PLG_RESEND_DAYS"]
+)
+def test_a_sync_that_cannot_start_still_prints_json(plg, command, setting):
+    done = command("sync", "--json", **{setting: "sqlite:///gone.db"}, **plg.env)
     result = json.loads(done.stdout)
     assert (done.returncode, result["ok"], result["passes"]) == (1, False, [])
-    assert "gone.db" in result["problem"]
+    assert setting in result["problem"]
 
 
 def test_a_json_log_has_a_line_for_each_pass_and_each_error(small_world, plg, command):
