@@ -71,7 +71,7 @@ class Values(NamedTuple):
 
     def cells(self, data_type: DataType) -> list[object]:
         """To show, in the order of `value_names`. None stands for a number that was unreadable."""
-        numbers = {name: None for name in NUMBER_FIELDS if not _is_readable(getattr(self, name))}
+        numbers = {name: None for name in NUMBER_FIELDS if not is_readable(getattr(self, name))}
         readable = self._replace(**numbers) if numbers else self  # type: ignore[arg-type]
         return list(readable.named(data_type).values())
 
@@ -90,7 +90,7 @@ def column_keys(data_type: DataType) -> tuple[str, ...]:
     return ("id", *data_type.own_columns, *SHARED_FIELDS, *states)
 
 
-def _is_readable(number: object) -> bool:
+def is_readable(number: object) -> bool:
     """SQLite stores text, bytes and fractions in any column."""
     return number is None or (type(number) is int and number != UNREADABLE)
 
@@ -118,7 +118,7 @@ def flaw(values: Values, data_type: DataType, headings: Mapping[str, str]) -> st
     if values.mall_id is None:
         return f"{headings['mall_id']} is NULL"
     for name in NUMBER_FIELDS:
-        if not _is_readable(getattr(values, name)):
+        if not is_readable(getattr(values, name)):
             return f"{headings[name]} is {NOT_A_NUMBER}"
     for key, text in ((data_type.term_column, values.term), (data_type.kind_column, values.kind)):
         if key is None:

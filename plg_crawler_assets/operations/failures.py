@@ -14,6 +14,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.failure_reasons import without_ids, without_urls
 from plg_crawler_assets.domain.identifiers import require_id
+from plg_crawler_assets.domain.models import is_readable
 from plg_crawler_assets.domain.time import moment
 from plg_crawler_assets.operations.files import write_csv
 
@@ -62,10 +63,11 @@ def failing_rows(
         for row, streak in failing.failing_rows(view, mall_id):
             message = streak.message if streak else None
             text = _text(message, pulled=streak is not None)
-            group = groups.get((row.mall_id, _kind(text)))
+            config_id, mall = _number(row.config_id), _number(row.mall_id)
+            group = groups.get((mall, _kind(text)))
             step, due = view.recovery.next_step(streak, is_error=row.is_error)
             yield FailingRow(
-                *(view.data_type.name, row.row_id, row.config_id, row.mall_id, row.term),
+                *(view.data_type.name, row.row_id, config_id, mall, row.term),
                 reason=group.reason if group else text,
                 message=message,
                 since=moment(row.first_failed_at),
@@ -97,8 +99,8 @@ def _views(console: Console, data_types: Sequence[DataType], mall_id: int | None
 def _groups(view: RowView, only_mall: int | None) -> dict[tuple[int | None, str], FailureGroup]:
     groups: dict[tuple[int | None, str], FailureGroup] = {}
     earliest: dict[tuple[int | None, str], int] = {}
-    for row_id, mall_id, since, message in failing.failure_reasons(view, only_mall):
-        text = _text(message, pulled=since is not None)
+    for row_id, mall, since, message in failing.failure_reasons(view, only_mall):
+        mall_id, text = _number(mall), _text(message, pulled=since is not None)
         key = (mall_id, _kind(text))
         group = groups.get(key) or groups.setdefault(
             key, FailureGroup(view.data_type.name, mall_id, text)
@@ -113,6 +115,11 @@ def _groups(view: RowView, only_mall: int | None) -> dict[tuple[int | None, str]
     for key, since in earliest.items():
         groups[key].since = moment(since)
     return groups
+
+
+def _number(value: int | None) -> int | None:
+    """None for a value of the console's that is no whole number, which `explain` names."""
+    return value if is_readable(value) else None
 
 
 def _text(message: str | None, *, pulled: bool) -> str:

@@ -141,3 +141,19 @@ def test_a_dry_run_of_retry_counts_and_changes_nothing(mixed, command):
 
     assert done.stdout == "sq_ranking_group: would retry 2 Error rows, 3 failed crawls\n"
     assert (mixed.everything(), mixed.plg.calls) == (before, [])
+
+
+def test_an_odd_value_is_left_blank_and_hides_no_row(small_world, command):
+    world = small_world
+    world.add_many([1, 2])
+    world.sync()
+    fail(world, {1: "HTTP 503", 2: "HTTP 503"})
+    world.sql(world.named("UPDATE {table} SET mall_id = x'ff' WHERE id = 1"))
+    world.sql(world.named("UPDATE {table} SET crawl_config_id = 'none' WHERE id = 2"))
+
+    done = command("failures", "--json", "--csv=failing.csv", **world.env)
+
+    found = json.loads(done.stdout)["groups"]
+    assert [(each["mall_id"], each["example_row_ids"]) for each in found] == [(None, [1]), (1, [2])]
+    first, second = csv.DictReader(Path("failing.csv").read_text("utf-8-sig").splitlines())
+    assert (first["mall_id"], second["config_id"]) == ("", "")
