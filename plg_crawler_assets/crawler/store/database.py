@@ -88,6 +88,7 @@ class Database:
         if problem := sqlite_problem(url):
             raise SettingError(problem)
         self._url = url
+        self._upserts: dict[sa.Table, sa.Executable] = {}
         self._is_sqlite = url.get_backend_name() == "sqlite"
         # SQLite has one writer at a time, and its own way to wait lets a busy thread starve others.
         self._writer = threading.Lock() if self._is_sqlite else contextlib.nullcontext()
@@ -194,6 +195,16 @@ class Database:
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that takes ON CONFLICT."""
         return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
+
+    def upsert(self, table: sa.Table) -> sa.Executable:
+        """An INSERT that overwrites by primary key. Kept, since it takes milliseconds to make."""
+        if table not in self._upserts:
+            insert = self.insert(table)
+            newer = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
+            self._upserts[table] = insert.on_conflict_do_update(
+                index_elements=list(table.primary_key), set_=newer
+            )
+        return self._upserts[table]
 
     def insert_absent(
         self,

@@ -162,10 +162,7 @@ def _update_views(
                 now["compared_since"] = before["compared_since"]
                 changed += _changes(before, run)
         last[run.origin["job_id"]] = now
-    insert = database.insert(latest)
-    newer = {c.name: insert.excluded[c.name] for c in latest.c if not c.primary_key}
-    upsert = insert.on_conflict_do_update(index_elements=["job_id"], set_=newer)
-    connection.execute(upsert, list(last.values()))
+    connection.execute(database.upsert(latest), list(last.values()))
     for table, rows in ((changes, changed), (null_shifts, shifts)):
         if rows:
             connection.execute(table.insert(), rows)

@@ -63,10 +63,9 @@ class DocumentTable:
             return
         # Each once and in key order, so that two servers' batches cannot deadlock.
         by_key = {(each.source_name, each.id): each for each in documents}
-        insert = self.database.insert(table)
-        newer = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
-        upsert = insert.on_conflict_do_update(index_elements=["source_name", "id"], set_=newer)
-        connection.execute(upsert, [values_of(by_key[key]) for key in sorted(by_key)])
+        connection.execute(
+            self.database.upsert(table), [values_of(by_key[key]) for key in sorted(by_key)]
+        )
 
     def save_if_absent(self, documents: Sequence[Document]) -> None:
         if not documents:
