@@ -9,6 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from plg_crawler_assets.crawler.fetch.failures import FetchError
 
+_SORTED = json.JSONEncoder(sort_keys=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Target:
@@ -168,7 +170,7 @@ class Result:
         self.records += (ExtractedRecord(document.url, fields) for fields in found)
         # Where fields are picked, the rest of the page, with its clocks and adverts, is no change.
         content = found if any(found) else document.raw_text
-        chained = json.dumps([self.content_hash, content], sort_keys=True)
+        chained = _SORTED.encode([self.content_hash, content])
         self.content_hash = hashlib.sha256(chained.encode()).hexdigest()
 
 

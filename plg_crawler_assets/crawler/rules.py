@@ -61,7 +61,7 @@ def after_action(job: Job, action: Action, now: datetime) -> Job:
 def adapted(job: Job, content_hash: str, interval: timedelta | None) -> Job:
     """After a run that succeeded. `interval` is the schedule's own; None turns adapting off."""
     if interval is None:
-        return replace(job, content_hash=None, adapted_interval=None)
+        return replace(job, content_hash=None, adapted_interval=None) if job.content_hash else job
     if content_hash == job.content_hash:
         doubled = 2 * max(job.adapted_interval or interval, interval)
         interval = min(doubled, max(MAX_STRETCH, interval))
@@ -84,7 +84,8 @@ def after_run(
     next_interval = now + interval if interval else None
     if fault is None:
         job = job.moved(State.SCHEDULED if interval else State.COMPLETED, next_interval)
-        return _paused_or_resumed(replace(job, retry_count=0)), Outcome.SUCCEEDED
+        job = replace(job, retry_count=0) if job.retry_count else job
+        return _paused_or_resumed(job), Outcome.SUCCEEDED
     if not fault.retryable or job.retry_count >= MAX_RETRIES:
         return job.moved(State.FAILED, next_interval), Outcome.FAILED
     backoff = retry_base_seconds * min(2**job.retry_count, MAX_BACKOFF_FACTOR)

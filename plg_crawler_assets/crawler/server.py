@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import logging
 import os
 import signal
@@ -142,6 +143,8 @@ def serve(settings: CrawlerSettings, sources_path: Path, host: str, port: int) -
             _prepare(database, settings)
             shown = f"[{host}]" if ":" in host else host
             log.info("The crawler is at http://%s:%d", shown, listener.getsockname()[1])
+            # What the imports made lasts for ever, and each full collection would walk it again.
+            gc.freeze()
             server.run([listener])
 
 

@@ -15,6 +15,9 @@ log = logging.getLogger(__name__)
 
 # A transaction costs as much as some twenty runs in it, so a group gets a moment to gather.
 GATHER_SECONDS = 0.02
+# After a large group more are on their way, and are worth a longer wait.
+GATHER_SECONDS_PER_RUN = 0.002
+MAX_GATHER_SECONDS = 0.15
 
 _Waiting = tuple[Ending, asyncio.Future[Verdict]]
 
@@ -23,6 +26,7 @@ class Finisher:
     def __init__(self, runs: Runs, sources: SourcesFile, clock: Clock) -> None:
         self._runs, self._sources, self._clock = runs, sources, clock
         self._waiting: list[_Waiting] = []
+        self._last_size = 0
         self._storing: asyncio.Task[None] | None = None
 
     async def finish(self, ending: Ending) -> Verdict:
@@ -35,8 +39,10 @@ class Finisher:
 
     async def _store_all(self) -> None:
         while self._waiting:
-            await asyncio.sleep(GATHER_SECONDS)
+            wait = GATHER_SECONDS + GATHER_SECONDS_PER_RUN * self._last_size
+            await asyncio.sleep(min(wait, MAX_GATHER_SECONDS))
             group, self._waiting = self._waiting, []
+            self._last_size = len(group)
             await self._store(group)
 
     async def _store(self, group: Sequence[_Waiting]) -> None:

@@ -46,5 +46,7 @@ def _read_auto(page: Page, recipe: Recipe, locale: str | None) -> Fields:
 
 
 def _items(page: Page, recipe: Recipe) -> list[LexborNode]:
+    if not recipe.items:
+        return [page.tree.root] if page.tree.root else []
     # An element that matches two selectors of a list is returned twice.
-    return list({node.mem_id: node for node in page.tree.css(recipe.items or "html")}.values())
+    return list({node.mem_id: node for node in page.tree.css(recipe.items)}.values())

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import threading
 import time
@@ -102,7 +101,7 @@ class Database:
             pool_size=POOL_SIZE,
             max_overflow=0,
             hide_parameters=True,
-            json_serializer=json.JSONEncoder(ensure_ascii=False).encode,
+            json_serializer=lambda value: pydantic_core.to_json(value).decode(),
             **own,
         )
         reconnect_when_read_only(self.engine)

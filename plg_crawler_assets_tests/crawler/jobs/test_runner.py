@@ -431,7 +431,7 @@ async def test_a_record_that_the_database_refuses_fails_no_other_run_of_its_grou
     send, queue, runner, sources, database, clock
 ):
     send(config("a"), config("b"))
-    finisher, found = Finisher(runner.runs, sources, clock), ({"name": "tea"}, {"name": {"a set"}})
+    finisher, found = Finisher(runner.runs, sources, clock), ({"name": "tea"}, {"name": object()})
     endings = [
         Ending(claim, Result(1, [ExtractedRecord("url", fields)]))
         for claim, fields in zip(queue.claim(2, {}), found, strict=True)
