@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation, Outcome
 from plg_crawler_assets.domain.errors import SyncError
-from plg_crawler_assets.domain.models import Intent, RowResult
+from plg_crawler_assets.domain.models import Intent, RowResult, Values
 from plg_crawler_assets.operations.dialect_check import BLANK, PREFIX, intent_of, overrides
 from plg_crawler_assets.operations.doctor import Diagnosis
 from plg_crawler_assets.plg_api.batch_sender import BatchSender
@@ -93,7 +93,8 @@ async def _listed_ids(plg: PlgClient, rows: list[Intent], ids: Ids) -> Ids:
         # In a session of its own, since a 404 stops one.
         async with plg.session(None) as session:
             async for page in config_pages(session, SEARCH_QUERY):
-                by_term |= {c.values.term: c.config_id for c in page if c.config_id in ids}
+                made = (each for each in page if each.config_id in ids)
+                by_term |= {Values._make(each.values).term: each.config_id for each in made}
     except SyncError:
         if overrides(plg.dialect, "configs_request", "read_configs"):
             raise
