@@ -39,7 +39,7 @@ def test_a_wrong_call_exits_2(command, arguments, named):
         ({"GB_CONSOLE_URL": ""}, "try `plg-crawler demo`"),
         ({"GB_CONSOLE_URL": "hunter2"}, "GB_CONSOLE_URL must be a URL"),
         ({"GB_CONSOLE_URL": "mysql://u:ab@hunter2/x@127.0.0.1/db"}, "as %40"),
-        ({"GB_CONSOLE_URL": "sqlite:///slip.db"}, "no database file slip.db"),
+        ({"GB_CONSOLE_URL": "sqlite:///slip.db"}, "slip.db. Check GB_CONSOLE_URL"),
         ({"GB_CONSOLE_URL": "mysql+nodriver://u:hunter2@127.0.0.1/db"}, "cannot be used"),
         ({"GB_CONSOLE_URL": "mysql://u:hunter2@127.0.0.1:{port}/db"}, "Cannot reach"),
         ({"GB_CONSOLE_URL": "postgresql://u:hunter2@127.0.0.1:{port}/db"}, "Cannot reach"),
