@@ -12,6 +12,7 @@ T = TypeVar("T")
 # The fields that charts and alerts look for, by the names that `auto` gives them.
 PRICE = "price"
 AVAILABILITY = "availability"
+CURRENCY = "currency"
 
 
 class Choice(NamedTuple):
@@ -61,6 +62,11 @@ class Change(Origin):
     field: str
     old: Value
     new: Value
+    before_null: Value = Field(
+        None,
+        description="In `changes`, where a product's price, currency or availability comes back"
+        " from null: what it was before that.",
+    )
 
 
 class EndedRun(BaseModel):

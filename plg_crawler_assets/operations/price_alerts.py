@@ -8,7 +8,8 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from plg_crawler_assets.alerts.outbox import Alert, Outbox
-from plg_crawler_assets.contract_views import AVAILABILITY, PRICE, Change, Choice
+from plg_crawler_assets.contract import Value
+from plg_crawler_assets.contract_views import AVAILABILITY, CURRENCY, PRICE, Change, Choice
 from plg_crawler_assets.domain.data_types import PRODUCT
 from plg_crawler_assets.operations.charts import short
 from plg_crawler_assets.operations.records import choice_of, in_pages, row_id_of
@@ -82,17 +83,27 @@ def _notice_new_ids(outbox: Outbox, crawler: ServedRecords, choice: Choice) -> N
 def _news_of(changes: Sequence[Change], least_fall: Decimal) -> Iterator[_News]:
     """Of one item in one run."""
     by_field = {each.field: each for each in changes}
-    if (stock := by_field.get(AVAILABILITY)) and (stock.old, stock.new) == _RETURN:
+    if (stock := by_field.get(AVAILABILITY)) and (_last_known(stock), stock.new) == _RETURN:
         yield _News(stock, "back in stock", Decimal(1))
-    price, currency = by_field.get(PRICE), by_field.get("currency")
-    if price is None or (currency and currency.old and currency.new):
+    price, currency = by_field.get(PRICE), by_field.get(CURRENCY)
+    if price is None or (currency and _is_another(currency)):
         return
-    old, new = price.old, price.new
+    old, new = _last_known(price), price.new
     if isinstance(old, int | float) and isinstance(new, int | float) and old > 0:
         # In decimal, where 19.9 to 17.91 is exactly a tenth.
         fall = 1 - Decimal(str(new)) / Decimal(str(old))
         if fall >= least_fall:
             yield _News(price, f"fell {fall:.0%}, from {old:,} to {new:,}", fall)
+
+
+def _last_known(change: Change) -> Value:
+    """A product that is sold out often shows no price, so a null in between is passed over."""
+    return change.before_null if change.old is None else change.old
+
+
+def _is_another(currency: Change) -> bool:
+    old = _last_known(currency)
+    return bool(old and currency.new and old != currency.new)
 
 
 def _lines(news: list[_News], crawler: ServedRecords, choice: Choice) -> list[str]:

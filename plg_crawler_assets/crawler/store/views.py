@@ -9,6 +9,8 @@ import sqlalchemy as sa
 
 from plg_crawler_assets.contract import POSITION
 from plg_crawler_assets.contract_views import (
+    AVAILABILITY,
+    CURRENCY,
     PRICE,
     Change,
     JobHistory,
@@ -34,6 +36,7 @@ HISTORY_RUNS = 120
 _MOVES_WINDOW = timedelta(days=7)
 # The most changes that are read to find the movers, or for one job's history.
 _NEWEST_CHANGES = 20_000
+_ALERTED = (PRICE, CURRENCY, AVAILABILITY)
 _HAS_ITEMS = latest.c["items"].is_not(None)
 
 
@@ -49,7 +52,38 @@ class Views:
     def changes(self, choice: RecordFilter, after: int, limit: int) -> ViewPage[Change]:
         """Oldest first. They become visible in the order of their ids, so `after` misses none."""
         query = changes.select().where(following(self.database, changes, choice, after))
-        return self._changes(query.order_by(changes.c.id), limit)
+        page = self._changes(query.order_by(changes.c.id), limit)
+        self._look_behind_nulls(page.data)
+        return page
+
+    def _look_behind_nulls(self, found: list[Change]) -> None:
+        """Fill in `before_null`, from the change that made the value null at the same target."""
+        returns = {
+            each.id: each
+            for each in found
+            if each.old is None and each.data_type == "product" and each.field in _ALERTED
+        }
+        if not returns:
+            return
+        later, earlier = changes.alias(), changes.alias()
+        previous = (
+            sa.select(earlier.c.id)
+            .where(earlier.c.job_id == later.c.job_id, earlier.c.id < later.c.id)
+            .where(earlier.c.field == later.c.field)
+            .where(earlier.c.item.is_not_distinct_from(later.c.item))
+            .order_by(earlier.c.id.desc())
+            .limit(1)
+            .correlate(later)
+        )
+        query = (
+            sa.select(later.c.id, changes.c.mall_id, changes.c.target, changes.c.old_and_new)
+            .join_from(later, changes, changes.c.id == previous.scalar_subquery())
+            .where(later.c.id.in_(returns))
+        )
+        for row in self.database.rows(query):
+            change, (old, new) = returns[row["id"]], row["old_and_new"]
+            if new is None and (row["mall_id"], row["target"]) == (change.mall_id, change.target):
+                change.before_null = old
 
     def _runs(self, query: Query, limit: int) -> ViewPage[LatestRun]:
         rows, has_next = read_page(self.database, query, limit, "items")

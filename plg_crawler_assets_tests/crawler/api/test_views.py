@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from plg_crawler_assets.alerts.outbox import Outbox
 from plg_crawler_assets.crawler.store.migrations import migrate
 from plg_crawler_assets.crawler.store.results import RecordFilter
 from plg_crawler_assets.crawler.store.schema import changes, executions, jobs
@@ -19,7 +20,9 @@ from plg_crawler_assets.domain.data_types import PRODUCT
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.operations import crawl_report
 from plg_crawler_assets.operations.explain import explain
+from plg_crawler_assets.operations.price_alerts import note_prices
 from plg_crawler_assets.results import crawl_results
+from plg_crawler_assets.settings import Settings
 from plg_crawler_assets_tests.crawler.samples import START
 from plg_crawler_assets_tests.crawler.serving import serving
 from plg_crawler_assets_tests.crawler.store.crawls import LIST, Crawls
@@ -328,6 +331,31 @@ def test_a_crontab_tells_of_a_fall_once_and_of_none_in_a_new_currency(crawls, sm
     assert [text.splitlines()[1:] for text in slack.texts] == [
         ["Product 1, a: fell 50%, from 10 to 5"],
         ["Product 1, a: fell 60%, from 5 to 2"],
+    ]
+
+
+def test_an_alert_compares_across_nulls_but_not_across_currencies_or_targets(crawls):
+    def run(price, currency=None, availability=None):
+        return {"price": price, "currency": currency, "availability": availability}
+
+    yen, nothing = run(1000, "JPY", "InStock"), run(None)
+    stories = [
+        [yen, nothing, nothing, run(800, "JPY", "InStock")],
+        [yen, run(None, None, "OutOfStock"), nothing, run(950, "JPY", "InStock")],
+        [yen, nothing, nothing, run(7, "USD", "InStock")],
+        [run(2000, "JPY"), nothing, yen, run(950, "JPY", "InStock")],
+        [nothing, nothing, nothing, yen],
+        [yen, nothing, nothing, run(5, "JPY", "InStock")],
+    ]
+    held = [crawls.job(row) for row in range(1, len(stories) + 1)]
+    for day, found in enumerate(zip(*stories, strict=True)):
+        if day == 2:
+            held[-1] = crawls.job(len(held), term="another")
+        crawls.day(*zip(held, found, strict=True))
+    outbox = Outbox(prices_since=crawls.clock.now())
+    assert note_prices(outbox, Settings(plg_alert_price_drop=0.1))
+    assert [alert.lines for alert in outbox.unsent] == [
+        ["Product 2, a: back in stock", "Product 1, a: fell 20%, from 1,000 to 800"]
     ]
 
 
