@@ -71,6 +71,9 @@ _WAS = re.compile(r"\b(?:was|statt|antes|avant)\W*$", re.IGNORECASE)
 _NOW = re.compile(
     r"\b(?:now|jetzt|nur|ahora|agora|maintenant)\W{0,4}(?:0[.,]0?)?[1-9]", re.IGNORECASE
 )
+# `Subscribe & Save` leads a price.
+_SAVE = re.compile(r"(?<!& )(?<!and )\b(?:save|sparen|ahorra|économisez):? ?\W?$", re.IGNORECASE)
+_OFF = re.compile(r" ?[€円]? ?(?:off\b|オフ|引き|割引)", re.IGNORECASE)
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|無料)\W*", re.IGNORECASE)
 
 _SCORE = r"[0-9]+(?:[.,][0-9]+)*"
@@ -114,7 +117,7 @@ def read_number(text: str, locale: str | None = None) -> Number | None:
 
 
 def read_price(text: str, locale: str | None = None) -> Number | None:
-    """The first amount at a currency sign; failing that, the first that is no quantity."""
+    """The first amount at a currency sign, a saving last; failing that, the first that is no quantity."""
     text = _LOOSE_CENTS.sub(_join_cents, _LOOSE_MARK.sub(r"\1", _normalise(text)))
     amounts = [
         each
@@ -124,7 +127,8 @@ def read_price(text: str, locale: str | None = None) -> Number | None:
     amounts = [each for each in amounts if not _is_past(each)] or amounts
     if not amounts:
         return 0 if _FREE.fullmatch(text) else None
-    found = next((each for each in amounts if _has_sign(each)), None) or next(
+    signed = [each for each in amounts if _has_sign(each)]
+    found = min(signed, key=_is_saving, default=None) or next(
         (each for each in amounts if not _QUANTITY.match(text, each.end())), amounts[0]
     )
     amount = _price_amount(found[0], text[max(found.start() - 6, 0) : found.end() + 6], locale)
@@ -176,6 +180,12 @@ def _is_past(amount: re.Match[str]) -> bool:
     text = amount.string
     was = _WAS.search(text, max(amount.start() - 20, 0), amount.start())
     return bool(was and _NOW.search(text, amount.end()))
+
+
+def _is_saving(amount: re.Match[str]) -> bool:
+    """As the first in `Save $5 Now $15`, or in `500円OFF 1,980円`."""
+    text, start = amount.string, amount.start()
+    return bool(_SAVE.search(text, max(start - 20, 0), start) or _OFF.match(text, amount.end()))
 
 
 def _has_sign(amount: re.Match[str]) -> bool:

@@ -128,3 +128,17 @@ def test_a_locale_settles_only_what_the_price_itself_leaves_open(text, locale, p
 )
 def test_a_rating_is_neither_its_scale_nor_its_count(text, rating):
     assert read_rating(text) == rating
+
+
+@pytest.mark.parametrize(
+    ("text", "price"),
+    [
+        ("Save $5.00 Now $15.00", 15),
+        ("500円OFF 1,980円", 1980),
+        ("$15 Offer ends, then $20", 15),
+        ("Subscribe & Save: $13.29 ($0.55/count)", 13.29),
+        ("Save $5", 5),
+    ],
+)
+def test_a_saving_is_not_taken_for_the_price_beside_it(text, price):
+    assert read_price(text) == price
