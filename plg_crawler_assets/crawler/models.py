@@ -161,10 +161,12 @@ class Result:
     content_hash: str = ""
     empty_pages: list[str] = field(default_factory=list)
     """The run fails after all if the target's last good run found items on one of these."""
+    ends_empty: bool = False
 
     def add(self, visit: Visit) -> None:
         document, found = visit.document, visit.records
         self.pages += 1
+        self.ends_empty = visit.is_empty
         if visit.is_empty:
             self.empty_pages.append(document.url)
         self.records += (ExtractedRecord(document.url, fields) for fields in found)

@@ -10,6 +10,8 @@ from plg_crawler_assets.crawler.sources.plan import Plan
 from plg_crawler_assets.crawler.urls import host_of
 
 _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])[A-Za-z0-9]{4,}")
+# A whole segment that is a number or a code, and not a version such as `v2`.
+_ID = re.compile(rf"[0-9]+|{_CODE.pattern}")
 _SAME_FOR_ALL = re.compile(r"index\..*|.*\.(php|aspx?|jsp|cgi|do)", re.IGNORECASE)
 # In any case, a shorter one would be found among a page's tags.
 _CASELESS_LENGTH = 7
@@ -65,11 +67,36 @@ def _in_address(address: str, led_to: str) -> list[str]:
     """Its longest code and its last segment. A short link, which leaves its host, has neither."""
     if host_of(address).removeprefix("www.") != host_of(led_to).removeprefix("www."):
         return []
-    segments = [unquote(each) for each in urlsplit(address).path.split("/") if each]
+    segments = _segments(address)
+    if swapped := _swapped_code(segments, _segments(led_to)):
+        return [swapped]
     found = sorted(_CODE.findall(" ".join(segments)), key=len)[-1:]
     if len(segments) > 1 and not _SAME_FOR_ALL.fullmatch(segments[-1]):
-        found.append(re.sub(r"(?<=.)\.html?$", "", segments[-1]))
+        found.append(_stem(segments[-1]))
     return found
+
+
+def _swapped_code(asked: list[str], reached: list[str]) -> str | None:
+    """As in `/item/12/reviews` and `/item/13/reviews`, where what they share names no product."""
+    if len(asked) != len(reached):
+        return None
+    pairs = zip(map(_stem, asked), map(_stem, reached), strict=True)
+    swapped = [
+        old for old, new in pairs if old != new and _ID.fullmatch(old) and _ID.fullmatch(new)
+    ]
+    if not swapped:
+        return None
+    # A product keeps its code when its category, which stands before it, gets a new number.
+    moved = _ID.fullmatch(last := _stem(asked[-1])) and last == _stem(reached[-1])
+    return None if moved else swapped[-1]
+
+
+def _segments(url: str) -> list[str]:
+    return [unquote(each) for each in urlsplit(url).path.split("/") if each]
+
+
+def _stem(segment: str) -> str:
+    return re.sub(r"(?<=.)\.html?$", "", segment)
 
 
 def _as_a_whole(identifier: str) -> str:

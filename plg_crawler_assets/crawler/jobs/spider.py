@@ -86,7 +86,9 @@ class Spider:
         except FetchError as error:
             if step is self._start or error.retryable:
                 raise
-            if self._recipe.items and error.hides_a_page:
+            # Some shops turn a robot away by a redirect to a page that robots.txt forbids.
+            turned_away = error.cause == "robots_forbidden" and error.url != step.url
+            if self._recipe.items and (error.hides_a_page or turned_away):
                 raise
             # Many sites answer 404 for the page after their last.
             if error.cause != "duplicate" and not (step.number and error.status):

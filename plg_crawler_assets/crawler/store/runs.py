@@ -216,7 +216,9 @@ def _lost_items(connection: sa.Connection, row: Row, result: Result) -> Fault | 
     lost = result.empty_pages
     if result.records:
         filled = pages_with_items(connection, row["id"])
-        lost = [url for url in lost if url in filled]
+        # A page's URL may differ from run to run, by a cursor or by a redirect to a sign-in page.
+        is_cut = result.ends_empty and len({each.url for each in result.records}) < len(filled)
+        lost = lost[-1:] if is_cut else [url for url in lost if url in filled]
     detail = "no items: found none, where the last good run found some"
     return Fault(str(FetchError("no_items", detail, lost[0])), retryable=False) if lost else None
 

@@ -88,9 +88,11 @@ async def test_a_list_fails_once_most_of_its_items_lack_their_fields(crawl, site
         (reply("<li>redesigned"), "fields_missing"),
         (reply("Please sign in"), "no_items"),
         (redirect("/2"), "bad_redirect"),
+        (redirect("/blocked"), "robots_forbidden"),
     ],
 )
 async def test_a_later_page_of_a_list_counts_like_the_first(crawl, site, second, cause):
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /blocked"
     site.pages |= {"/s/A": f"<li><b>a</b></li>{NEXT}", "/2": second}
     assert (await crawl(LIST + "min_items = 1")).error.cause == cause
 
@@ -133,6 +135,25 @@ async def test_a_redirect_to_a_page_without_the_identifier_is_the_wrong_page(
             crawled.error
         )
     assert (await crawl(PRODUCT + "any_redirect = true", **given)).records
+
+
+@pytest.mark.parametrize(
+    ("address", "location", "lost"),
+    [
+        ("/item/12345/reviews", "/item/99999/reviews", "12345"),
+        ("/dp/B08N5WRWNW/ref=sr_1", "/dp/B07XJ8C8F5/ref=sr_1", "B08N5WRWNW"),
+        ("/shop2000/12.html", "/shop2000/13.html", "12"),
+        ("/item/12345/tea", "/item/12345/green-tea", None),
+        ("/100/12345", "/200/12345", None),
+        ("/v1/green-tea", "/v2/green-tea", None),
+    ],
+)
+async def test_an_address_whose_code_is_swapped_is_the_wrong_page_whatever_else_stays(
+    crawl, site, address, location, lost
+):
+    site.pages |= {address: redirect(location), location: TEA}
+    error = (await crawl(PRODUCT, site.url + address, input_type="url")).error
+    assert (error and error.detail.rpartition("does not name ")[2]) == lost
 
 
 async def test_a_search_or_a_short_link_may_redirect_anywhere(crawl, site, other_site):

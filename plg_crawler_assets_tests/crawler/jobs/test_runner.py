@@ -18,7 +18,7 @@ from plg_crawler_assets.crawler.store.queue import Queue
 from plg_crawler_assets.crawler.store.runs import Ending, History, Runs
 from plg_crawler_assets.crawler.store.schema import documents, executions, jobs, records
 from plg_crawler_assets_tests.crawler.samples import config, rows, source_text
-from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, reply
+from plg_crawler_assets_tests.crawler.site import Gate, in_sequence, redirect, reply
 from plg_crawler_assets_tests.support.servers import wait_until
 
 pytestmark = pytest.mark.anyio
@@ -390,6 +390,18 @@ async def test_a_page_that_lost_its_items_fails_unless_it_says_that_it_is_empty(
     where = site.url + emptied.partition("?")[0]
     lost = f"no items: found none, where the last good run found some ({where})"
     assert rows(database, executions, "reason") == [None, None, lost, lost, None, None]
+
+
+async def test_a_list_that_is_cut_short_by_an_empty_page_at_a_new_url_fails(
+    send, scheduler, site, database, clock
+):
+    site.pages |= {"/search?q=tea": results("a", following="/2"), "/sign-in": "Please sign in"}
+    site.pages["/2"] = in_sequence(reply(results("b")), redirect("/sign-in"))
+    send(config("q", keyword="tea", schedule_id=2), data_type="sq_ranking_group")
+    for clock.seconds in (0, 3600):
+        await run_due(scheduler)
+    lost = f"no items: found none, where the last good run found some ({site.url}/sign-in)"
+    assert rows(database, executions, "reason") == [None, lost]
 
 
 async def test_a_failed_run_stores_no_record_and_a_block_spares_the_document(
