@@ -52,7 +52,8 @@ class Plan:
         """Where its headers may go, each with a slash at its end. Never from https to http."""
         tables = self.source.recipes.values()
         origins = {named_origin(each) for table in tables for each in table.templates()}
-        if self.template or host_of(self.start_url) in self.source.named_hosts:
+        host = host_of(self.start_url)
+        if self.template or (host in self.source.named_hosts and f"https://{host}/" not in origins):
             origins.add(f"{origin_of(self.start_url)}/")
         known = [each for each in origins if each]
         return (*known, *(each.replace("http:", "https:", 1) for each in known))

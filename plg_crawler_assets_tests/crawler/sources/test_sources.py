@@ -2,7 +2,7 @@ import pytest
 
 from plg_crawler_assets.crawler.models import Target
 from plg_crawler_assets.crawler.sources.file import SourcesError, SourcesFile
-from plg_crawler_assets.crawler.sources.model import recipe_model
+from plg_crawler_assets.crawler.sources.model import Sources, recipe_model
 from plg_crawler_assets.crawler.sources.plan import plan_for
 from plg_crawler_assets.crawler.sources.templates import TargetError
 from plg_crawler_assets.domain.data_types import DataType
@@ -198,3 +198,10 @@ def test_only_a_table_for_addresses_needs_no_url(path):
 def test_a_file_that_goes_on_without_end_is_refused_by_name(path, text):
     with pytest.raises(SourcesError, match=r"sources\.toml (nests|has a number)"):
         load(path, text)
+
+
+def test_an_http_address_gets_no_headers_where_the_source_names_its_host_by_https():
+    table = {"url": "https://shop.example/{input}", "headers": {"X-Key": "k"}}
+    sources = Sources.model_validate({"sources": [{"mall_id": 1, "name": "a", "product": table}]})
+    target = Target("product", 1, {"input": "http://shop.example/tea", "input_type": "url"})
+    assert set(plan_for(sources, target).own_origins()) == {"https://shop.example/"}
