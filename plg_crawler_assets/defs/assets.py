@@ -82,12 +82,13 @@ def failure_assets(names: Names) -> list[dg.AssetsDefinition]:
         return step.output(summarise_pull(pulled), details, pulled.problem)
 
     @result_asset(names, after=failed_crawls)
-    def crawl_errors(step: Step) -> Output:
+    def crawl_errors(step: Step) -> Output | dg.MaterializeResult[None]:
         """Sets crawl_status to Error on the rows of the stored failures."""
         marked = mark_rows(step.console, step.data_type)
         refresh.after_marking(step, marked)
         outcomes = verdicts(step.console, step.data_type, marked.preview)
         details = failing_now | metadata.of_marks(marked, step.shown, outcomes)
-        return step.output(summarise_marks(marked), details)
+        output = step.output(summarise_marks(marked), details)
+        return output if marked.errors else refresh.as_the_same_version(step, output)
 
     return [failed_crawls, crawl_errors]

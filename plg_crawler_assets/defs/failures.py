@@ -1,5 +1,6 @@
 """What is failing now: the asset `failing_crawls`, and the job `failures`."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import ConsoleResource, errors_as_failures, open_console
 from plg_crawler_assets.defs.steps import Output, Step, step_asset
 from plg_crawler_assets.domain.data_types import data_type_named
+from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.failures import (
     FailingRow,
     FailureGroup,
@@ -46,9 +48,27 @@ def failing_crawls_asset(names: Names) -> dg.AssetsDefinition:
     def failing_crawls(step: Step) -> Output:
         """Active rows whose crawl has failed and not recovered, however long ago it was pulled."""
         groups = failure_groups(step.console, [step.data_type])
-        return step.output(summarise_failures(groups), _of_groups(groups))
+        summary, details = summarise_failures(groups), _of_groups(groups)
+        # The asset's page opens on whichever partition ran last.
+        if others := _groups_of_other_types(step):
+            elsewhere = _of_groups(others)
+            summary = (
+                f"Rows whose crawl is failing: {details['rows']:,} of {step.data_type}, and"
+                f" {elsewhere['rows']:,} of the other types."
+            )
+            details["other_types"] = elsewhere["preview"]
+        return step.output(summary, details)
 
     return failing_crawls
+
+
+def _groups_of_other_types(step: Step) -> list[FailureGroup]:
+    groups: list[FailureGroup] = []
+    for data_type in step.names.data_types:
+        if data_type != step.data_type:
+            with contextlib.suppress(SyncError):  # which fails that type's own run
+                groups += failure_groups(step.console, [data_type])
+    return sorted(groups, key=lambda group: -group.rows)
 
 
 class FailuresConfig(AnyType):

@@ -13,8 +13,8 @@ from plg_crawler_assets.defs import metadata
 from plg_crawler_assets.defs.names import STAGES
 from plg_crawler_assets.defs.notices import refusals
 from plg_crawler_assets.defs.run_status import last_materialisation
-from plg_crawler_assets.defs.steps import Step
-from plg_crawler_assets.defs.tables import table_reports
+from plg_crawler_assets.defs.steps import Output, Step
+from plg_crawler_assets.defs.tables import DATA_VERSION, table_reports
 from plg_crawler_assets.domain.crawl_results import MarkReport
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.models import SendReport
@@ -30,6 +30,15 @@ def after_sending(step: Step, operation: Operation, sent: SendReport) -> None:
 def after_marking(step: Step, marked: MarkReport) -> None:
     if marked.errors or marked.successes:
         _report_table(step)
+
+
+def as_the_same_version(step: Step, output: Output) -> dg.MaterializeResult[None]:
+    """For a step that changed nothing, so that Dagster calls nothing downstream out of date."""
+    context = step.context
+    last = last_materialisation(context.instance, context.asset_key, step.data_type.name)
+    version = last and last.tags and last.tags.get(DATA_VERSION)
+    kept = dg.DataVersion(version) if version else None
+    return dg.MaterializeResult(metadata=output.metadata, data_version=kept)
 
 
 def _report_table(step: Step) -> None:

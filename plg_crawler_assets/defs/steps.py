@@ -17,7 +17,8 @@ from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import Skipped
 
 Output = dg.Output[None]
-Decorator = Callable[[Callable[..., Output]], dg.AssetsDefinition]
+Body = Callable[..., Output | dg.MaterializeResult[None]]
+Decorator = Callable[[Body], dg.AssetsDefinition]
 
 NOT_RUN = "not_run"  # the metadata of a step that a backfill could not run
 
@@ -62,13 +63,13 @@ class Step:
 def step_asset(names: Names, **options: Any) -> Decorator:
     """Declares an asset with a partition for each data type. `options` are `dg.asset`'s."""
 
-    def declare(function: Callable[..., Output]) -> dg.AssetsDefinition:
+    def declare(function: Body) -> dg.AssetsDefinition:
         config_type = function.__annotations__.get("config")
 
         def compute(
             context: dg.AssetExecutionContext,
             config: config_type or dg.Config,  # type: ignore[valid-type]
-        ) -> Iterator[Output]:
+        ) -> Iterator[Output | dg.MaterializeResult[None]]:
             data_type = data_type_named(context.partition_key)
             try:
                 with open_console(context, names) as console:

@@ -128,7 +128,8 @@ def test_what_is_failing_is_one_click_from_an_empty_pull(world, run, page):
     page.goto("/assets/crawl_errors")
     shows(page, r"applied: the row is Error\s+500")
 
-    run("sync_failed_crawls", PRODUCT.name)
+    for data_type in (PRODUCT, CATEGORY):  # the pages open on the last, which has no failure
+        run("sync_failed_crawls", data_type.name)
     page.goto("/assets/failed_crawls")
     page.get_by_role("row", name="failing_now").get_by_role("link", name="failing_crawls").click()
     shows(page, r"product\s+1\s+HTTP 503\s+1")

@@ -4,6 +4,8 @@ import dagster as dg
 
 from plg_crawler_assets.console_db.pending import stored_members
 from plg_crawler_assets.defs.dagster_internals import latest_check_result
+from plg_crawler_assets.defs.run_status import last_materialisation
+from plg_crawler_assets.defs.tables import DATA_VERSION
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets_tests.defs.runs import SEARCH, on_its_page, rows_of, run_job
@@ -40,6 +42,23 @@ def test_a_table_is_not_reported_again_with_the_same_counts(small_world, plg, de
         return dg.AssetKey(SEARCH_QUERY.table) in [each.asset_key for each in reported]
 
     assert [a_failure_is_news(), a_failure_is_news()] == [True, False]
+
+
+def test_only_a_pull_that_marks_errors_puts_the_checks_out_of_date(
+    small_world, plg, defs, instance
+):
+    def version_after_a_pull():
+        run_job(defs, "sync_failed_crawls", instance)
+        return last_materialisation(instance, dg.AssetKey("crawl_errors"), SEARCH).tags[
+            DATA_VERSION
+        ]
+
+    small_world.add(1)
+    small_world.sync()
+    first = version_after_a_pull()
+    assert version_after_a_pull() == first
+    plg.report(small_world.row(1).crawl_config_id)
+    assert version_after_a_pull() != first
 
 
 def test_rows_that_a_failed_pass_left_still_show_as_pending(small_world, deploy, instance):
