@@ -36,7 +36,7 @@ def missing_fields(recipe: Recipe, records: Sequence[Fields]) -> str | None:
         empty = sum(all(lacks(record, name) for name in picked) for record in records)
         if problem := most(empty, f"every field is null ({', '.join(picked)[:200]})"):
             return problem
-    absent = [[name for name in required if lacks(record, name)] for record in records]
+    absent = [[name for name in required if record[name] in (None, "")] for record in records]
     names = [name for name in required if any(name in each for each in absent)]
     what = f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} required but null"
     return most(sum(map(bool, absent)), what)

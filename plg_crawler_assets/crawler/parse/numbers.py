@@ -117,7 +117,7 @@ def read_number(text: str, locale: str | None = None) -> Number | None:
 
 
 def read_price(text: str, locale: str | None = None) -> Number | None:
-    """The first amount at a currency sign, a saving last; failing that, the first that is no quantity."""
+    """The first amount at a currency sign, a saving last; else the first that is no quantity."""
     text = _LOOSE_CENTS.sub(_join_cents, _LOOSE_MARK.sub(r"\1", _normalise(text)))
     amounts = [
         each

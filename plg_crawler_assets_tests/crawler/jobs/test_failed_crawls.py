@@ -53,6 +53,11 @@ async def test_each_block_slows_the_host_further_and_good_pages_speed_it_up(craw
         ('fields.shop = { value = "x" }', "<p>redesigned", "every field is null (name, price)"),
         ('fields.sku = { css = "i", required = true }', TEA, "sku is required but null"),
         (
+            'fields.sku = { css = "i", attribute = "content", required = true }',
+            f'{TEA}<i content="">',
+            "sku is required but null",
+        ),
+        (
             'fields.sku = { css = "script", json = "sku" }',
             "<script>{",
             "the JSON is broken in script",
