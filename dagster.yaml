@@ -13,6 +13,9 @@ run_coordinator:
     # job and data type, and the leases stop any two from doing the same work.
     max_concurrent_runs: -1
     dequeue_interval_seconds: 1
+    # A launch takes seconds, and a first start has some twenty runs to launch.
+    dequeue_use_threads: true
+    dequeue_num_workers: 4
 
 run_monitoring:
   enabled: true
