@@ -11,7 +11,12 @@ from playwright.sync_api import expect
 from plg_crawler_assets.defs.run_status import last_materialisation
 from plg_crawler_assets_tests.cli.test_up import run
 from plg_crawler_assets_tests.crawler.site import Site, in_sequence, reply
-from plg_crawler_assets_tests.support.demo import query, running, wait_for_no_processes
+from plg_crawler_assets_tests.support.demo import (
+    query,
+    running,
+    spare_first_runs,
+    wait_for_no_processes,
+)
 from plg_crawler_assets_tests.support.servers import wait_until
 
 NAME = "Tea ``` <img src=x> [a](b)"
@@ -55,6 +60,7 @@ def test_import_and_up_show_prices_what_changed_and_what_broke(browser, tmp_path
         )
         assert added.returncode == 0, added.stderr
 
+        spare_first_runs("update", "audit")
         with running("up", "--port=0", until="The sources file is") as (up, _):
             # The one step that a shop with a public address does not need. Dagster is yet to start.
             starter, edited = tmp_path / ".plg/sources.toml", tmp_path / "edited.toml"

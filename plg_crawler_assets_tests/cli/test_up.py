@@ -14,6 +14,7 @@ from plg_crawler_assets_tests.support.demo import (
     processes_of,
     query,
     running,
+    spare_first_runs,
     wait_for_no_processes,
 )
 from plg_crawler_assets_tests.support.servers import wait_until
@@ -96,6 +97,7 @@ def test_up_wires_dagster_to_its_crawler_and_stops_when_that_dies(plg, tmp_path)
     # Inactive, so that the crawler fetches nothing.
     columns = "(input, input_type, mall_id, status) VALUES ('2000000000053', 'jan', 1, 0)"
     query("own.db", f"INSERT INTO {PRODUCTS} {columns}")
+    spare_first_runs("update", "pull", "audit")
     with running("up", "--sources=sources.toml", "--port=0") as (up, _):
         sent = f"SELECT id FROM {PRODUCTS} WHERE crawl_config_id > 0"
         wait_until(lambda: query("own.db", sent), 120, "the row's config")

@@ -10,7 +10,13 @@ import dagster as dg
 import pytest
 
 from plg_crawler_assets.demo.setup import sample_sources
-from plg_crawler_assets_tests.support.demo import graphql, query, running, wait_for_no_processes
+from plg_crawler_assets_tests.support.demo import (
+    graphql,
+    query,
+    running,
+    spare_first_runs,
+    wait_for_no_processes,
+)
 from plg_crawler_assets_tests.support.servers import wait_until
 
 UP = ("up", "--sources=sources.toml", "--defs=mine.py", "--port=0")
@@ -83,6 +89,7 @@ def test_up_with_a_teams_file_from_its_start_to_its_next(plg, command):
     Path(".env").write_text(SELDOM)
     Path("mine.py").write_text(MINE)
     Path("sources.toml").write_text(sample_sources(urlsplit(plg.url).port))
+    spare_first_runs("update", "pull", "audit")
     with running(*UP) as (up, line):
         url = re.search(r"http://[^/\s]+", line)[0]
         crawler = json.loads(Path(".plg/crawler.json").read_text())["wiring"]["PLG_API_URL"]

@@ -6,7 +6,7 @@ from pydantic import SecretStr
 
 from plg_crawler_assets.alerts.slack import post
 from plg_crawler_assets.console_db.leases import Lease
-from plg_crawler_assets.domain.data_types import SEARCH_QUERY
+from plg_crawler_assets.domain.data_types import DATA_TYPES, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets_tests.defs.runs import (
@@ -91,6 +91,8 @@ def test_drift_is_told_once_and_so_is_its_repair(small_world, defs, instance, sl
 
 @pytest.mark.slow
 def test_alerts_outlast_outages_of_the_database_and_of_slack(defs, instance, slack, tick, tmp_path):
+    for data_type in DATA_TYPES:
+        assert run_job(defs, "create_configs", instance, data_type.name).success
     database, slack.status = tmp_path / "console.db", 503
     away = database.rename(tmp_path / "away.db")
     assert not run_job(defs, "create_configs", instance).success

@@ -11,6 +11,7 @@ from plg_crawler_assets.console_db.leases import lease_holder
 from plg_crawler_assets.domain.data_types import DATA_TYPES, SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets_tests.deploy.stack import PASSWORD, REDIS_PASSWORD, Stack, dagster_database
+from plg_crawler_assets_tests.support.demo import spare_first_runs
 from plg_crawler_assets_tests.support.plg import HANG_UP, TOKEN
 from plg_crawler_assets_tests.support.servers import wait_until
 from plg_crawler_assets_tests.support.world import SENT, World
@@ -106,6 +107,7 @@ def test_a_worker_killed_in_the_middle_of_a_send_leaves_one_config_a_row(world, 
     for data_type in DATA_TYPES:
         world.add_many(ROWS, data_type)
     held = hold_a_send(plg)
+    spare_first_runs("update", "pull", "audit", instance=dg.DagsterInstance.get())
     stack.start_dagster()
     assert held.wait(180)
     assert world.row(15).crawl_config_id is None

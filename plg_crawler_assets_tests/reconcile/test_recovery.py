@@ -79,8 +79,8 @@ def test_two_senders_spend_each_retry_once(world, console_map):
     start(world, "0,0", rows=range(1, 21))
     created = len(world.plg.sent)
 
-    def keep_sending(_):
-        with closing(World(world.url, world.plg, console_map)) as sender:
+    def keep_sending(sender):
+        with closing(sender):
             sender.configure(PLG_RECRAWL_AFTER_MINUTES="0,0", PLG_BATCH_SIZE=5)
             for run in (sender.pull, sender.update) * 2:
                 with suppress(Skipped):
@@ -90,8 +90,9 @@ def test_two_senders_spend_each_retry_once(world, console_map):
         for row in world.rows().values():
             world.plg.report(row.crawl_config_id, reason="HTTP 503")
         world.pull()
+        senders = [World(world.url, world.plg, console_map) for _ in range(2)]
         with ThreadPoolExecutor(2) as threads:
-            list(threads.map(keep_sending, range(2)))
+            list(threads.map(keep_sending, senders))
 
     retried = sorted(config["keyword"] for config in world.plg.sent[created:])
     assert retried == sorted([f"term {row_id}" for row_id in range(1, 21)] * 2)

@@ -8,9 +8,11 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import dagster as dg
 import httpx
 import pytest
 
+from plg_crawler_assets.domain.data_types import DATA_TYPES
 from plg_crawler_assets_tests.support.servers import wait_until
 from plg_crawler_assets_tests.support.world import COMMAND
 
@@ -31,6 +33,36 @@ def graphql(url, text, **variables):
     assert "errors" not in reply, reply
     (answer,) = reply["data"].values()
     return answer
+
+
+# The assets that each job's first runs materialise.
+_FIRST_RUNS = {
+    "update": ["pending_update", "updated_configs"],
+    "pull": [
+        "failed_crawls",
+        "crawl_errors",
+        "failing_crawls",
+        "crawl_results",
+        "latest_results",
+        "result_changes",
+    ],
+    "audit": ["config_drift"],
+}
+
+
+def spare_first_runs(*jobs, instance=None):
+    """For a test of other jobs: each run costs seconds, and each of these would start four.
+
+    With no instance, it is that of the `up` which is about to start here.
+    """
+    if instance is None:
+        (home := Path(".plg/dagster").absolute()).mkdir(parents=True)
+        instance = dg.DagsterInstance.local_temp(str(home))
+    with instance:
+        for asset in (asset for job in jobs for asset in _FIRST_RUNS[job]):
+            for data_type in DATA_TYPES:
+                done = dg.AssetMaterialization(asset, partition=data_type.name)
+                instance.report_runless_asset_event(done)
 
 
 def processes_of(command):
