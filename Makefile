@@ -7,7 +7,7 @@ WORKERS := --numprocesses=auto --maxprocesses=4
 CORE := domain console_db plg_api reconcile crawler test_manual.py
 QUICK := --dist=worksteal -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%)
 
-.PHONY: demo test test-quick test-lowest test-slow lint install constraints
+.PHONY: demo test test-quick test-lowest test-slow test-exhaustive lint install constraints
 
 demo: $(READY)
 	$(BIN)/plg-crawler demo $(ARGS)
@@ -23,7 +23,10 @@ test-lowest: $(LOWEST)/.ready
 
 # Only loadgroup keeps the tests that share the demo and the browser on one worker, and last.
 test-slow: $(READY)
-	$(BIN)/pytest $(WORKERS) --dist=loadgroup --no-loadscope-reorder -m slow $(ARGS)
+	$(BIN)/pytest $(WORKERS) --dist=loadgroup --no-loadscope-reorder -m "slow and not exhaustive" $(ARGS)
+
+test-exhaustive: $(READY)
+	$(BIN)/pytest $(WORKERS) --dist=loadgroup --no-loadscope-reorder -m exhaustive $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

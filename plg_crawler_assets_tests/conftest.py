@@ -57,10 +57,17 @@ def pytest_itemcollected(item):
     named = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
     if named & {"postgres", "postgresql", "mariadb", "mysql"}:
         item.add_marker(pytest.mark.server)
+    if _is_a_repeat(item, named):
+        item.add_marker(pytest.mark.exhaustive)
     if {"browser", "live_demo"} & set(item.fixturenames):
         # `make test-slow` gives a group to one worker, so each of the two starts once.
         item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.xdist_group("ui"))
+
+
+def _is_a_repeat(item, named):
+    """MySQL 8 gets the SQL that MariaDB gets, so CI gives it only the tests of SQL and formats."""
+    return "mysql" in named and item.path.parent.name not in ("console_db", "released")
 
 
 @pytest.hookimpl(trylast=True)

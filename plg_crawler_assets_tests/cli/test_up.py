@@ -53,6 +53,7 @@ def test_up_leaves_a_real_consoles_init_to_its_operator(small_world):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_demo_once_runs_twice_and_ignores_the_settings_of_real_systems(plg, tmp_path):
     real = {**plg.env, "GB_CONSOLE_URL": f"sqlite:///{tmp_path}/real.db", "HTTP_PROXY": plg.url}
     (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in real.items()))
@@ -90,6 +91,7 @@ def test_a_second_demo_in_the_same_folder_is_refused(live_demo, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_up_wires_dagster_to_its_crawler_and_stops_when_that_dies(plg, tmp_path):
     (tmp_path / ".env").write_text(f"PLG_API_URL={plg.url}\nGB_CONSOLE_URL=sqlite:///own.db\n")
     (tmp_path / "sources.toml").write_text(sample_sources(urlsplit(plg.url).port))

@@ -85,6 +85,7 @@ def reload_takes_a_new_setting_or_asks_for_a_restart(url):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_up_with_a_teams_file_from_its_start_to_its_next(plg, command):
     Path(".env").write_text(SELDOM)
     Path("mine.py").write_text(MINE)

@@ -103,6 +103,7 @@ def prune_from_the_ui(stack, instance):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_worker_killed_in_the_middle_of_a_send_leaves_one_config_a_row(world, plg, stack):
     for data_type in DATA_TYPES:
         world.add_many(ROWS, data_type)

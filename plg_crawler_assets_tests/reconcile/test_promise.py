@@ -236,6 +236,7 @@ PLANTED_FAULTS = {
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("fault", PLANTED_FAULTS)
 def test_the_machine_finds_a_planted_fault(monkeypatch, initialised_file, fault):
     def with_the_fault():
