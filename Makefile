@@ -4,8 +4,10 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
 WORKERS := --numprocesses=auto --maxprocesses=4
+ON_SQLITE := --dist=worksteal -m "not slow and not server"
+QUICK := domain reconcile/test_rules.py reconcile/test_failures.py test_manual.py \
+	crawler/fetch crawler/jobs crawler/parse crawler/sources
 CORE := domain console_db plg_api reconcile crawler test_manual.py
-QUICK := --dist=worksteal -m "not slow and not server" $(CORE:%=plg_crawler_assets_tests/%)
 
 .PHONY: demo test test-quick test-lowest test-slow test-exhaustive lint install constraints
 
@@ -16,10 +18,10 @@ test: $(READY)
 	$(BIN)/pytest $(WORKERS) --dist=worksteal -m "not slow" $(ARGS)
 
 test-quick: $(READY)
-	$(BIN)/pytest $(WORKERS) $(QUICK) $(ARGS)
+	$(BIN)/pytest $(WORKERS) $(ON_SQLITE) $(QUICK:%=plg_crawler_assets_tests/%) $(ARGS)
 
 test-lowest: $(LOWEST)/.ready
-	$(LOWEST)/bin/pytest $(WORKERS) $(QUICK) $(ARGS)
+	$(LOWEST)/bin/pytest $(WORKERS) $(ON_SQLITE) $(CORE:%=plg_crawler_assets_tests/%) $(ARGS)
 
 # Only loadgroup keeps the tests that share the demo and the browser on one worker, and last.
 test-slow: $(READY)
