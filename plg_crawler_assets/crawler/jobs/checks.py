@@ -19,6 +19,8 @@ _CASELESS_LENGTH = 7
 
 def missing_fields(recipe: Recipe, records: Sequence[Fields]) -> str | None:
     """What most of one page's records lack. A constant is no sign that the page was read."""
+    if not any(value in (None, "") for record in records for value in record.values()):
+        return None
     rules = recipe.fields
     picked = [name for name in records[0] if name not in rules or rules[name].value is None]
     # A bare attribute reads as empty text; an empty element is one that a script was to fill.

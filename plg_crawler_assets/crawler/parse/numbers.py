@@ -124,13 +124,9 @@ def read_price(text: str, locale: str | None = None) -> Number | None:
         for each in _PRICE.finditer(text)
         if not text[each.end() : each.end() + 2].lstrip().startswith("%")
     ]
-    amounts = [each for each in amounts if not _is_past(each)] or amounts
     if not amounts:
         return 0 if _FREE.fullmatch(text) else None
-    signed = [each for each in amounts if _has_sign(each)]
-    found = min(signed, key=_is_saving, default=None) or next(
-        (each for each in amounts if not _QUANTITY.match(text, each.end())), amounts[0]
-    )
+    found = amounts[0] if len(amounts) == 1 else _likeliest(amounts)
     amount = _price_amount(found[0], text[max(found.start() - 6, 0) : found.end() + 6], locale)
     if amount is None:
         return None
@@ -173,6 +169,14 @@ def _normalise(text: str) -> str:
 
 def _join_cents(found: re.Match[str]) -> str:
     return f"{found[1]}{',' if '.' in found[1] else '.'}{found[3]}{found[2] or ''}"
+
+
+def _likeliest(amounts: list[re.Match[str]]) -> re.Match[str]:
+    amounts = [each for each in amounts if not _is_past(each)] or amounts
+    signed = [each for each in amounts if _has_sign(each)]
+    return min(signed, key=_is_saving, default=None) or next(
+        (each for each in amounts if not _QUANTITY.match(each.string, each.end())), amounts[0]
+    )
 
 
 def _is_past(amount: re.Match[str]) -> bool:
