@@ -1,6 +1,7 @@
 """URLs, errors and migrations: what the console's database and the crawler's both need."""
 
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,17 @@ POSTGRESQL_DEFAULTS = {
     "tcp_user_timeout": "60000",
 }
 _OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+
+
+def share_between_threads(tables: Iterable[sa.Table]) -> None:
+    """Call it before any thread queries them.
+
+    Python 3.11 makes an object's `__dict__` when it is first read, and can crash if a garbage
+    collection lets a second thread do so meanwhile. SQLAlchemy reads a type's in its first query.
+    """
+    for table in tables:
+        for column in table.columns:
+            vars(column.type)
 
 
 def parse_url(secret: SecretStr) -> sa.URL | None:

@@ -21,6 +21,7 @@ from plg_crawler_assets.databases import (
     is_read_only,
     parse_url,
     reconnect_when_read_only,
+    share_between_threads,
     sqlite_problem,
 )
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
@@ -45,6 +46,7 @@ class Console:
         self._tables = {
             each: console_table(each, self.map.given(each), sa.MetaData()) for each in DATA_TYPES
         }
+        share_between_threads(self._tables.values())
         self.codes = StatusCodes(
             SendingCodes(*settings.gb_sending_codes),
             CrawlCodes(*settings.gb_crawl_codes),

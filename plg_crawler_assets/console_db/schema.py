@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
 from plg_crawler_assets.console_map import ConsoleMap, TableNames
+from plg_crawler_assets.databases import share_between_threads
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
 from plg_crawler_assets.domain.models import TEXT_FIELDS, Values, column_keys
 
@@ -217,6 +218,8 @@ history = _ledger_table(
     sa.Column("message", sa.Text),
     sa.Index("plg_sync_history_row", "data_type", "row_id"),
 )
+
+share_between_threads(ledger_metadata.tables.values())
 
 
 def storable(message: str | None) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from plg_crawler_assets.crawler.models import DirectTarget, Job, JobSpec, State, Target
+from plg_crawler_assets.databases import share_between_threads
 
 VERSION_TABLE = "crawler_version"
 
@@ -237,6 +238,7 @@ links = sa.Table(
     sa.Index("crawler_links_held", "holder", sqlite_where=_HELD, postgresql_where=_HELD),
 )
 
+share_between_threads(metadata.tables.values())
 
 # A job's id and reference, and what `job_from` reads.
 JOB_COLUMNS = [
