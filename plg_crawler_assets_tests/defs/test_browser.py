@@ -186,8 +186,8 @@ def test_the_guards_failure_gives_the_config_that_goes_past_it(world, run, page)
     said = page.get_by_text("on the page of updated_configs").first.inner_text()
 
     page.goto("/assets/updated_configs")
-    page.get_by_role("button", name="arrow_drop_down").first.click()
-    page.get_by_text("Open launchpad").click()
+    # The same as "Open launchpad", whose menu may not stay open while the page loads.
+    page.get_by_role("button", name="Materialize").first.click(modifiers=["Shift"])
     page.get_by_placeholder("Partition").click()
     page.get_by_role("menuitem", name=PRODUCT.name).click()
     write_config(page, re.search(r"ops: \{.*\}", said)[0])
