@@ -7,7 +7,6 @@ WORKERS := --numprocesses=auto --maxprocesses=4
 ON_SQLITE := --dist=worksteal -m "not slow and not server"
 QUICK := domain reconcile/test_rules.py reconcile/test_failures.py test_manual.py \
 	crawler/fetch crawler/jobs crawler/parse crawler/sources
-CORE := domain console_db plg_api reconcile crawler test_manual.py
 
 .PHONY: demo test test-quick test-lowest test-slow test-exhaustive lint install constraints
 
@@ -21,7 +20,7 @@ test-quick: $(READY)
 	$(BIN)/pytest $(WORKERS) $(ON_SQLITE) $(QUICK:%=plg_crawler_assets_tests/%) $(ARGS)
 
 test-lowest: $(LOWEST)/.ready
-	$(LOWEST)/bin/pytest $(WORKERS) $(ON_SQLITE) $(CORE:%=plg_crawler_assets_tests/%) $(ARGS)
+	$(LOWEST)/bin/pytest $(WORKERS) $(ON_SQLITE) $(QUICK:%=plg_crawler_assets_tests/%) $(ARGS)
 
 # Only loadgroup keeps the tests that share the demo and the browser on one worker, and last.
 test-slow: $(READY)

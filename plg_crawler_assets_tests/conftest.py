@@ -66,7 +66,9 @@ def pytest_itemcollected(item):
 
 
 def _is_a_repeat(item, named):
-    """MySQL 8 gets the SQL that MariaDB gets, so CI gives it only the tests of SQL and formats."""
+    if (chosen := item.get_closest_marker("in_ci")) and named.isdisjoint(chosen.args):
+        return True
+    # MySQL 8 gets the SQL that MariaDB gets, so CI gives it only the tests of SQL and formats.
     return "mysql" in named and item.path.parent.name not in ("console_db", "released")
 
 

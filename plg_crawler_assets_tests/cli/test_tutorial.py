@@ -49,6 +49,7 @@ def has_shown(instance, asset, **figures):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_import_and_up_show_prices_what_changed_and_what_broke(browser, tmp_path, monkeypatch):
     monkeypatch.setenv("PLG_API_TOKEN", TOKEN)
     with Site() as site:

@@ -40,6 +40,7 @@ def test_a_lease_has_one_holder_and_one_that_lost_it_commits_nothing(world):
 
 
 @pytest.mark.slow
+@pytest.mark.in_ci("sqlite", "resend")
 @pytest.mark.parametrize("policy", ["resend", "hold"])
 def test_kill_9_again_and_again_loses_and_doubles_nothing(world, policy):
     world.configure(PLG_LEASE_SECONDS=1, PLG_BATCH_SIZE=5, PLG_UNKNOWN_CREATE=policy)

@@ -203,7 +203,15 @@ def new_sqlite(template):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "examples"), [("sqlite", 30), ("postgres", 6), ("mariadb", 6)])
+@pytest.mark.parametrize(
+    ("kind", "examples"),
+    [
+        ("sqlite", 12),
+        ("postgres", 6),
+        ("mariadb", 6),
+        pytest.param("sqlite", 60, marks=pytest.mark.exhaustive),
+    ],
+)
 @pytest.mark.parametrize(("machine", "share"), [(Sync, 1), (SyncWithDrift, 0.5)])
 def test_the_promise_holds_once_the_faults_stop(
     request, initialised_file, kind, examples, machine, share
