@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from plg_crawler_assets.console_db.mysql_url import TLS_SPELLING, pymysql_arguments
@@ -105,7 +106,7 @@ class Backend(ABC):
         """A SELECT over many rows given as parameters, so that a write is one statement."""
 
     def rows_parameters(self, columns: Columns, rows: Rows) -> dict[str, object]:
-        return {"bulk": json.dumps(rows, ensure_ascii=False, separators=(",", ":"))}
+        return {"bulk": to_json(rows).decode()}
 
     def fetching(self, query: Query) -> Fetch:
         """The quickest way to read many rows of integers and text. Their order may be lost."""

@@ -100,12 +100,9 @@ class Marks:
         self._view = view = RowView(lease.console, lease.data_type)
         self._members = given_members(view)
         self._read = self._reading(view)
-        self._given = Bulk(
-            lease.console.backend,
-            **dict.fromkeys(
-                ("row_id", "config_id", "failed", "crawled_at", "seen", "verdict"), int
-            ),
-        )
+        # With the type as a constant, SQLite would go through all its results for each of these.
+        names = ("data_type", "row_id", "config_id", "failed", "crawled_at", "seen", "verdict")
+        self._given = Bulk(lease.console.backend, **dict.fromkeys(names, int))
         self._writes = self._writing(view)
 
     def apply_next(self) -> list[tuple[bool, Verdict]] | None:
@@ -116,18 +113,19 @@ class Marks:
             page = self._pages.peek(connection)
             members = self._members.parameters(list(map(tuple, page)))
             found = connection.execute(self._read, members).all()
-            judged = [(*result[:5], _verdict(result)) for result in found]
+            judged = [(result, _verdict(result)) for result in found]
             now = self._lease.console.now(connection)
-            given = {**self._given.parameters(judged), "now": now}
+            rows = [(self._lease.data_type.code, *each[:5], verdict) for each, verdict in judged]
+            given = {**self._given.parameters(rows), "now": now}
             for statement in self._writes if judged else ():
                 connection.execute(statement, given)
             applied = [
                 (result.row_id, self._failure(result))
-                for result, (*_, verdict) in zip(found, judged, strict=True)
+                for result, verdict in judged
                 if result.failed and verdict is Verdict.APPLIED
             ]
             extend_streaks(connection, self._view, applied, now)
-            return page, [(bool(result[2]), result[-1]) for result in judged]
+            return page, [(bool(result.failed), verdict) for result, verdict in judged]
 
         page, verdicts = self._lease.write(work)
         if not page:
@@ -174,10 +172,7 @@ class Marks:
         given, row, crawl = self._given.c, view.row.c, view.codes.crawl
         applied, failed = given.verdict == int(Verdict.APPLIED), given.failed == 1
         status = sa.case((failed, number(crawl.error)), else_=number(crawl.success))
-        this_result = sa.and_(
-            results.c.data_type == view.data_type.code,
-            *(results.c[name] == given[name] for name in ("config_id", "failed", "crawled_at")),
-        )
+        this_result = sa.and_(*(key == given[key.name] for key in results.primary_key))
         mark = sa.update(view.row).values(crawl_status=view.columns.stored("crawl_status", status))
         mark = mark.where(row.id == given.row_id, applied, view.crawl == given.seen)
         # A success is history only where it is news, or every crawl would add an entry.

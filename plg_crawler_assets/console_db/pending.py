@@ -163,9 +163,12 @@ def store_tried_creates(lease: Lease) -> PendingSet:
         if not count:
             return PendingSet(size, Contested())
         page = labelled(turn=number(0), row_id=row_id, reason=reason, config_id=sa.null())
-        unstored = new.add_columns(*page).where(view.row.c.id.between(first, last))
-        after = view.row.c.id > sa.bindparam("row_id")
-        return PendingSet(size, Contested(), unstored.where(after).order_by(view.row.c.id))
+        # One lower bound: given two, SQLite may seek to the lesser and scan from there.
+        reached = sa.bindparam("row_id", type_=sa.BigInteger)
+        after = sa.case((reached < number(first), number(first - 1)), else_=reached)
+        key = view.row.c.id
+        unstored = new.add_columns(*page).where(key > after, key <= last).order_by(key)
+        return PendingSet(size, Contested(), unstored)
 
     return lease.write(store, Access.SCAN)
 
