@@ -7,8 +7,8 @@ import sys
 
 def main() -> None:
     # Imports make many objects and few cycles, so looking for some at the usual pace, and once more
-    # at exit, takes a fifth of a short command's time. Any slower, and httpx's cycles pile up.
-    gc.set_threshold(10_000)
+    # at exit, takes a fifth of a short command's time.
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # A reply waits this long for a thread that prepares the next batch; the default is 5 ms.
     sys.setswitchinterval(0.0005)

@@ -144,6 +144,8 @@ async def _send(
         return response, *await _read(response)
     finally:
         await response.aclose()
+        # The two refer to each other, which would keep the request's body until a collection.
+        response.stream = httpx.ByteStream(b"")
 
 
 async def _read(response: httpx.Response) -> tuple[bytes, str | None]:
