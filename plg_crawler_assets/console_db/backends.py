@@ -199,6 +199,25 @@ class Sqlite(Backend):
     def checksum(self, text: Expression) -> Expression:
         return sa.func.crc32(sa.cast(text, sa.LargeBinary))
 
+    def fetching(self, query: Query) -> Fetch:
+        # The driver lets other threads in at each row, so all the rows come as one cell.
+        # JSON holds no bytes. As text, they are still not a number.
+        cells = (
+            sa.case((sa.func.typeof(cell) == "blob", sa.func.quote(cell)), else_=cell)
+            for cell in query.subquery().c
+        )
+        packed = sa.select(sa.func.json_group_array(sa.func.json_array(*cells)))
+        plainly = super().fetching(query)
+
+        def fetch(connection: sa.Connection, parameters: Mapping[str, object]) -> Rows:
+            try:
+                rows: Rows = json.loads(connection.execute(packed, parameters).scalar_one())
+            except json.JSONDecodeError:  # an infinite number
+                return plainly(connection, parameters)
+            return rows
+
+        return fetch
+
     def rows_sql(self, columns: Columns) -> str:
         fields = (f"json_extract(value, '$[{at}]') AS {name}" for at, name in enumerate(columns))
         return f"SELECT {', '.join(fields)} FROM json_each(:bulk)"

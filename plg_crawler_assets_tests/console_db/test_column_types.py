@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from plg_crawler_assets.domain.data_types import SEARCH_QUERY
+from plg_crawler_assets.domain.enums import Outcome
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.operations.explain import explain
 from plg_crawler_assets.operations.failures import failure_groups
@@ -227,3 +228,15 @@ def test_an_odd_value_is_named_and_holds_up_no_other_row(console_with, command, 
             assert f"not sent, since its {key} (" in said
     for arguments in ("status", "plan --json --show-request --csv=plan.csv", "failures", "audit"):
         assert command(*arguments.split(), **world.env).returncode == 0, arguments
+
+
+@pytest.mark.parametrize("value", ["9e999", "-9e999", "x'1331'", "CAST('1' AS BLOB)"])
+def test_on_sqlite_neither_infinity_nor_bytes_pass_for_a_number(console_with, value):
+    world = console_with("sqlite")
+    insert(world, {"keyword": "'a' || char(0, 10, 34, 92) || '茶'"}, {"schedule_priority": value})
+    initialise(world.console, "resend")
+
+    report = world.create()
+
+    assert [each["keyword"] for each in world.plg.sent] == ['a\0\n"\\茶']
+    assert "schedule_priority is" in report.examples[Outcome.REFUSED][0].message
