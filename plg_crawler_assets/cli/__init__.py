@@ -11,7 +11,9 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # A reply waits this long for a thread that prepares the next batch; the default is 5 ms.
-    sys.setswitchinterval(0.0005)
+    # The threads of `crawl` all compute, and would only lose time by taking turns more often.
+    if sys.argv[1:2] != ["crawl"]:
+        sys.setswitchinterval(0.0005)
     from plg_crawler_assets.cli.app import run
 
     run()
