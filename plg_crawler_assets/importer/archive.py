@@ -46,8 +46,6 @@ _RESPELLED = {
     # Excel's "Strict Open XML" has namespaces of its own.
     b"http://purl.oclc.org/ooxml/spreadsheetml/main": constants.SHEET_MAIN_NS.encode(),
     b"http://purl.oclc.org/ooxml/officeDocument/relationships": constants.REL_NS.encode(),
-    # openpyxl decodes this one escape and no other, after which the rest can't be told from text.
-    b"_x005F_": b"_x005f_",
 }
 _FORMULA_END = rb"(?:</f>|</\w+:f>|<(?:\w+:)?f\b[^<>]*/>)\s*+"
 _WITHOUT_VALUE = re.compile(_FORMULA_END + rb"</")

@@ -9,8 +9,9 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.reader.excel import ExcelReader
@@ -18,6 +19,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.formula import ArrayFormula
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.importer.archive import Outline, repack
@@ -42,7 +44,10 @@ _HEADER_COLUMNS = 500
 _EAST_ASIAN_DATES = {*range(27, 37), *range(50, 59)}
 _FORMAT_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General', re.IGNORECASE)
 _QUOTED_FORMULA = re.compile(r'="([^"]*)"')
+_STRING, _RUN, _TEXT = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "r", "t"))
 _DATE = Unusable(f"was turned into a date or time; {RETYPE}")
+
+_Row = Sequence[ReadOnlyCell]
 
 
 def read_workbook(content: bytes, layout: Layout, name: str | None) -> Sheet:
@@ -92,6 +97,20 @@ def _parsed(lines: Iterator[Line]) -> Iterator[Line]:
         yield from batch
 
 
+class _Reader(ExcelReader):
+    def read_strings(self) -> None:
+        """Only the text of the shared strings. openpyxl's own way also parses their fonts, which
+        takes four times as long, and decodes the escape _x005F_, which `_unescaped` must see."""
+        if (part := self.package.find(SHARED_STRINGS)) is None:  # type: ignore[no-untyped-call]
+            return
+        with self.archive.open(part.PartName[1:]) as xml:
+            for _, node in iterparse(xml):
+                if node.tag == _STRING:
+                    runs = (node, *node.findall(_RUN))
+                    self.shared_strings.append("".join([run.findtext(_TEXT, "") for run in runs]))
+                    node.clear()
+
+
 class _Book:
     def __init__(self, content: bytes) -> None:
         self._file, by_path = repack(content)
@@ -112,7 +131,7 @@ class _Book:
 
     def _open(self, *, data_only: bool) -> Any:
         """As `load_workbook`, but the reader also knows each sheet's path."""
-        reader = ExcelReader(self._file, read_only=True, data_only=data_only, keep_links=False)
+        reader = _Reader(self._file, read_only=True, data_only=data_only, keep_links=False)
         reader.read()
         return reader
 
@@ -122,23 +141,31 @@ class _Book:
     def lines(self, title: str, width: int | None) -> Iterator[tuple[int, list[str]]]:
         """Each row that holds something in its first `width` columns, with its number."""
         outline = self.outlines[title]
-        results = _rows(self._results[title], width)
-        formulas = _rows(self._formulas[title], width) if outline.doubtful_formulas else repeat(())
-        arrays: list[CellRange] = []  # an array's formula is written only in its first cell
-        for number, (row, written) in enumerate(zip(results, formulas, strict=False), start=1):
-            cells = [_text(cell) for cell in row[:_HEADER_COLUMNS]]
-            arrays = [each for each in arrays if each.max_row >= number]
-            for at, cell in enumerate(written[:_HEADER_COLUMNS]):
-                if isinstance(cell.value, ArrayFormula):
-                    arrays.append(CellRange(cell.value.ref))
-                in_array = any(each.min_col <= at + 1 <= each.max_col for each in arrays)
-                if (cell.data_type == "f" or in_array) and _lacks_result(row[at], outline):
-                    cells[at] = _without_result(cell, f"{get_column_letter(at + 1)}{number}")
-            if any(cells):
-                yield number, cells
+        rows = _rows(self._results[title], width)
+        texts: Iterator[list[str]] = map(_texts, rows)
+        if outline.doubtful_formulas:
+            texts = _with_formulas(rows, _rows(self._formulas[title], width), outline)
+        return ((number, cells) for number, cells in enumerate(texts, start=1) if any(cells))
 
 
-def _rows(sheet: Any, width: int | None) -> Iterator[Sequence[ReadOnlyCell]]:
+def _with_formulas(
+    results: Iterator[_Row], formulas: Iterator[_Row], outline: Outline
+) -> Iterator[list[str]]:
+    """The texts of each row, where a formula with no result says so."""
+    arrays: list[CellRange] = []  # an array's formula is written only in its first cell
+    for number, (row, written) in enumerate(zip(results, formulas, strict=False), start=1):
+        cells = _texts(row)
+        arrays = [each for each in arrays if each.max_row >= number]
+        for at, cell in enumerate(written[:_HEADER_COLUMNS]):
+            if isinstance(cell.value, ArrayFormula):
+                arrays.append(CellRange(cell.value.ref))
+            in_array = any(each.min_col <= at + 1 <= each.max_col for each in arrays)
+            if (cell.data_type == "f" or in_array) and _lacks_result(row[at], outline):
+                cells[at] = _without_result(cell, f"{get_column_letter(at + 1)}{number}")
+        yield cells
+
+
+def _rows(sheet: Any, width: int | None) -> Iterator[_Row]:
     sheet.reset_dimensions()  # the size that a sheet states is often wrong
     yield from sheet.iter_rows(max_col=width)
 
@@ -160,6 +187,10 @@ def _body(book: _Book, title: str, header: Header) -> Iterator[Line]:
             elif at in carried and number <= carried[at][0]:
                 cells[at] = carried[at][1]
         yield number, cells
+
+
+def _texts(row: _Row) -> list[str]:
+    return list(map(_text, row[:_HEADER_COLUMNS]))
 
 
 def _text(cell: ReadOnlyCell) -> str:
