@@ -11,8 +11,8 @@ from pydantic import BaseModel, BeforeValidator, Field, create_model
 from typing_extensions import TypedDict
 
 from plg_crawler_assets.domain.data_types import DATA_TYPES, DataType
+from plg_crawler_assets.settings import MAX_BATCH
 
-MAX_BATCH = 1000
 MAX_REFERENCE_LENGTH = 191
 NOT_FOUND = "not_found"
 

@@ -21,6 +21,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from plg_crawler_assets.encoding import decode
 
+MAX_BATCH = 1000  # configs in one request, by PLG's contract
+
 
 class SettingError(Exception):
     """A setting is missing or wrong. The message names it and never repeats its value."""
@@ -141,7 +143,7 @@ class Settings(SharedSettings):
     plg_oauth_scope: str | None = None
     # A reference is at most 191 characters, of which the type and the row id take up to 44.
     plg_reference_prefix: str = Field("gb_console", min_length=1, max_length=147)
-    plg_batch_size: int = Field(100, ge=1, le=1000)
+    plg_batch_size: int = Field(100, ge=1, le=MAX_BATCH)
     plg_concurrency: int = Field(4, ge=1, le=64)
     plg_max_requests_per_second: float | None = Field(None, ge=0.01)
     plg_lease_seconds: float = Field(60, gt=0)

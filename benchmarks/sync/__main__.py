@@ -14,7 +14,7 @@ import httpx
 from benchmarks.measure import PLG_CRAWLER, Measured, measure, rival_python
 from benchmarks.sync.consoles import KINDS, config_id_of, console_env, count_sent, databases, fill
 from benchmarks.sync.wire import BATCH, WORKERS, product
-from plg_crawler_assets.contract import MAX_BATCH
+from plg_crawler_assets.settings import MAX_BATCH
 from plg_crawler_assets_tests.support.maps import MAPS
 from plg_crawler_assets_tests.support.servers import free_port, wait_until
 

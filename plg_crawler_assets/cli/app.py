@@ -1,6 +1,7 @@
 """The commands, put together. Each imports what it needs when called, so that it starts fast."""
 
 import signal
+import sys
 from collections.abc import Callable
 
 import typer
@@ -50,6 +51,10 @@ for name, function in COMMANDS.items():
 
 @app.callback()
 def _before_any(context: typer.Context) -> None:
+    # A reply waits this long for a thread that prepares the next batch; the default is 5 ms.
+    # The threads of `crawl` all compute, and would only lose time by taking turns more often.
+    if context.invoked_subcommand != "crawl":
+        sys.setswitchinterval(0.0005)
     if context.invoked_subcommand not in ("up", "demo", "serve"):
         running_crawler.join(from_env_file=context.obj or ())
 

@@ -9,12 +9,11 @@ import typer
 
 from plg_crawler_assets.cli.options import AnyType, AsJson, OneType, chosen_types
 from plg_crawler_assets.cli.output import log_event, progress, say, say_json, warn
-from plg_crawler_assets.contract import MAX_BATCH
 from plg_crawler_assets.domain.data_types import data_type_named
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.errors import SyncError, UsageError
 from plg_crawler_assets.domain.models import SendOptions
-from plg_crawler_assets.settings import SettingError, Settings
+from plg_crawler_assets.settings import MAX_BATCH, SettingError, Settings
 
 if TYPE_CHECKING:
     from plg_crawler_assets.operations.sync import PassSummary

@@ -8,7 +8,6 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, Field, ValidationError
 
 from plg_crawler_assets.contract import (
-    MAX_BATCH,
     MAX_PAGE,
     Batch,
     BatchResult,
@@ -25,6 +24,7 @@ from plg_crawler_assets.crawler.jobs.intake import Intake
 from plg_crawler_assets.crawler.models import Outcome
 from plg_crawler_assets.crawler.store.config_list import ConfigPages
 from plg_crawler_assets.crawler.store.runs import EndedRun, History
+from plg_crawler_assets.settings import MAX_BATCH
 
 _MAX_OFFSET = 2**62
 
