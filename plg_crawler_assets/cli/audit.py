@@ -8,6 +8,8 @@ import typer
 
 from plg_crawler_assets.cli.options import AnyType, AsJson, chosen_types, open_console
 from plg_crawler_assets.cli.output import progress, say, say_json, say_table, warn
+from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.settings import SettingError
 
 if TYPE_CHECKING:
     from plg_crawler_assets.operations.audit import AuditResult
@@ -26,16 +28,21 @@ def audit(
     from plg_crawler_assets.operations import audit as auditing
     from plg_crawler_assets.plg_api.client import PlgClient
 
-    data_types = chosen_types(data_type)
-    with open_console() as console:
-        result = auditing.audit(
-            console,
-            PlgClient(console.settings),
-            data_types,
-            repair=repair,
-            allow_mass_change=allow_mass_change,
-            progress=partial(progress, unit="configs", sized=False),
-        )
+    try:
+        data_types = chosen_types(data_type)
+        with open_console() as console:
+            result = auditing.audit(
+                console,
+                PlgClient(console.settings),
+                data_types,
+                repair=repair,
+                allow_mass_change=allow_mass_change,
+                progress=partial(progress, unit="configs", sized=False),
+            )
+    except (SyncError, SettingError) as error:
+        if as_json:
+            say_json({"problems": [str(error)]})  # and no counts, since none was checked
+        raise
     (_say_json if as_json else _say_words)(result)
     for problem in result.problems:
         warn(f"error: {problem}")

@@ -261,6 +261,14 @@ def test_the_command_prints_json_and_exits_1_while_drift_is_left(small_world, co
     assert command("audit", **world.env).returncode == 0
 
 
+def test_an_audit_that_cannot_list_prints_its_problem_as_json_and_no_counts(small_world, command):
+    synced(small_world)
+    done = command("audit", "--json", **small_world.env | {"PLG_API_TOKEN": "wrong"})
+    report = json.loads(done.stdout)
+    assert (done.returncode, list(report)) == (1, ["problems"])
+    assert "PLG_API_TOKEN" in report["problems"][0]
+
+
 def test_a_mapped_console_is_audited_in_its_own_names(bare_world, command, tmp_path):
     world, path = bare_world, tmp_path / "console.toml"
     path.write_text(
