@@ -4,9 +4,9 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
 WORKERS := --numprocesses=auto --maxprocesses=4
-ON_SQLITE := --dist=worksteal -m "not slow and not server"
 QUICK := domain reconcile/test_rules.py reconcile/test_failures.py test_manual.py \
 	crawler/fetch crawler/jobs crawler/parse crawler/sources
+QUICK_TESTS := --dist=worksteal -m "not slow and not server" $(QUICK:%=plg_crawler_assets_tests/%)
 
 .PHONY: demo test test-quick test-lowest test-slow test-exhaustive lint install constraints
 
@@ -17,10 +17,10 @@ test: $(READY)
 	$(BIN)/pytest $(WORKERS) --dist=worksteal -m "not slow" $(ARGS)
 
 test-quick: $(READY)
-	$(BIN)/pytest $(WORKERS) $(ON_SQLITE) $(QUICK:%=plg_crawler_assets_tests/%) $(ARGS)
+	$(BIN)/pytest $(WORKERS) $(QUICK_TESTS) $(ARGS)
 
 test-lowest: $(LOWEST)/.ready
-	$(LOWEST)/bin/pytest $(WORKERS) $(ON_SQLITE) $(QUICK:%=plg_crawler_assets_tests/%) $(ARGS)
+	$(LOWEST)/bin/pytest $(WORKERS) $(QUICK_TESTS) $(ARGS)
 
 # Only loadgroup keeps the tests that share the demo and the browser on one worker, and last.
 test-slow: $(READY)
