@@ -5,9 +5,11 @@ The function takes a `Step`, and a `config` if it names one, and returns `step.o
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 import dagster as dg
+import tenacity
 
 from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.defs.metadata import Metadata, Shown
@@ -23,6 +25,7 @@ Decorator = Callable[[Body], dg.AssetsDefinition]
 NOT_RUN = "not_run"  # the metadata of a step that a backfill could not run
 
 _GUARD_FLAG = "--allow-mass-change"
+_BUSY = "another pass holds the lease"
 
 
 @dataclass(frozen=True)
@@ -71,14 +74,16 @@ def step_asset(names: Names, **options: Any) -> Decorator:
             config: config_type or dg.Config,  # type: ignore[valid-type]
         ) -> Iterator[Output | dg.MaterializeResult[None]]:
             data_type = data_type_named(context.partition_key)
+            in_backfill = "dagster/backfill" in context.run.tags
             try:
                 with open_console(context, names) as console:
                     step = Step(context, names, console, plg_resource(context, names), data_type)
-                    yield function(step, config) if config_type else function(step)
+                    work = partial(function, step, *([config] if config_type else []))
+                    yield _in_its_turn(step, work) if in_backfill else work()
             except Skipped as reason:
                 context.log.info(f"{data_type}: skipped, since {reason}")
                 # Dagster fails a backfill in which any partition was not materialised.
-                if "dagster/backfill" in context.run.tags:
+                if in_backfill:
                     yield dg.Output(None, metadata={NOT_RUN: f"Skipped, since {reason}"})
 
         stores_nothing = "io_manager_key" not in options
@@ -95,6 +100,27 @@ def step_asset(names: Names, **options: Any) -> Decorator:
         return decorator(compute)
 
     return declare
+
+
+def _in_its_turn(step: Step, work: Body) -> Output | dg.MaterializeResult[None]:
+    """Waits for a held lease, since a backfill shows a partition as done even if it was skipped."""
+    minutes = step.console.settings.plg_stuck_minutes
+
+    def say_why(tries: tenacity.RetryCallState) -> None:
+        if tries.attempt_number == 1 and tries.outcome:
+            waiting = f"waiting for up to {minutes:g} minutes, since {tries.outcome.exception()}"
+            step.context.log.info(f"{step.data_type}: {waiting}")
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(
+            lambda why: isinstance(why, Skipped) and _BUSY in str(why)
+        ),
+        wait=tenacity.wait_exponential(multiplier=0.05, max=5),
+        stop=tenacity.stop_after_delay(60 * minutes),
+        before_sleep=say_why,
+        reraise=True,
+    )
+    return retrying(work)
 
 
 def set_asset(names: Names) -> Decorator:

@@ -1,5 +1,6 @@
 import re
 import socket
+import subprocess
 from datetime import UTC, datetime, timedelta
 from operator import itemgetter
 
@@ -12,6 +13,7 @@ from plg_crawler_assets.domain.data_types import SEARCH_QUERY
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.operations import actions
 from plg_crawler_assets_tests.defs.runs import (
+    SEARCH,
     all_stored,
     failure_of,
     on_its_page,
@@ -20,9 +22,11 @@ from plg_crawler_assets_tests.defs.runs import (
     run_job,
 )
 from plg_crawler_assets_tests.support.plg import FIRST_ID, TOKEN
-from plg_crawler_assets_tests.support.world import CRAWL_ERROR, NOT_SENT
+from plg_crawler_assets_tests.support.servers import wait_until
+from plg_crawler_assets_tests.support.world import COMMAND, CRAWL_ERROR, NOT_SENT, SENT
 
 BIG = 2**53 + 1
+BACKFILL = {"dagster/backfill": "abc"}
 CHANGE = itemgetter("field", "old", "new", "accepted")
 
 
@@ -96,9 +100,49 @@ def test_a_backfill_over_a_paused_type_materialises_and_says_that_it_did_nothing
 ):
     small_world.add(1)
     actions.pause(small_world.console, [SEARCH_QUERY])
-    assert run_job(defs, "create_configs", instance, tags={"dagster/backfill": "abc"}).success
+    assert run_job(defs, "create_configs", instance, tags=BACKFILL).success
     for asset in ("pending_create", "created_configs"):
         assert "syncing is paused" in on_its_page(instance, asset)["not_run"]
+    assert plg.calls == []
+
+
+def test_a_backfill_waits_for_a_commands_pass_and_then_does_its_own(
+    small_world, plg, defs, instance, capfd
+):
+    said = ""
+
+    def answer_once_the_backfill_waits(call):
+        wait_until(is_waiting, 60, "the backfill to wait")
+
+    def is_waiting():
+        nonlocal said
+        said += capfd.readouterr().err
+        return "waiting for up to 30 minutes, since another pass holds the lease" in said
+
+    small_world.add(1)
+    plg.next_calls(answer_once_the_backfill_waits)
+    one_pass = ["plg-api:sending-configs-to-crawler", "--mode=create", f"--data-type={SEARCH}"]
+    with subprocess.Popen([*COMMAND, *one_pass]) as command:
+        wait_until(lambda: plg.calls, 60, "the command's request")
+        small_world.add(2)  # which the command's set lacks
+        assert run_job(defs, "create_configs", instance, tags=BACKFILL).success
+    assert command.returncode == 0
+    assert [call.row_ids for call in plg.calls] == [[1], [2]]
+    assert small_world.having(sending_status=SENT) == [1, 2]
+    assert on_its_page(instance, "created_configs")["accepted"] == 1
+
+
+def test_a_backfill_that_has_waited_long_enough_says_that_it_did_nothing(
+    small_world, plg, deploy, instance
+):
+    small_world.add(1)
+    defs = deploy(**small_world.env, PLG_STUCK_MINUTES="0")
+    with Lease(small_world.console, SEARCH_QUERY, Operation.CREATE):
+        assert run_job(defs, "create_configs", instance, tags=BACKFILL).success
+    for asset in ("pending_create", "created_configs"):
+        ((name, why),) = on_its_page(instance, asset).items()
+        assert name == "not_run"
+        assert "another pass holds the lease" in why
     assert plg.calls == []
 
 
