@@ -202,7 +202,13 @@ def test_other_products_headings_and_an_amount_in_the_name_are_passed_over():
         "<p class=price>Save $18.95</p><p>$41.05</p><p>Free shipping over $30</p>",
         "<p class=price>$3.42/month</p><p>$41.05</p><p>$20.53 per kg</p>",
         "<p>£34.21 excl. VAT</p><p>£41.05 incl. VAT</p>",
+        "<p class=price>41,05 € IVA incluido</p><p class=price>33,93 € sin IVA</p>",
+        "<p class=price>33,65 € + IVA</p><p class=price>41,05 €</p>",
+        "<p class=price>41,05 kr</p><p class=price>32,84 kr exkl. moms</p>",
+        "<table><tr><td>Cena bez DPH:<td>33,93 Kč<tr><td>Cena s DPH:<td>41,05 Kč</table>",
+        "<p class=price-netto>33,37 zł</p><p class=price-brutto>41,05 zł</p>",
         "<p class=price style='display: none'>$99</p><p class=price>$41.05</p>",
+        "<p>$41.05<p><i>Lowest price in the 30 days before the sale:</i><b class=price>$39</b>",
         "<p class=price>3 for $41.05</p>",
         "<p class=price>$41.05</p><p class=price>Members: $35.00</p>",
         "<p class=price>41,05 €</p><p class=price>10,26 € / Stück</p>",
@@ -256,6 +262,23 @@ def test_a_sold_out_product_does_not_take_another_price(others):
         (f"<p hidden>Out of stock</p>{BUY}", "InStock"),
         (f"<ul class=sizes><li>S <i>Sold out</i><li>M</ul>{BUY}", "InStock"),
         ("<p>We will write if it is out of stock</p>", "InStock"),
+        (f"<p class=price__badge><i>Sold out</i></p>{BUY}", "InStock"),
+        ("<p class=badge>Sold out</p><button disabled>Add to cart</button>", "OutOfStock"),
+        (f"<p v-if=gone>Out of stock</p>{BUY}", "InStock"),
+        ("<p class=displaynone>Sold out</p>", "InStock"),
+        (f"<p>Pickup currently unavailable</p>{BUY}", "InStock"),
+        (f"<p>Out of stock, on backorder</p>{BUY}", "InStock"),
+        ("<button>Notify me when available</button>", "OutOfStock"),
+        (f"<button>Notify me when available</button>{BUY}", "InStock"),
+        ("<p class='stock out-of-stock'>Otsas</p>", "OutOfStock"),
+        ("<p>Availability: <b>Not available</b></p>", "OutOfStock"),
+        ("<p class=outofstock__link>Size gone? Tell us</p>", "InStock"),
+        ("<p>0 units in stock</p>", "OutOfStock"),
+        ("<p>10 units in stock</p>", "InStock"),
+        ("<p>Není skladem</p>", "OutOfStock"),
+        ("<p>Ikke på lager</p>", "OutOfStock"),
+        ("<p>Cet article n'est plus en stock</p>", "OutOfStock"),
+        ("<p>Hết hàng</p>", "OutOfStock"),
     ],
 )
 def test_a_product_is_in_stock_unless_the_page_says_otherwise(shown, availability):
@@ -277,6 +300,36 @@ def test_codes_and_ratings_are_read_from_their_labels():
     assert [found[name] for name in names] == ["K-2041", "2000000000015", "Tea Co", 4.5, 12]
     assert read(f"{H1}<p>$12</p><p>EAN: 2000000000016")["gtin"] is None
     assert read(f"{H1}<p>$12</p><button data-product-id=2041>")["sku"] == "2041"
+
+
+@pytest.mark.parametrize(
+    ("shown", "sku"),
+    [
+        ("<p>Артикул: ЧК-20</p>", "ЧК-20"),
+        ("<p>Stok Kodu: K-20</p>", "K-20"),
+        ("<p>Colour: red | SKU: K-20 | 2 L</p>", "K-20"),
+        ("<p class=productReference>K-20</p>", "K-20"),
+        ("<h2>Related products</h2><a href=/p/3>Teacup</a><p>SKU: T-30</p>", None),
+        ("<p itemscope itemtype=http://schema.org/Product><i itemprop=sku>SKU: K-20</i>", "K-20"),
+        (json_ld(product([{"price": 12, "sku": "K-20"}, {"price": 14, "sku": "K-21"}])), "K-20"),
+    ],
+)
+def test_the_sku_is_the_products_own_code_alone(shown, sku):
+    assert read(f"{H1}<p class=price>$12</p>{shown}")["sku"] == sku
+
+
+@pytest.mark.parametrize("words", ['A 9" kettle', 'The "best" kettle', 'Known as "Polly"'])
+def test_json_ld_is_read_in_spite_of_unescaped_quotation_marks(words):
+    head = json_ld(product({"price": 12}, description="WORDS", color="", sku="K-2"))
+    assert read(H1, head.replace("WORDS", words))["sku"] == "K-2"
+
+
+def test_of_two_prices_in_one_offer_the_reduced_one_counts():
+    found = read(
+        f"<div itemscope itemtype=http://schema.org/Product>{H1}<div itemprop=offers itemscope>"
+        "<p>Our price: <b itemprop=price>$20</b><p>Sale price: <b itemprop=price>$12</b></div>"
+    )
+    assert (found["price"], found["price_source"]) == (12, "microdata")
 
 
 @pytest.mark.parametrize(

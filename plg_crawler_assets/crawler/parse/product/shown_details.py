@@ -31,7 +31,8 @@ _LABELS = {
     )
     for kind, label in words.LABELS.items()
 }
-_CODE = re.compile(r"(?=[^\s]*\d)([A-Za-z0-9][\w./-]{1,38}[A-Za-z0-9]|\d+(?: \d+)+)[\s)|,.]*")
+_END = "[A-Za-z0-9\u0410-\u042f]"  # with the Cyrillic capitals
+_CODE = re.compile(rf"(?=[^\s]*\d)({_END}[\w./-]{{1,38}}{_END}|\d+(?: \d+)+)[\s)|,.]*")
 _RATING = re.compile(
     r"\D{0,16}\d(?:[.,]\d\d?)? ?(?:out of|von|sur) 5\b|\d[.,]\d\d? ?/ ?5\b|5つ星のうち ?\d"
 )
@@ -48,13 +49,20 @@ class Details:
     @cached_property
     def availability(self) -> Availability | None:
         """By the first statement or working button. One size or store speaks only for itself."""
+        hint: Availability | None = None
         for place, (text, element) in enumerate(self._near):
             is_plain = place < 2 * _NEAREST or element.tag in ("button", "input")
             is_out = is_plain and bool(words.OUT_OF_STOCK.search(text))
+            if is_out and words.OTHER_WAY_TO_BUY.search(text):
+                continue
             says = is_out or (is_plain and words.IN_STOCK.search(text)) or _buys(text, element)
             if says and not words.CONDITIONAL.search(text) and self._counts(element, whole=is_out):
-                return "OutOfStock" if is_out else "InStock"
-        return None
+                if not (is_out and _may_be_unused(element)):
+                    return "OutOfStock" if is_out else "InStock"
+                hint = "OutOfStock"
+            elif is_plain and _hints_at_none(text, element) and self._counts(element, whole=True):
+                hint = "OutOfStock"
+        return hint
 
     def offers_a_choice(self) -> bool:
         """Whether sizes are offered with a working button, and none is said to be out."""
@@ -78,7 +86,8 @@ class Details:
 
     def unlabelled_sku(self) -> str | None:
         for text, element in self._layout.after(_NEAREST):
-            if _CODE.fullmatch(text) and "sku" in names_of(element) and self._counts(element):
+            is_code = _CODE.fullmatch(text) and words.CODE_NAMES.search(names_of(element))
+            if is_code and self._counts(element):
                 return text
         return None
 
@@ -105,7 +114,12 @@ class Details:
         return next((each for each in runs if re.sub("[ /.-]", "", each) == code), None)
 
     def _values(self, kind: str) -> Iterator[str]:
-        return (self._text[slice(*each.span(3))] for each in _LABELS[kind].finditer(self._lower))
+        """Up to the first that closely follows a heading of other products."""
+        for found in _LABELS[kind].finditer(self._lower):
+            ahead = self._lower[max(found.start() - 120, 0) : found.start()].split("\0")[1:]
+            if any(len(each) < 40 and words.RELATED_HEADING.search(each) for each in ahead[:-1]):
+                return
+            yield self._text[slice(*found.span(3))]
 
     def _nearest(self, pattern: re.Pattern[str]) -> str | None:
         pieces = ((text.lower(), element) for text, element in self._layout.after(_NEAREST))
@@ -125,7 +139,8 @@ class Details:
         text = body.text(separator="\0", strip=True, skip_empty=True) if body else ""
         first = "".join(piece.text for piece in self._layout.after(1))
         start = max(text.find(f"\0{first}\0") - 100, 0)
-        return f"\0{text[start : start + _MOST_CHARACTERS]}\0".replace("\xa0", " ")
+        text = text[start : start + _MOST_CHARACTERS]
+        return f"\0{text}\0".replace("\xa0", " ").replace(" | ", "\0")
 
     @cached_property
     def _lower(self) -> str:
@@ -140,6 +155,19 @@ class Details:
             node.tag == "label" or words.VARIANT_NAMES.search(names_of(node))
             for node in islice(layout.own_ancestors(element), 5)
         )
+
+
+def _may_be_unused(element: LexborNode) -> bool:
+    """Themes put a badge on every product, and leave it to a style or a script to show it."""
+    return any(
+        "badge" in names_of(node) or not words.TEMPLATE_ATTRIBUTES.isdisjoint(node.attributes)
+        for node in (element, *ancestors(element, 1))
+    )
+
+
+def _hints_at_none(text: str, element: LexborNode) -> bool:
+    classes = (element.attrs.get("class") or "").split()
+    return bool(words.NOTIFY.search(text)) or not words.OUT_OF_STOCK_CLASSES.isdisjoint(classes)
 
 
 def _buys(text: str, element: LexborNode) -> bool:

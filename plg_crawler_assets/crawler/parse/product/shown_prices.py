@@ -153,14 +153,16 @@ def _is_called_a_price(piece: Piece, label: str, layout: Layout) -> bool:
 
 def _beside(pieces: list[Piece], at: int, of: int, layout: Layout) -> str:
     """The words of a neighbour, in lower case, if they can be a label."""
-    if not 0 <= at < len(pieces) or len(pieces[at].text) > 40 or _AMOUNT.search(pieces[at].text):
+    text = pieces[at].text if 0 <= at < len(pieces) else ""
+    longest = _LONGEST if at < of and text.endswith(":") else 40
+    if not 0 < len(text) <= longest or _AMOUNT.search(text):
         return ""
     label, amount = pieces[at].element, pieces[of].element
     if label.tag == "h1" or not are_close(label, amount, 1 if at > of else 2):
         return ""
     # A template keeps the labels that it does not use, and hides them.
     is_unused = at < of and layout.is_hidden(label) and not layout.is_hidden(amount)
-    return "" if is_unused else pieces[at].text.lower()
+    return "" if is_unused else text.lower()
 
 
 def _look(piece: Piece, place: int, layout: Layout) -> Shown | None:

@@ -38,6 +38,8 @@ _NOT_THE_PRICE = re.compile("list|strikethrough|msrp|srp|regular|installment|dow
 _USED = re.compile("used|refurbished", re.I)
 _GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")
 _TRAILING_COMMA = re.compile(r",\s*(?=[}\]])")
+# A quotation mark that neither opens a string nor closes one, as in `"55" screen"`.
+_INNER_QUOTE = re.compile(r"""(?<![\\\s{\[,:])( ?)"(?!\s*[,:}\]])""")
 _ALIKE = 0.6
 
 
@@ -120,7 +122,7 @@ def _load(text: str) -> Any:
     try:
         return load_json(text)
     except PageError:
-        return load_json(_TRAILING_COMMA.sub("", text))
+        return load_json(_INNER_QUOTE.sub(r'\1\\"', _TRAILING_COMMA.sub("", text), count=1000))
 
 
 def _things(value: Any) -> list[Thing]:
@@ -220,17 +222,16 @@ def _facts(source: str, parts: list[Thing], url: str) -> Facts:
     new = [each for each in offers if not _says(each, "itemcondition", _USED)]
     ratings = _things(first(parts, "aggregaterating")) or parts
     only_offer = offers if len(offers) == 1 else []
+    sku = first(parts[:1], "sku", "productgroupid") or first(parts + only_offer, "sku")
     return Facts(
         source,
         name=text_value(first(parts, "name")),
-        offers=[found for each in new or offers if (found := _offer(each))],
+        offers=[found for one in new or offers for n in _by_price(one) if (found := _offer(n))],
         availability=any_in_stock(
             [availability_value(each.get("availability")) for each in offers or parts]
         ),
-        sku=text_value(
-            first(parts[:1], "sku", "productgroupid") or first(parts + only_offer, "sku")
-        ),
-        product_id=_code(text_value(first(parts, "productid"))),
+        sku=_without_label(text_value(sku)),
+        product_id=_code(text_value(first(parts, "productid"))) or text_value(first(offers, "sku")),
         gtin=next(filter(None, (gtin_value(first(parts + only_offer, k)) for k in _GTINS)), None),
         brand=_without_label(text_value(first(parts, "brand", "manufacturer"))),
         rating=rating_value(_single(first(ratings, "ratingvalue"))),
@@ -261,6 +262,13 @@ def _offers_of(product: Thing) -> Iterator[Thing]:
     for offer in _things(product.get("offers")) or ([product] if "price" in product else []):
         inner = _things(offer.get("offers"))
         yield from ({**offer, **each} for each in inner) if inner else [offer]
+
+
+def _by_price(offer: Thing) -> list[Thing]:
+    """Microdata may mark both the usual price and the reduced one."""
+    prices = offer.get("price")
+    has_two = isinstance(prices, list) and len(prices) == 2 and prices[0] != prices[1]
+    return [offer | {"price": each} for each in offer["price"]] if has_two else [offer]
 
 
 def _offer(offer: Thing) -> Offer | None:

@@ -17,7 +17,7 @@ OLD_NAMES = _any(
 )
 # An old price if there is another, and the price if there is none.
 LIST_NAMES = _any(r"\b(?:original|orig|mrp)\b|\b(?:list|retail) ?price|price ?list(?! uns| inl)")
-WITHOUT_TAX_NAMES = _any(r"\bex(?:cl?|cluding)? ?(?:vat|tax|gst)")
+WITHOUT_TAX_NAMES = _any(r"\bex(?:cl?|cluding)? ?(?:vat|tax|gst)|\bnetto\b")
 CENTS_NAMES = _any(r"\bcent(?:s|avos|imes)?\b|decimal|fraction|\bpenn")
 USUAL_NAMES = _any(r"\b(?:regular|standard|normal|base|full)")
 CURRENT_NAMES = _any(
@@ -36,12 +36,19 @@ RELATED_NAMES = _any(
 )
 FRAME_NAMES = _any(r"^a |\b(?:header|menu|cart|basket|bag|banner|topbar)\b")
 VARIANT_NAMES = _any(r"\b(?:sizes?|variants?|swatch(?:es)?|options?|stores?|modal|tooltip)\b")
-HIDDEN_CLASSES = frozenset(("hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide"))
+CODE_NAMES = _any(r"sku|\b(?:product|item|article) (?:code|number|reference)\b")
+OUT_OF_STOCK_CLASSES = frozenset(("out-of-stock", "outofstock", "out_of_stock"))
+HIDDEN_CLASSES = frozenset(
+    ("hidden", "hide", "d-none", "displaynone", "is-hidden", "u-hidden", "ng-hide")
+)
+# A script decides whether an element with one of these is shown.
+TEMPLATE_ATTRIBUTES = frozenset(("v-if", "v-else", "v-show", "x-show", "ng-if", "ng-show"))
 
 RELATED_HEADING = _any(
     r"related|similar|recommend(?!ed (?:retail|price|(?:for )?age))",
     r"(?:may|might) also|also (?:bought|like|viewed)|recently viewed",
     r"ähnliche|kauften auch|auch gefallen|similaires|aimerez|relacionad|correlati|gerelateerd",
+    r"købte også|köpte (?:också|även)|kjøpte også|relaterede|relaterade|související|benzer ürün",
     r"podobne|похожие|関連商品|おすすめ|この商品を(?:見た|買った)",
 )
 # What stands just before an amount.
@@ -73,6 +80,7 @@ OTHER_AMOUNT = re.compile(
     r"buy \d+ for|bespaart?|oszczędzasz|ušetříte|economize|spar[ae]r|sparst|выгода|grundpreis|"
     r"(?:shipping|delivery|versand|livraison|env[ií]o|spedizione|verzend|dostaw|frete|доставк)"
     r".{0,25} (?:from|ab|dès|de|desde|da|vanaf|od|от)|"
+    r"30[ -](?:days?|tage|dni|jours|días|giorni|dagen|dagar).{0,30}:|"
     r"cuotas(?: sin interés)? de|\d+ ?x(?: de)?)|送料|ポイント|割引|(?<!\d)\+)[\s:]*$"
 )
 # What stands just after one.
@@ -83,7 +91,9 @@ NOT_A_PRICE = re.compile(
 )
 WITHOUT_TAX = _any(
     r"\bex(?:cl|c)?\.? ?(?:vat|tax|gst|btw)|(?:exkl|zzgl)\.? mwst|\bht\b|netto|税抜|税別",
-    r"без ндс",
+    r"\b(?:sin|sem|senza|bez|без|fără|fara|zonder|ohne|hors|uten|utan|uden|e(?:x|ks)[ck]?l?\.?) "
+    r"(?:iva|dph|vat|pdv|ндс|пдв|ддс|tva|taxes?|btw|mwst|moms|mva)\b",
+    r"\+ ?(?:iva|vat|gst|tva|kdv|áfa)\b|\biva (?:esclusa|excl|no incl)|kdv hariç|nettó|χωρίς φπα",
 )
 
 BUY = _any(
@@ -95,6 +105,7 @@ BUY = _any(
     r"kosárba|do košíka|ostoskoriin|إلى (?:السلة|الحقيبة)",
     r"στο καλάθι|в количката|(?:до|у|в) кошик|u košaricu|u korpu|į krepšelį|grozam|ostukorvi",
     r"vào giỏ|mua ngay|ke keranjang|beli sekarang|ใส่ตะกร้า|ลงตะกร้า|הוספ?[הף] לסל|به سبد",
+    r"^(?:köp|kjøp|køb|koupit|kúpiť|купи)$",
 )
 OUT_OF_STOCK = _any(
     r"out of stock|sold ?out|(?:currently|temporarily|is) (?:un|not )available|^unavailable\W*$",
@@ -104,13 +115,22 @@ OUT_OF_STOCK = _any(
     r"non (?:è )?disponibile|uitverkocht|niet (?:op voorraad|leverbaar)|niedostępny|vyprodáno",
     r"stoc epuizat|slut i lager|udsolgt|utsolgt|tükendi|stokta yok|нет в (?:наличии|продаже)",
     r"немає в наявності|在庫切れ|在庫なし|売り?切れ|品切れ|完売|販売終了",
-    r"お取り扱いできません|缺货|售罄|품절",
+    r"お取り扱いできません|缺货|缺貨|售罄|售完|품절|^not available\W*$|^0 (?:\w+ )?in stock",
+    r"(?:plus|pas) en stock|fuera de stock|sin existencias|(?:fora de|sem) estoque",
+    r"niet (?:meer )?beschikbaar|brak (?:w magazynie|na stanie|towaru)|není skladem|vypredané",
+    r"nie je skladom|nu (?:mai )?este [iî]n stoc|ikke på lager|(?:ej|inte) i lager|slutsåld",
+    r"loppuunmyyty|ei varastossa|elfogyott|nincs (?:készleten|raktáron)|εξαντλήθηκε|εξαντλημέν",
+    r"μη διαθέσιμο|изчерпан|rasprodano|nema na (?:zalihi|stanju)|išparduota|hết hàng|stok habis",
+    r"สินค้าหมด|אזל (?:מה|ה)מלאי|غير متوفر|ناموجود",
 )
+NOTIFY = _any(r"(?:notify|e-?mail) me when (?:it.s |it is )?(?:available|back|in stock)")
 IN_STOCK = _any(
     r"(?<!back )in stock|auf lager|sofort lieferbar|en stock|op voorraad|[iî]n stoc|skladem",
     r"i lager|på lager|в наличии|在庫あり|残り\d+点",
 )
+# These leave open whether it can be ordered.
 CONDITIONAL = _any(r"\b(?:if|when|wenn|falls|si)\b|場合|\?")
+OTHER_WAY_TO_BUY = _any(r"pick.?up|in.stores?\b|back.?order|im markt|filiale|en magasin|en tienda")
 CHOICE = re.compile(r"(?:select |choose )?(?:a )?(?:size|größe|taille|talla|taglia|サイズ)\W*")
 
 _SKU_LABEL = (
@@ -121,13 +141,17 @@ _SKU_LABEL = (
     r"(?:produ[cs]?to?|produs|prodotto|produit|art[ií]c[ou]lo|article)|"
     r"(?:kod|kód) (?:produktu|towaru|zboží)|ürün kodu|cikkszám|tuotenumero|артикул|арт|"
     r"код (?:товара|товару|продукта)|κωδικός(?: προϊόντος)?|"
+    r"artikelcode|c[oó]d\. ?art|riferimento|indeks|katalogové číslo|stok kodu|mã (?:sản phẩm|sp)|"
     r"商品(?:番号|コード|管理番号|编号)|品番|상품코드"
 )
 LABELS = {
     "sku": _SKU_LABEL,
     # These may as well name something else, such as a voucher.
-    "code": r"c[oó]d(?:igo|ice|e)?|kod|kód|код|art|item|style|id",
-    "model": r"mpn|model(?:l|o|e)?(?: (?:number|no))?|part (?:number|no)|型番",
+    "code": r"c[oó]d(?:igo|ice|e)?|kod|kód|код|art|item|style|id|symbol",
+    "model": (
+        r"mpn|model(?:l|o|e)?(?: (?:number|no))?|(?:manufacturer |mf[gr]\.? )?part (?:number|no|#)|"
+        r"модель|型番"
+    ),
     "gtin": r"(?:ean|gtin|isbn|upc|jan)(?:[ -]?1[234](?!\d))?(?: ?code|コード)?|barcode",
     "brand": r"brand|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|ブランド|メーカー",
 }
