@@ -32,6 +32,11 @@ def test_the_manual_shows_the_example_as_it_is():
     assert EXAMPLE.read_text("utf-8") in page.read_text("utf-8")
 
 
+def test_the_example_has_one_definitions_as_dagster_dev_demands():
+    names = runpy.run_path(str(EXAMPLE))
+    assert [name for name, each in names.items() if isinstance(each, dg.Definitions)] == ["defs"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "pulls"),
