@@ -122,21 +122,26 @@ class Children:
 
     def wait_for_end(self, child: Child) -> None:
         """For a child that has a task to finish."""
+        if self.exit_code(child):
+            raise child.ending()
+
+    def exit_code(self, child: Child) -> int:
+        """Waits for a task whose failure need stop nothing else."""
         while child.process.poll() is None:
             self._check_and_sleep(may_end=child)
-        if child.process.returncode:
-            raise child.ending()
         self._running.remove(child)
+        return child.process.returncode
 
     def run_last(self, name: str, module: str, *arguments: str, cwd: Path) -> None:
         """For just before all stop, when some may have died. A second Ctrl-C cuts it short."""
         with contextlib.suppress(KeyboardInterrupt, subprocess.TimeoutExpired, OSError):
             self.start(name, module, *arguments, cwd=cwd).process.wait(_LAST_TASK_SECONDS)
 
-    def watch(self, check: Callable[[], None] = lambda: None) -> NoReturn:
+    def watch(self, *checks: Callable[[], None]) -> NoReturn:
         while True:
             self._check_and_sleep()
-            check()
+            for check in checks:
+                check()
 
     def _check_and_sleep(self, may_end: Child | None = None) -> None:
         for child in self._running:

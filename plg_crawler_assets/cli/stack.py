@@ -16,7 +16,9 @@ from typing import NoReturn
 
 from plg_crawler_assets import env_reload
 from plg_crawler_assets.cli import running_crawler
-from plg_crawler_assets.cli.processes import HOST, Child, Children, answers, free_port, listens
+from plg_crawler_assets.cli.heartbeats import Heartbeats
+from plg_crawler_assets.cli.output import warn
+from plg_crawler_assets.cli.processes import HOST, Children, answers, free_port, listens
 from plg_crawler_assets.demo.setup import sample_sources
 from plg_crawler_assets.domain.errors import SyncError
 from plg_crawler_assets.settings import OAUTH_SETTINGS
@@ -42,6 +44,12 @@ def open_stack(home: Path, cwd: Path) -> Iterator["Stack"]:
         except OSError as error:
             raise SyncError(f"Cannot write to {home}: {error.strerror}. Check PLG_HOME.") from None
         yield Stack(home, cwd, exits.enter_context(Children(home / "logs")), exits)
+
+
+def show_daemon_as_stopped(children: Children, dagster_home: Path) -> None:
+    """In the UI, until the daemon's next heartbeat."""
+    wipe = children.start("Dagster heartbeats", _DEFS_MODULE, "daemon", "wipe", cwd=dagster_home)
+    children.exit_code(wipe)  # if it fails, the heartbeats stay, and the next look tries again
 
 
 class Stack:
@@ -122,15 +130,17 @@ class Stack:
         """Returns the UI's address, once it answers."""
         self._start_code_server()
         cwd, shared = self._dagster_home, ("--workspace=workspace.yaml", "--log-level=warning")
-        daemon = self._children.start(
+        self._daemon = self._children.start(
             "Dagster daemon", _DEFS_MODULE, "daemon", "run", *shared, cwd=cwd
         )
-        self._exits.callback(self._cancel_runs, daemon)
+        self._exits.callback(self._cancel_runs)
         port = port or self._usual_port("ui")
         address = (f"--host={HOST}", f"--port={port}")
         ui = self._children.start("Dagster UI", "dagster_webserver", *address, *shared, cwd=cwd)
         self._children.wait_until(ui, lambda: answers(port, "/server_info"))
-        return f"http://{HOST}:{port}"
+        url = f"http://{HOST}:{port}"
+        self._heartbeats = Heartbeats(url)
+        return url
 
     def materialise_all(self) -> None:
         self._children.wait_for_end(
@@ -139,7 +149,7 @@ class Stack:
 
     def watch(self) -> NoReturn:
         """Until a part dies, or Ctrl-C."""
-        self._children.watch(self._check_code_server)
+        self._children.watch(self._check_code_server, self._check_daemon)
 
     def _wire(self, **settings: str) -> None:
         os.environ.update(settings)
@@ -176,6 +186,14 @@ class Stack:
             log = self._code_server.log
             raise SyncError(f"The Dagster code server stopped: its child died. Its log is {log}")
 
-    def _cancel_runs(self, daemon: Child) -> None:
-        daemon.process.terminate()  # first, so that it starts no more
+    def _check_daemon(self) -> None:
+        if self._heartbeats.have_stopped():
+            warn(
+                "The Dagster daemon has sent no heartbeat for two minutes, so nothing is synced."
+                f" Unless it recovers, stop this and start it again. Its log is {self._daemon.log}"
+            )
+            show_daemon_as_stopped(self._children, self._dagster_home)
+
+    def _cancel_runs(self) -> None:
+        self._daemon.process.terminate()  # first, so that it starts no more
         self._children.run_last("Dagster stop", _DEFS_MODULE, "cancel", cwd=self._cwd)

@@ -8,14 +8,19 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import dagster as dg
 import pytest
+from dagster._daemon.types import DaemonHeartbeat
 from playwright.sync_api import expect
 
-from plg_crawler_assets.cli.processes import answers
+from plg_crawler_assets.cli.heartbeats import Heartbeats
+from plg_crawler_assets.cli.processes import Children, answers
+from plg_crawler_assets.cli.stack import show_daemon_as_stopped
 from plg_crawler_assets.domain.data_types import CATEGORY, PRODUCT, REVIEWS
 from plg_crawler_assets.operations import actions
 from plg_crawler_assets_tests.defs.runs import SEARCH, run_job
@@ -195,3 +200,24 @@ def test_the_guards_failure_gives_the_config_that_goes_past_it(world, run, page)
     wait_until(
         lambda: not any(world.plg.configs[each]["active"] for each in held), 120, "the pauses"
     )
+
+
+def test_a_daemon_whose_heartbeats_stop_is_shown_as_not_running(
+    home, instance, ui_url, page, monkeypatch
+):
+    def beat():
+        for part in instance.get_required_daemon_types():
+            instance.add_daemon_heartbeat(DaemonHeartbeat(time.time(), part, "daemon"))
+
+    heartbeats = Heartbeats(ui_url, clock=count(step=30).__next__)
+    for _ in range(2):
+        beat()
+        assert not any(heartbeats.have_stopped() for _ in range(4))
+    assert heartbeats.have_stopped()
+
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    with Children(home / "logs") as children:
+        show_daemon_as_stopped(children, home)
+    assert not heartbeats.have_stopped(), "it is said once"
+    page.goto("/deployment/daemons")
+    shows(page, r"Scheduler\s+Not running")
