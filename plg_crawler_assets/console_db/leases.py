@@ -17,7 +17,7 @@ from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.console_db.schema import leases, progress, types
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Operation
-from plg_crawler_assets.domain.errors import LeaseLostError, Skipped, SyncError
+from plg_crawler_assets.domain.errors import Busy, LeaseLostError, Skipped, SyncError
 from plg_crawler_assets.domain.time import micros
 
 T = TypeVar("T")
@@ -114,7 +114,7 @@ class Lease:
         take = take.values(token=self._token, holder=holder, taken_at=now, expires_at=self._expiry)
         if connection.execute(take).rowcount != 1:
             other = connection.scalar(sa.select(leases.c.holder).where(self.of(leases)))
-            raise Skipped(f"another pass holds the lease ({other})")
+            raise Busy(f"another pass holds the lease ({other})")
 
     def _beat(self) -> None:
         while not self._ended.wait(self._seconds / 4):

@@ -16,7 +16,7 @@ from plg_crawler_assets.defs.metadata import Metadata, Shown
 from plg_crawler_assets.defs.names import Names
 from plg_crawler_assets.defs.resources import PlgResource, failure, open_console, plg_resource
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
-from plg_crawler_assets.domain.errors import Skipped
+from plg_crawler_assets.domain.errors import Busy, Skipped
 
 Output = dg.Output[None]
 Body = Callable[..., Output | dg.MaterializeResult[None]]
@@ -25,7 +25,6 @@ Decorator = Callable[[Body], dg.AssetsDefinition]
 NOT_RUN = "not_run"  # the metadata of a step that a backfill could not run
 
 _GUARD_FLAG = "--allow-mass-change"
-_BUSY = "another pass holds the lease"
 
 
 @dataclass(frozen=True)
@@ -112,9 +111,7 @@ def _in_its_turn(step: Step, work: Body) -> Output | dg.MaterializeResult[None]:
             step.context.log.info(f"{step.data_type}: {waiting}")
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(
-            lambda why: isinstance(why, Skipped) and _BUSY in str(why)
-        ),
+        retry=tenacity.retry_if_exception_type(Busy),
         wait=tenacity.wait_exponential(multiplier=0.05, max=5),
         stop=tenacity.stop_after_delay(60 * minutes),
         before_sleep=say_why,

@@ -19,3 +19,7 @@ class ReadOnlyError(SyncError):
 
 class Skipped(Exception):
     """There is nothing wrong and nothing to do: the lease is held, or syncing is paused."""
+
+
+class Busy(Skipped):
+    """Another pass holds the lease, so waiting may help."""

@@ -13,12 +13,11 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.drift import AuditedLedger
 from plg_crawler_assets.console_db.intents import park_open_creates
 from plg_crawler_assets.console_db.leases import acquire_lease
-from plg_crawler_assets.console_db.reports import read_pause
 from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.drift import AuditReport, Finding, doubt
 from plg_crawler_assets.domain.enums import Operation, Outcome
-from plg_crawler_assets.domain.errors import Skipped, SyncError
+from plg_crawler_assets.domain.errors import Busy, Skipped, SyncError
 from plg_crawler_assets.domain.models import SendOptions
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.plg_api.config_list import config_pages
@@ -124,12 +123,8 @@ class Audit:
 
     def _in_turn(self, work: Callable[[], T]) -> T:
         """Where another pass holds the lease, wait for as long as a lease lasts."""
-
-        def is_at_work(error: BaseException) -> bool:
-            return isinstance(error, Skipped) and not read_pause(self._console, self._data_type)[0]
-
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(is_at_work),
+            retry=tenacity.retry_if_exception_type(Busy),
             wait=tenacity.wait_exponential(multiplier=0.05, max=1),
             stop=tenacity.stop_after_delay(self._console.settings.plg_lease_seconds),
             reraise=True,
