@@ -52,6 +52,11 @@ def flag(condition: Expression) -> Expression:
     return sa.case((condition, number(1)), else_=number(0))
 
 
+def _is_one_of(status: Expression, codes: Iterable[int]) -> Expression:
+    """Never NULL. Not an IN, for which SQLite searches an index at every row."""
+    return flag(sa.or_(*(status == number(code) for code in codes))) == 1
+
+
 def labelled(**columns: Expression) -> list[Expression]:
     return [column.label(name) for name, column in columns.items()]
 
@@ -122,8 +127,8 @@ class RowView:
             (self.gone, sa.func.coalesce(entry.config_id, held_id)),
             else_=self.live_config_id,
         )
-        self.known_sending = flag(self.sending.in_(map(number, self.codes.sending))) == 1
-        self.known_crawl = flag(self.crawl.in_(map(number, self.codes.crawl))) == 1
+        self.known_sending = _is_one_of(self.sending, self.codes.sending)
+        self.known_crawl = _is_one_of(self.crawl, self.codes.crawl)
         self.may_crawl = sa.func.coalesce(self.acked["active"], 1) == 1
         self.is_open = entry.open_requests > 0
         self.open_create = entry.config_id.is_(None) & self.is_open
