@@ -1,13 +1,13 @@
 """python -m benchmarks.large_ledger [--databases ...] [--rows N] [--release PATH]
 
 An idle update pass, and `failures` with a tenth of the rows failing. `--release` is an earlier
-release's `plg-crawler`, whose idle pass is timed on the same rows before `init` upgrades them.
+release's `plg-crawler`, whose idle pass is timed in turn with ours, on a copy of the same rows.
 """
 
 import argparse
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import httpx
 import sqlalchemy as sa
@@ -21,6 +21,7 @@ from plg_crawler_assets.domain.data_types import PRODUCT
 UPDATE = ["plg-api:sending-configs-to-crawler", "--data-type=product", "--mode=update"]
 REASONS = ("HTTP 503", "HTTP 404", "timed out")
 ROUNDS = 3
+TURNS = 7
 
 
 def median_run(command: Sequence[str], env: dict[str, str]) -> Measured:
@@ -47,16 +48,24 @@ def fail_a_tenth(url: str) -> None:
     settle(url)
 
 
-def report(kind: str, url: str, plg: str, rows: int, release: str | None) -> None:
-    env = {"GB_CONSOLE_URL": url, "PLG_API_URL": plg, "PLG_API_TOKEN": "benchmark"}
-    fill_synced(url, rows, release or PLG_CRAWLER)
-    before = median_run([release, *UPDATE], env).seconds if release else None
+def report(
+    kind: str, new_database: Callable[[], str], plg: str, rows: int, release: str | None
+) -> None:
+    def synced_by(program: str) -> dict[str, str]:
+        fill_synced(url := new_database(), rows, program)
+        return {"GB_CONSOLE_URL": url, "PLG_API_URL": plg, "PLG_API_TOKEN": "benchmark"}
+
+    env = synced_by(release or PLG_CRAWLER)
     measure([PLG_CRAWLER, "init"], env)
-    idle = median_run([PLG_CRAWLER, *UPDATE], env | {"PLG_RECRAWL_AFTER_MINUTES": "30"}).seconds
-    against = f", {idle / before:.2f} times the release's {before:.2f} s" if before else ""
+    passes = [(PLG_CRAWLER, env | {"PLG_RECRAWL_AFTER_MINUTES": "30"})]
+    if release:
+        passes.append((release, synced_by(release)))
+    rounds = [[measure([each, *UPDATE], its).seconds for each, its in passes] for _ in range(TURNS)]
+    idle, *before = map(statistics.median, zip(*rounds, strict=True))
+    against = f", {idle / before[0]:.2f} times the release's {before[0]:.2f} s" if before else ""
     print(f"{kind:<11} an idle update pass over {rows:,} rows: {idle:.2f} s{against}", flush=True)
 
-    fail_a_tenth(url)
+    fail_a_tenth(env["GB_CONSOLE_URL"])
     listed = median_run([PLG_CRAWLER, "failures", "--json"], env)
     groups = {each["reason"]: each["rows"] for each in json.loads(listed.output)["groups"]}
     if (sorted(groups), sum(groups.values())) != (sorted(REASONS), rows // 10):
@@ -72,7 +81,7 @@ def main() -> None:
     options = parser.parse_args()
     for kind in options.databases:
         with databases(kind) as new_database, slow_plg() as plg:
-            report(kind, new_database(), plg, options.rows, options.release)
+            report(kind, new_database, plg, options.rows, options.release)
             if received := httpx.get(f"{plg}/count", trust_env=False).json():
                 raise RuntimeError(f"the idle passes sent {received} configs")
 
