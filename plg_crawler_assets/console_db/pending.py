@@ -162,7 +162,8 @@ def store_tried_creates(lease: Lease) -> PendingSet:
         _note_stored(connection, lease, size)
         if not count:
             return PendingSet(size, Contested())
-        page = labelled(turn=number(0), row_id=row_id, reason=reason, config_id=sa.null())
+        # No reason: a create's is worked out when its intent is recorded.
+        page = labelled(turn=number(0), row_id=row_id, reason=number(0), config_id=sa.null())
         # One lower bound: given two, SQLite may seek to the lesser and scan from there.
         reached = sa.bindparam("row_id", type_=sa.BigInteger)
         after = sa.case((reached < number(first), number(first - 1)), else_=reached)
