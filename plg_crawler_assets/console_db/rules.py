@@ -217,9 +217,12 @@ class RowView:
     def _update_reason(self) -> Expression:
         row, entry, sending = self.row.c, self.entry.c, self.codes.sending
         has_no_config = row.crawl_config_id.is_(None) & entry.config_id.is_(None)
-        period = self._resend_period
         can_put_back = self.columns.fits("crawl_config_id", entry.config_id)
+        is_sent = (self.sending == sending.sent) & (self.row_config_id == entry.config_id)
+        again = self._reason_to_send_again()
         return _first(
+            # First only for speed: nearly every row is so, and would reach the last branch.
+            (is_sent & ~self.gone, again),
             # While a create is unsettled the row is the create pass's, so the two never meet.
             (has_no_config | (self.open_create & (entry.parked == 0)), None),
             (self.gone, self._pause_reason()),
@@ -229,6 +232,13 @@ class RowView:
             (self.sending == sending.error, self._error_reason()),
             (self.sending == sending.not_sent, Reason.NOT_SENT),
             (row.crawl_config_id.is_(None) & can_put_back, Reason.ID_EMPTIED),
+            (sa.true(), again),
+        )
+
+    def _reason_to_send_again(self) -> Expression:
+        """Of a live row that is Sent, and whose config the ledger knows."""
+        entry, period = self.entry.c, self._resend_period
+        return _first(
             (entry.recrawl > 0, self._recrawl_reason()),
             (entry.asked > 0, Reason.RESEND),
             (self.differ(self.current, self.acked), Reason.CHANGED),
