@@ -1,5 +1,4 @@
 import json
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -177,7 +176,7 @@ def test_on_a_slow_database_it_keeps_to_a_tenth_and_still_finds_an_edit(small_wo
     assert 0.07 < sum(busy) / 300 <= 0.1
 
 
-@pytest.mark.parametrize("rests_until", ["soon", None, str(int(time.time() + 86_400) * 1000)])
+@pytest.mark.parametrize("rests_until", ["soon", None, pytest.param("4102444800000", id="in 2100")])
 def test_a_cursor_that_makes_no_sense_stops_nothing(small_world, instance, rests_until):
     sensor = synced(small_world, instance, [1])
     sensor.seen |= {"rests until": rests_until, SEARCH: [3], f"{SEARCH} next": "99"}
