@@ -9,6 +9,7 @@ from plg_crawler_assets.cli.options import AnyType, MallId, OneType, chosen_type
 from plg_crawler_assets.cli.output import fail, progress, say, say_table, warn
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
@@ -111,11 +112,11 @@ def _tell(report: "ImportReport", data_type: DataType, options: "ImportOptions")
     if unlisted := checked.bad - len(checked.problems):
         warn(f"and {unlisted:,} more")
     if added is None:
-        bad = _count(checked.bad, "bad row")
+        bad = count_of(checked.bad, "bad row")
         fail(f"{bad}, so nothing was imported. Correct the file, or give --skip-bad.")
-    rows = _count(added.rows, f"{data_type} row")
+    rows = count_of(added.rows, f"{data_type} row")
     if options.with_reviews:
-        rows += f" and {_count(added.reviews, 'review row')}"
+        rows += f" and {count_of(added.reviews, 'review row')}"
     skipped = {
         "already present": len(checked.wanted) - added.rows,
         "repeated in the file": checked.repeats,
@@ -124,10 +125,6 @@ def _tell(report: "ImportReport", data_type: DataType, options: "ImportOptions")
     causes = ", ".join(f"{count:,} {cause}" for cause, count in skipped.items() if count)
     verb = "Would add" if options.dry_run else "Added"
     say(f"{verb} {rows}." + (causes and f" Skipped {causes}."))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def retry(
@@ -201,7 +198,8 @@ def resolve(
         raise UsageError("Give one --id with --config-id, or any number with --resend.")
     with open_console() as console:
         if export:
-            say(f"Wrote {operation.export_parked(console, chosen, export):,} rows to {export}.")
+            exported = operation.export_parked(console, chosen, export)
+            say(f"Wrote {count_of(exported, 'row')} to {export}.")
         elif csv or resend or ids:
             ids = ids or [row.row_id for row in operation.list_parked(console, chosen)]
             given = (

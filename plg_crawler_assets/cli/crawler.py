@@ -19,6 +19,7 @@ from plg_crawler_assets.cli.output import (
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import UsageError
 from plg_crawler_assets.domain.identifiers import likely_input_type
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.settings import Settings
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ def _run_crawl(options: "CrawlOptions") -> "Report":
 def _show_crawl(options: "CrawlOptions", report: "Report", seconds: float) -> None:
     failed = sum(each.links for each in report.failures)
     earlier = f" ({report.earlier_pages:,} from before)" if report.earlier_pages else ""
-    pages = f"{report.pages:,} page{'' if report.pages == 1 else 's'}{earlier}"
+    pages = count_of(report.pages, "page") + earlier
     warn(f"{pages} in {options.out} after {seconds:.1f} s; {failed:,} failed.")
     for cause, links, example in report.failures:
         warn(f"  {cause}: {links:,}{', such as' if links > 1 else ','} {example}")
@@ -176,7 +177,7 @@ def export(
     rows = RecordRows.configured(settings).read(chosen, shown, start)
     count = write(out, Columns(shown, [chosen]), rows)
     noun = "change" if shown is View.CHANGES else "record"
-    say(f"Wrote {count:,} {noun}{'' if count == 1 else 's'} to {out}")
+    say(f"Wrote {count_of(count, noun)} to {out}")
     if not (count or start or shown is View.CHANGES):
         prefix = settings.plg_reference_prefix
         warn(f"The crawler has no {chosen} records for {prefix} (PLG_REFERENCE_PREFIX) yet.")
@@ -264,7 +265,7 @@ def _show_records(result: "Result", plan: "Plan", as_json: bool) -> None:
         say_table(["position", *names], rows)
     for name in names:
         if nulls := sum(record.fields[name] is None for record in result.records):
-            warn(f"{name} is null in {nulls:,} of {len(found):,} records.")
+            warn(f"{name} is null in {nulls:,} of {count_of(len(found), 'record')}.")
 
 
 def _brief(value: object) -> object:

@@ -9,6 +9,7 @@ from plg_crawler_assets.cli.options import AnyType, AsJson, MallId, chosen_types
 from plg_crawler_assets.cli.output import say, say_json, say_table
 from plg_crawler_assets.domain.data_types import data_type_named
 from plg_crawler_assets.domain.errors import UsageError
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.domain.time import clock_time, span
 from plg_crawler_assets.settings import SettingError, Settings
 
@@ -95,7 +96,7 @@ def failures(
     with open_console() as console:
         data_types = chosen_types(data_type)
         groups = operation.failure_groups(console, data_types, mall_id)
-        exported = csv and operation.export_failing(console, data_types, mall_id, csv)
+        exported = operation.export_failing(console, data_types, mall_id, csv) if csv else 0
     if as_json:
         listed = [vars(g) | {"since": g.since and f"{g.since:%Y-%m-%dT%H:%M:%SZ}"} for g in groups]
         say_json({"groups": listed})
@@ -105,7 +106,7 @@ def failures(
         say_table(header, map(_group_cells, groups))
     say(operation.summarise_failures(groups))
     if csv:
-        say(f"Wrote {exported:,} rows to {csv}.")
+        say(f"Wrote {count_of(exported, 'row')} to {csv}.")
 
 
 def _group_cells(group: "FailureGroup") -> tuple[object, ...]:
@@ -133,7 +134,7 @@ def plan(
         notes = list(planned.notes())
         request = planned.first_request() if show_request else None
         if csv:
-            notes.append(f"Wrote {planned.export(csv):,} rows to {csv}.")
+            notes.append(f"Wrote {count_of(planned.export(csv), 'row')} to {csv}.")
     if as_json:
         say_json({"counts": counts, "changes": changes, "notes": notes, "request": request})
         return

@@ -22,6 +22,7 @@ from plg_crawler_assets.defs.resources import errors_as_failures, plg_resource
 from plg_crawler_assets.defs.run_status import last_materialisation
 from plg_crawler_assets.domain.data_types import DataType, data_type_named
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.operations.charts import charts_of
 from plg_crawler_assets.operations.columns import Columns, View
 from plg_crawler_assets.operations.records import RecordRows, Row, row_id_of
@@ -109,14 +110,14 @@ def _outputs(
 def _of_all(records: RecordRows, data_type: DataType) -> Metadata:
     count, newest = records.count_and_newest(data_type)
     preview = metadata.records(newest, Columns(View.ALL, [data_type]).kinds())
-    return {"summary": _some(count, "record"), **_counts(count), "preview": preview}
+    return {"summary": count_of(count, "record"), **_counts(count), "preview": preview}
 
 
 def _of_latest(
     records: RecordRows, overview: Overview, data_type: DataType, charts: Metadata
 ) -> Metadata:
     return {
-        "summary": f"{_some(overview.items, 'record')} of {_some(overview.rows, 'row')}",
+        "summary": f"{count_of(overview.items, 'record')} of {count_of(overview.rows, 'row')}",
         **charts,
         "preview": _in_brief(records.rows(overview.newest_runs, data_type), data_type),
         **_counts(overview.items),
@@ -127,15 +128,11 @@ def _of_changes(
     records: RecordRows, overview: Overview, data_type: DataType, charts: Metadata
 ) -> Metadata:
     return {
-        "summary": f"{_some(overview.changes_in_a_day, 'change')} in the last 24 hours",
+        "summary": f"{count_of(overview.changes_in_a_day, 'change')} in the last 24 hours",
         **charts,
         "preview": _in_brief(records.rows(overview.newest_changes, data_type), data_type),
         "changes_in_a_day": overview.changes_in_a_day,
     }
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _counts(count: int) -> Metadata:

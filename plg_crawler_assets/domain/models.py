@@ -84,6 +84,11 @@ NUMBER_FIELDS = tuple(name for name, kind in Values.__annotations__.items() if k
 OPTIONAL_KEYS = ("deleted_at", "updated_at")  # columns that are used where a table has them
 
 
+def count_of(number: int, noun: str) -> str:
+    """As in "1 row" and "1,200 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def column_keys(data_type: DataType) -> tuple[str, ...]:
     """Our names for the columns that the type's table must have."""
     states = ("sending_status", "crawl_status", "status", "crawl_config_id")

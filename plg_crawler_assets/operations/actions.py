@@ -11,7 +11,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import Skipped, SyncError, UsageError
 from plg_crawler_assets.domain.identifiers import require_id
-from plg_crawler_assets.domain.models import SendOptions
+from plg_crawler_assets.domain.models import SendOptions, count_of
 from plg_crawler_assets.operations.status import SENDS
 from plg_crawler_assets.operations.sync import summarise_send
 from plg_crawler_assets.plg_api.client import PlgClient
@@ -70,9 +70,8 @@ def retry(
         if errors or crawls:
             report.rows += errors + crawls
             verb = "would retry" if dry_run else "retrying"
-            report.lines.append(
-                f"{data_type}: {verb} {errors:,} Error rows, {crawls:,} failed crawls"
-            )
+            found = f"{count_of(errors, 'Error row')}, {count_of(crawls, 'failed crawl')}"
+            report.lines.append(f"{data_type}: {verb} {found}")
             if not dry_run and not send_requested(console, plg, data_type, since, report):
                 report.lines.append(
                     f"{data_type}: none was sent now; `plg-crawler explain` says why"

@@ -9,6 +9,7 @@ from plg_crawler_assets.console_db.database import Console
 from plg_crawler_assets.console_db.readiness import require_ready
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.drift import AuditReport, Drift, Finding
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.plg_api.client import PlgClient
 from plg_crawler_assets.reconcile.audit import Audit
 
@@ -82,7 +83,7 @@ def _drift_left(reports: Sequence[AuditReport], repair: bool) -> list[str]:
     ]
     if left := sum(each.left for each in reports):
         way_out = "`plg-crawler explain` says why" if repair else "Run `plg-crawler audit --repair`"
-        problems.append(f"Drift is left in {left:,} configs. {way_out}.")
+        problems.append(f"Drift is left in {count_of(left, 'config')}. {way_out}.")
     return problems
 
 
@@ -105,8 +106,8 @@ def summarise_drift(report: AuditReport) -> str:
     found = ", ".join(f"{count:,} {each.label}" for each, count in sorted(report.found.items()))
     repaired = f"; {report.repaired:,} repaired" if report.repaired else ""
     busy = f", {seen.held - seen.compared:,} left to a pass" if seen.held > seen.compared else ""
-    scope = f"{seen.listed:,} configs listed, {seen.compared:,} rows compared{busy}"
-    return f"{found or 'no drift'}{repaired} ({scope})"
+    scope = f"{count_of(seen.listed, 'config')} listed, {count_of(seen.compared, 'row')} compared"
+    return f"{found or 'no drift'}{repaired} ({scope}{busy})"
 
 
 def example_cells(example: Drift) -> tuple[object, ...]:

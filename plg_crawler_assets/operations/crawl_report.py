@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from plg_crawler_assets.contract_views import JobHistory
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.domain.time import clock_time
 from plg_crawler_assets.operations.charts import Chart, charts_of
 from plg_crawler_assets.operations.records import RecordRows, Row, own_cells
@@ -39,7 +40,7 @@ class CrawlReport:
         last = self.last_crawl_at and f"{clock_time(self.last_crawl_at)}, {self.outcome}{why}"
         facts = {"last crawl": last or "none yet"}
         if self.values_at:
-            found = "1 item" if self.items == 1 else f"{self.items:,} items"
+            found = count_of(self.items, "item")
             facts["last good crawl"] = (
                 f"{clock_time(self.values_at)}, {found} for {self.values_target}"
             )

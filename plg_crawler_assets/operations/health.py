@@ -16,7 +16,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.domain.data_types import DATA_TYPES, PRODUCT, DataType
 from plg_crawler_assets.domain.enums import Operation
 from plg_crawler_assets.domain.identifiers import identifier_problem
-from plg_crawler_assets.domain.models import PREVIEW_ROWS
+from plg_crawler_assets.domain.models import PREVIEW_ROWS, count_of
 from plg_crawler_assets.domain.time import micros, span
 from plg_crawler_assets.operations.status import SENDS, oldest_pending
 
@@ -177,7 +177,7 @@ class Examination:
 
 
 def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+    return count_of(count, "row")
 
 
 @dataclass(frozen=True)

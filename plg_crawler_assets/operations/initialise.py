@@ -9,6 +9,7 @@ from plg_crawler_assets.console_db.rules import RowView
 from plg_crawler_assets.console_db.tables import require_file
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.errors import SyncError
+from plg_crawler_assets.domain.models import count_of
 from plg_crawler_assets.operations.table_review import Note, review_table
 
 
@@ -47,8 +48,9 @@ def initialise(
     existing = sum(count.with_config_id for count in counts if count.data_type not in begun)
     if existing and choice is None:
         raise SyncError(
-            f"{existing:,} rows already have a config id. Run `init --adopt` to trust that PLG"
-            " holds the Sent rows' values, or `init --resend` to update them all."
+            f"{count_of(existing, 'row')} already {'has' if existing == 1 else 'have'} a config id."
+            " Run `init --adopt` to trust that PLG holds the Sent rows' values, or `init --resend`"
+            " to update them all."
         )
     setup.migrate_ledger(console)
     for data_type in console.data_types:

@@ -8,7 +8,7 @@ from typing import Any
 
 from plg_crawler_assets.domain.data_types import DataType
 from plg_crawler_assets.domain.enums import Outcome
-from plg_crawler_assets.domain.models import Intent, RowResult
+from plg_crawler_assets.domain.models import Intent, RowResult, count_of
 from plg_crawler_assets.plg_api.dialect import Answer, Config, Dialect, require_int64
 
 
@@ -54,7 +54,8 @@ class Batch:
             return dialect.read_batch(body)
         # With one item too few or too many, nobody knows which row any of them is for.
         if len(items := list(by_position)) != len(self):
-            raise ValueError(f"it has {len(items):,} answers for {len(self):,} configs")
+            answers, configs = count_of(len(items), "answer"), count_of(len(self), "config")
+            raise ValueError(f"it has {answers} for {configs}")
         return [
             dialect.answer_by_position(item, config)._replace(key=key)
             for item, (key, (_, config)) in zip(items, self.rows.items(), strict=True)

@@ -18,7 +18,7 @@ from plg_crawler_assets.console_db.leases import Lease
 from plg_crawler_assets.console_db.outcomes import OutcomeWriter
 from plg_crawler_assets.domain.enums import Outcome
 from plg_crawler_assets.domain.errors import Skipped, SyncError
-from plg_crawler_assets.domain.models import RowResult, SendOptions, SendReport
+from plg_crawler_assets.domain.models import RowResult, SendOptions, SendReport, count_of
 from plg_crawler_assets.plg_api.batch_sender import BatchSender
 from plg_crawler_assets.plg_api.batches import Batch
 from plg_crawler_assets.plg_api.client import PlgClient, Session
@@ -97,8 +97,8 @@ async def _send_intents(
         report.problem = str(session.stopped)
     elif left := report.unknown + report.unsent:
         report.problem = (
-            f"{left:,} rows did not get through to PLG at {plg.address} (PLG_API_URL):"
-            f" {sender.last_failure}. They stay pending."
+            f"{count_of(left, 'row')} did not get through to PLG at {plg.address} (PLG_API_URL):"
+            f" {sender.last_failure}. {'It stays' if left == 1 else 'They stay'} pending."
         )
     return report, ran_through
 

@@ -29,7 +29,7 @@ def world(small_world):
 
 def test_the_asset_fails_on_drift_unless_it_is_set_to_repair(world, defs, deploy, instance):
     failure = failure_of(run_job(defs, "audit_configs", instance))
-    assert "Drift is left in 1 configs" in failure.description
+    assert "Drift is left in 1 config." in failure.description
     assert (failure.metadata["changed"].value, world.config(2)["active"]) == (1, False)
 
     result = run_job(deploy(PLG_AUDIT_REPAIR="true"), "audit_configs", instance)
