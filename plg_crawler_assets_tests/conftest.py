@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 from contextlib import closing
 from functools import cache
 
@@ -89,6 +90,15 @@ def _one_authority(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SSL_CERT_FILE", str(path))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell's background job ignores SIGINT, and a Dagster run would copy that to SIGTERM.
+
+    Every child that is started afterwards would then ignore `terminate()`.
+    """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
