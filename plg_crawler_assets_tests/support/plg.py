@@ -79,6 +79,7 @@ class FakePlg:
         self._by_reference = {}
 
     def __enter__(self):
+        _contract()  # Parsed during the first request, it would make that one seem to arrive late.
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.plg = self
         if self.tls:
